@@ -1,0 +1,20 @@
+"""Rules: the `Game` that a user writes, and the `Rules` that the framework plays."""
+
+from games.errors import InputError, RulesError
+from games.game import CHANCE, Game, State
+from games.layout import Layout, Symmetry
+from games.loading import load
+from games.rules import Position, Rules
+
+__all__ = [
+    "CHANCE",
+    "Game",
+    "InputError",
+    "Layout",
+    "Position",
+    "Rules",
+    "RulesError",
+    "State",
+    "Symmetry",
+    "load",
+]

@@ -1,0 +1,104 @@
+"""The class that a user subclasses to describe a game."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from games.layout import Layout, Symmetry
+
+State: TypeAlias = NDArray[np.int64]
+Moves: TypeAlias = Sequence[int] | NDArray[Any]
+Numbers: TypeAlias = Sequence[float] | NDArray[Any]
+
+CHANCE = -1
+"""The mover of a state in which dice are rolled or tiles are drawn."""
+
+
+class Game(ABC):
+    """The rules of a game of perfect information, in plain Python and NumPy.
+
+    Set parameters and tables in `__init__`, and never change `self` afterwards: all that
+    changes during a game lives in the state, one integer array of fixed size.
+    """
+
+    actions: int
+    """Moves are the numbers from 0 to `actions - 1`."""
+    players: int = 2
+    """Seats are the numbers from 0 to `players - 1`."""
+    result_range: tuple[float, float] = (-1, 1)
+    """The worst and the best result that a seat can get."""
+    scored: bool = False
+    """Whether the game pays along the way. If so, `results` gives the totals so far."""
+    max_moves: int = 1000
+    """After this many moves, chance included, the game is a draw or keeps its score."""
+    layout: Layout | None = None
+    """Ties moves to cells, for move names, a convolutional policy head and clicking."""
+    symmetries: Sequence[Symmetry] = ()
+    """Ways to turn or flip a position that leave the game as it is."""
+    defaults: Mapping[str, Any] = {}
+    """Settings that suit this game, shaped like `config.toml`: `{"search": {"sims": 64}}`."""
+    version: int = 1
+    """Raise it when the rules change so much that older checkpoints should be refused."""
+    hidden_information: bool = False
+    """Out of scope: a game that sets this is refused."""
+    simultaneous_moves: bool = False
+    """Out of scope: a game that sets this is refused."""
+
+    @abstractmethod
+    def start(self) -> State:
+        """The initial state. A random set-up is a series of `CHANCE` states."""
+
+    @abstractmethod
+    def mover(self, state: State) -> int:
+        """The seat that moves next, or `CHANCE`. Not asked once the game is over."""
+
+    @abstractmethod
+    def legal_moves(self, state: State) -> Moves:
+        """The moves that the mover may make: at least one, so passing is a move too."""
+
+    @abstractmethod
+    def play(self, state: State, move: int) -> None:
+        """Change `state` in place by a legal move, or by an outcome of chance."""
+
+    @abstractmethod
+    def is_over(self, state: State) -> bool:
+        """Whether the game has ended."""
+
+    @abstractmethod
+    def results(self, state: State) -> Numbers:
+        """One number per seat, in seat order, for a finished game. A draw is all zeros."""
+
+    @abstractmethod
+    def observe(self, state: State) -> NDArray[Any]:
+        """What the network sees, from the mover's point of view, in numbers near 0 to 1.
+
+        A shape of (planes, rows, columns) gets a residual network; any other gets an MLP.
+        """
+
+    def chances(self, state: State) -> Numbers:
+        """The probability of each outcome 0, 1, 2, ... in a state where `CHANCE` moves."""
+        return np.empty(0)
+
+    def score(self, state: State) -> Numbers | None:
+        """The points of each seat so far, for people and for the `greedy` player."""
+        return self.results(state) if self.scored else None
+
+    def move_name(self, state: State, move: int) -> str:
+        """A move or an outcome as people type it: one word, unique among the legal moves."""
+        if self.layout is None or self.mover(state) == CHANCE:
+            return str(move)
+        return self.layout.move_name(move)
+
+    def symbols(self, state: State) -> Sequence[str] | None:
+        """What stands on each cell of the layout, row by row, with "." for an empty cell."""
+        return None
+
+    def draw(self, state: State) -> str:
+        """The position as text."""
+        symbols = self.symbols(state)
+        if self.layout is None or symbols is None:
+            return str(state)
+        return self.layout.draw(symbols)

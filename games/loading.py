@@ -1,0 +1,115 @@
+"""From a game's name, or a user's file, to its `Rules`."""
+
+import ast
+import importlib
+import inspect
+import pkgutil
+import re
+from pathlib import Path
+from typing import Any
+
+from games import bundled
+from games.errors import InputError, nearest
+from games.game import Game
+from games.native import NativeRules
+from games.rules import Rules
+from games.userfiles import find_class, import_file
+
+_FILE = re.compile(r"(?P<path>.+\.py)(?::(?P<name>\w+))?(?::(?P<parameters>.*))?", re.DOTALL)
+
+
+def load(game: str | Path | Game | Rules) -> Rules:
+    """Load `connect4`, `othello:size=6`, `my_game.py`, `my_game.py:Class:size=5` or a `Game`."""
+    if isinstance(game, Rules):
+        return game
+    if isinstance(game, Game):
+        rules = NativeRules(game, type(game).__name__)
+    elif file := _FILE.fullmatch(str(game)):
+        rules = _from_file(Path(file["path"]), file["name"], file["parameters"] or "")
+    else:
+        name, _, parameters = str(game).strip().partition(":")
+        rules = _build(bundled_class(name.lower()), name.lower(), parameters)
+        rules.trusted = True
+    rules.compile()
+    return rules
+
+
+def bundled_names() -> list[str]:
+    """Every module in `games/bundled` is a game; a leading underscore only makes it importable."""
+    return sorted(module.name.lstrip("_") for module in pkgutil.iter_modules(bundled.__path__))
+
+
+def bundled_class(name: str) -> type[Game]:
+    if name not in bundled_names():
+        raise InputError(
+            f"Unknown game {name!r}.{nearest(name, bundled_names())} "
+            f"The bundled games are {', '.join(bundled_names())}; your own is named by its .py file."
+        )
+    module = importlib.import_module(f"games.bundled.{'_' * name[0].isdigit()}{name}")
+    return find_class(module, Game)  # type: ignore[type-abstract]
+
+
+def parameters_of(game: type[Game]) -> dict[str, Any]:
+    """A game's parameters, with their defaults."""
+    parameters = inspect.signature(game).parameters.values()
+    named = (p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD))
+    return {parameter.name: parameter.default for parameter in named}
+
+
+def parse_parameters(text: str) -> dict[str, Any]:
+    """`size=7,swap=true` as a dict. Values are literals, and are never evaluated."""
+    parameters: dict[str, Any] = {}
+    for item in re.split(r",(?=\s*\w+\s*=)", text) if text.strip() else []:
+        key, equals, value = (part.strip() for part in item.partition("="))
+        if not equals or not key.isidentifier() or not value:
+            raise InputError(f"Cannot read the parameter {item!r}. Write name=value, as in size=6.")
+        if key in parameters:
+            raise InputError(f"The parameter {key} is given twice.")
+        try:
+            is_flag = value.lower() in ("true", "false")
+            parameters[key] = ast.literal_eval(value.title() if is_flag else value)
+        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            parameters[key] = value
+    return parameters
+
+
+def _from_file(path: Path, name: str | None, parameters: str) -> NativeRules:
+    game = find_class(import_file(path), Game, name)  # type: ignore[type-abstract]
+    rules = _build(game, game.__name__, parameters)
+    rules.source, rules.spec = path.resolve(), f"{path}:{rules.name}"
+    return rules
+
+
+def _build(game: type[Game], name: str, text: str) -> NativeRules:
+    if inspect.isabstract(game):
+        missing = ", ".join(f"{method}()" for method in sorted(game.__abstractmethods__))
+        raise InputError(f"{name} must define {missing}.")
+    defaults, given = parameters_of(game), parse_parameters(text)
+    for key, value in given.items():
+        if key not in defaults:
+            known = f"Its parameters: {', '.join(defaults) or 'none'}."
+            raise InputError(f"{name} has no parameter {key!r}.{nearest(key, defaults)} {known}")
+        _check_type(f"{name}: {key}", value, defaults[key])
+    try:
+        instance = game(**given)
+    except Exception as error:
+        kind = "" if isinstance(error, ValueError) else f"{type(error).__name__}: "
+        raise InputError(f"{name}: {kind}{error}") from error
+    changed = [
+        f"{key}={str(value).lower() if isinstance(value, bool) else repr(value)}"
+        for key, value in sorted(given.items())
+        if value != defaults[key]
+    ]
+    return NativeRules(instance, f"{name}:{','.join(changed)}" if changed else name)
+
+
+def _check_type(what: str, value: object, default: object) -> None:
+    expected: dict[type, tuple[str, tuple[type, ...]]] = {
+        bool: ("true or false", (bool,)),
+        int: ("a whole number", (int,)),
+        float: ("a number", (int, float)),
+    }
+    if type(default) in expected:
+        words, kinds = expected[type(default)]
+        if type(value) not in kinds:
+            raise InputError(f"{what} must be {words}, not {value!r}.")

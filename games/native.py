@@ -1,0 +1,163 @@
+"""The `Rules` of a `Game` class: compiled where numba can, and interpreted otherwise."""
+
+import copy
+import logging
+from collections.abc import Hashable, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from games.entries import bind
+from games.errors import InputError, RulesError
+from games.fingerprint import fingerprint
+from games.game import Game, State
+from games.laws import LawError
+from games.rules import Rules
+from games.watchdog import supervised
+
+log = logging.getLogger("zerocoach")
+
+
+class NativeRules(Rules):
+    """A game written for zerocoach. It starts out interpreted."""
+
+    def __init__(self, game: Game, name: str) -> None:
+        _refuse_unsuitable(game, name)
+        self.game = game
+        self.name = self.spec = name
+        self.fingerprint = fingerprint(game)
+        self.players, self.actions = int(game.players), int(game.actions)
+        self.result_range = float(game.result_range[0]), float(game.result_range[1])
+        self.scored, self.max_moves = bool(game.scored), int(game.max_moves)
+        self.layout, self.symmetries = game.layout, list(game.symmetries)
+        self.defaults, self.version = game.defaults, game.version
+        self._entries = bind(game, ())
+        self.observation_shape = supervised(self._probe)
+        self._entries = self._interpreted = bind(game, self.observation_shape)
+
+    def compile(self) -> None:
+        """Switch to machine code, or warn once and stay as it is."""
+        import numba
+
+        from games.compiler import NotCompilable, compile_entries
+
+        if numba.config.DISABLE_JIT:
+            return
+        try:
+            self._entries = self.compiled = compile_entries(self._interpreted)
+        except NotCompilable as reason:
+            log.warning(
+                "%s runs interpreted, so its search is 10 to 100 times slower and uses one core. "
+                "numba could not compile %s",
+                self.name,
+                reason,
+            )
+
+    def interpreted(self) -> "NativeRules":
+        """The same game, run by Python."""
+        twin = copy.copy(self)
+        twin._entries, twin.compiled = self._interpreted, None
+        return twin
+
+    def _probe(self) -> tuple[int, ...]:
+        """Catch the usual slips at the first decision, and find the observation's shape."""
+        position = self.roll(self.start(), np.random.default_rng(0))
+        if position.over:
+            raise RulesError(f"{self.name}: the game is over before any player has moved.")
+
+        def _legal_moves(state: State) -> None:
+            moves = np.asarray(self.game.legal_moves(state))
+            if moves.dtype.kind not in "iu" or len(set(moves.tolist())) < len(moves):
+                raise LawError(
+                    "must list each legal move once, as a whole number. "
+                    "For a mask, return np.flatnonzero(mask)"
+                )
+
+        def _play(state: State, move: int) -> None:
+            changed = state.copy()
+            returned: object = self.game.play(changed, move)  # type: ignore[func-returns-value]
+            if returned is not None and returned is not changed:
+                raise LawError("must change the state in place, and return nothing")
+
+        def _observe(state: State) -> tuple[int, ...]:
+            observation: object = self.game.observe(state)
+            if not isinstance(observation, np.ndarray) or min(observation.shape, default=0) < 1:
+                raise LawError("must return a NumPy array")
+            return observation.shape
+
+        self._ask(position, _legal_moves, position.state)
+        self._ask(position, _play, position.state, int(position.moves[0]))
+        return self._ask(position, _observe, position.state)
+
+    def _start(self) -> State:
+        state = np.asarray(self.game.start())
+        if state.ndim != 1 or state.dtype.kind not in "iu":
+            raise LawError("must return a flat array of integers, such as np.zeros(10, np.int64)")
+        return state.astype(np.int64)
+
+    def _play(self, state: State, move: int) -> State:
+        state = state.copy()
+        self._entries.play(state, move)
+        return state
+
+    def _is_over(self, state: State) -> bool:
+        return self._entries.is_over(state)
+
+    def _mover(self, state: State) -> int:
+        return self._entries.mover(state)
+
+    def _legal_moves(self, state: State) -> NDArray[np.int64]:
+        return self._entries.legal_moves(state)
+
+    def _chances(self, state: State) -> NDArray[np.float64]:
+        return self._entries.chances(state)
+
+    def _results(self, state: State) -> NDArray[np.float64]:
+        return self._entries.results(state)
+
+    def _observe(self, state: State) -> NDArray[np.float32]:
+        return self._entries.observe(state)
+
+    def _key(self, state: State) -> Hashable:
+        return state.tobytes()
+
+    def _move_name(self, state: State, move: int) -> str:
+        return self.game.move_name(state, move)
+
+    def _score(self, state: State) -> Any:
+        return self.game.score(state)
+
+    def _symbols(self, state: State) -> Sequence[str] | None:
+        return self.game.symbols(state)
+
+    def _draw(self, state: State) -> str:
+        return self.game.draw(state)
+
+    def _cause(self, error: Exception, rule: str, args: tuple[Any, ...]) -> Exception:
+        """Compiled code has no traceback, so fail once more in Python."""
+        if self.compiled is not None:
+            try:
+                getattr(self.interpreted(), rule)(*args)
+            except Exception as interpreted_error:
+                return interpreted_error
+        return error
+
+
+def _refuse_unsuitable(game: Game, name: str) -> None:
+    for feature in ("hidden_information", "simultaneous_moves"):
+        if getattr(game, feature):
+            raise InputError(
+                f"{name} has {feature.replace('_', ' ')}. zerocoach plays only games in which "
+                "players take turns and see everything."
+            )
+    for attribute in ("actions", "players", "max_moves"):
+        value = getattr(game, attribute, None)
+        if not isinstance(value, Integral) or int(value) < 1:
+            raise InputError(
+                f"{name} must set `{attribute}` to a whole number from 1, not {value}."
+            )
+    low, high = game.result_range
+    if not low < high or not (game.scored or np.isfinite([low, high]).all()):
+        raise InputError(f"{name}: result_range must be (worst, best), not {game.result_range}.")

@@ -1,0 +1,286 @@
+"""A game as the framework plays it, whether it was written for us or adapted."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from traceback import extract_tb
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from games.errors import InputError, RulesError
+from games.game import CHANCE
+from games.laws import LawError
+from games.layout import Layout, Symmetry
+from games.watchdog import inside_rules
+
+T = TypeVar("T")
+
+OVER = -2
+"""The mover of a finished position."""
+
+NO_MOVES = np.empty(0, np.int64)
+NO_CHANCES = np.empty(0, np.float64)
+
+
+@dataclass(slots=True, eq=False)
+class Position:
+    """A moment in one game, with the way there. Treat it as immutable."""
+
+    state: Any
+    previous: "Position | None" = field(repr=False)
+    last_move: int
+    ply: int  # moves so far, chance included
+    results: NDArray[np.float64]  # (players,) what each seat has been paid so far
+    mover: int = OVER  # a seat, CHANCE or OVER
+    # The legal moves, or the possible outcomes; none where chance can only be sampled.
+    moves: NDArray[np.int64] = field(default_factory=lambda: NO_MOVES)
+    chances: NDArray[np.float64] = field(default_factory=lambda: NO_CHANCES)  # one per outcome
+    capped: bool = False  # over only because it reached `max_moves`
+
+    @property
+    def over(self) -> bool:
+        return self.mover == OVER
+
+    def path(self) -> list["Position"]:
+        """Every position of the game, from the first to this one."""
+        path = [self]
+        while path[-1].previous is not None:
+            path.append(path[-1].previous)
+        return path[::-1]
+
+
+class Rules(ABC):
+    """A loaded game. Positions go in and out; the states inside them are the subclass's own.
+
+    A subclass sets the attributes, which mean what they do in `Game`, and writes the methods
+    that start with an underscore, passing its answers through `games.laws`. Threads share it.
+    """
+
+    name: str  # the game and its parameters, the same wherever its file lies
+    spec: str  # what `games.load` takes to load it again
+    fingerprint: str  # changes when the rules are edited
+    source: Path | None = None  # a user's file, of which a run keeps a copy
+    trusted = False  # whether a stored file may ask for it, since it imports no user's code
+    players: int
+    actions: int
+    observation_shape: tuple[int, ...]
+    result_range: tuple[float, float] = (-1.0, 1.0)
+    scored = False
+    max_moves = 1000
+    layout: Layout | None = None
+    symmetries: Sequence[Symmetry] = ()
+    defaults: Mapping[str, Any] = {}
+    version = 1
+    compiled: Any = None  # the rules as numba functions, if a kernel can call them
+
+    @abstractmethod
+    def _start(self) -> Any: ...
+
+    @abstractmethod
+    def _play(self, state: Any, move: int) -> Any:
+        """The next state; `state` stays as it is. After sampled chance, `move` is a seed."""
+
+    @abstractmethod
+    def _is_over(self, state: Any) -> bool: ...
+
+    @abstractmethod
+    def _mover(self, state: Any) -> int: ...
+
+    @abstractmethod
+    def _legal_moves(self, state: Any) -> NDArray[np.int64]: ...
+
+    @abstractmethod
+    def _chances(self, state: Any) -> NDArray[np.float64]:
+        """The probability of each outcome, or `NO_CHANCES` if they can only be sampled."""
+
+    @abstractmethod
+    def _results(self, state: Any) -> NDArray[np.float64]: ...
+
+    @abstractmethod
+    def _observe(self, state: Any) -> NDArray[np.float32]: ...
+
+    @abstractmethod
+    def _key(self, state: Any) -> Hashable: ...
+
+    def _move_name(self, state: Any, move: int) -> str:
+        return str(move)
+
+    def _score(self, state: Any) -> Any:
+        return self._results(state) if self.scored else None
+
+    def _symbols(self, state: Any) -> Sequence[str] | None:
+        return None
+
+    def _draw(self, state: Any) -> str:
+        return str(state)
+
+    def start(self) -> Position:
+        """The initial position, in which chance may be the first to move."""
+        position = Position(None, None, -1, 0, np.zeros(self.players))
+        position.state = self._ask(position, self._start)
+        return self._describe(position)
+
+    def play(self, position: Position, move: int) -> Position:
+        """The position after a legal move, or after an outcome of chance."""
+        sampled = position.mover == CHANCE and len(position.moves) == 0
+        if not sampled and move not in position.moves.tolist():
+            raise InputError(f"Move {move} is not legal {self.whereabouts(position)}.")
+        state = self._ask(position, self._play, position.state, int(move))
+        return self._describe(
+            Position(state, position, int(move), position.ply + 1, position.results)
+        )
+
+    def outcome(self, position: Position, rng: np.random.Generator) -> int:
+        """Draw what chance does in this position."""
+        if len(position.moves) == 0:
+            return int(rng.integers(2**31))
+        totals = position.chances.cumsum()
+        return int(position.moves[totals.searchsorted(rng.random() * totals[-1])])
+
+    def roll(self, position: Position, rng: np.random.Generator) -> Position:
+        """Let chance move until it is a player's turn or the game is over."""
+        while position.mover == CHANCE:
+            position = self.play(position, self.outcome(position, rng))
+        return position
+
+    def play_randomly(self, position: Position, rng: np.random.Generator, moves: int) -> Position:
+        """The position after so many random moves by the players, or the end of the game."""
+        position = self.roll(position, rng)
+        while moves > 0 and not position.over:
+            move = position.moves[rng.integers(len(position.moves))]
+            position, moves = self.roll(self.play(position, move), rng), moves - 1
+        return position
+
+    def winning_move(self, position: Position) -> int:
+        """The index of a move that ends the game with the mover's best result, or -1."""
+        for index, move in enumerate(position.moves.tolist()):
+            state = self._ask(position, self._play, position.state, move)
+            after = Position(state, position, move, position.ply + 1, position.results)
+            if self._ask(after, self._is_over, state):
+                if self._ask(after, self._results, state)[position.mover] >= self.result_range[1]:
+                    return index
+        return -1
+
+    def observe(self, position: Position) -> NDArray[np.float32]:
+        """The network's input for a position in which a player moves."""
+        return self._ask(position, self._observe, position.state).reshape(self.observation_shape)
+
+    def key(self, position: Position) -> Hashable:
+        """Equal for equal states, however they were reached."""
+        return self._key(position.state)
+
+    def score(self, position: Position) -> list[float] | None:
+        """The points of each seat, if the game counts any."""
+        score = self._ask(position, self._score, position.state)
+        return None if score is None else [float(points) for points in score]
+
+    def symbols(self, position: Position) -> Sequence[str] | None:
+        """What stands on each cell of the layout, if the game says."""
+        return self._ask(position, self._symbols, position.state)
+
+    def draw(self, position: Position) -> str:
+        return self._ask(position, self._draw, position.state)
+
+    def move_name(self, position: Position, move: int) -> str:
+        return str(self._ask(position, self._move_name, position.state, int(move)))
+
+    def parse_move(self, position: Position, text: str) -> int:
+        """The legal move with this name, in any letter case."""
+        if position.over:
+            raise InputError(f"The game is over {self.whereabouts(position)}: {text} is too late.")
+        moves = {self.move_name(position, move): move for move in position.moves.tolist()}
+        for fold in (str.strip, lambda name: name.strip().casefold()):
+            found = [move for name, move in moves.items() if fold(name) == fold(text)]
+            if found:
+                return int(found[0])
+        raise InputError(
+            f"{text} is not a legal move {self.whereabouts(position)}. "
+            f"The legal moves are: {_shortened(list(moves))}"
+        )
+
+    def after(self, names: Iterable[str]) -> Position:
+        """The position after these moves, with the outcomes of chance named among them."""
+        position = self.start()
+        for name in names:
+            position = self.play(position, self.parse_move(position, name))
+        return position
+
+    def history(self, position: Position) -> list[str]:
+        """The names of the moves that led here."""
+        path = position.path()
+        return [
+            self.move_name(before, after.last_move)
+            for before, after in zip(path, path[1:], strict=False)
+        ]
+
+    def whereabouts(self, position: Position) -> str:
+        """A phrase for messages, which holds even if the game cannot name its moves."""
+        path = position.path()
+        try:
+            names = [
+                str(self._move_name(before.state, after.last_move))
+                for before, after in zip(path, path[1:], strict=False)
+            ]
+        except Exception:
+            names = [str(after.last_move) for after in path[1:]]
+        return f'after the moves "{" ".join(names)}"' if names else "at the start of the game"
+
+    def _describe(self, position: Position) -> Position:
+        """Ask the rules what can happen in a new position."""
+        state = position.state
+        over = self._ask(position, self._is_over, state)
+        if over or self.scored:
+            position.results = self._ask(position, self._results, state)
+        position.capped = not over and position.ply >= self.max_moves
+        if over or position.capped:
+            return position
+        position.mover = self._ask(position, self._mover, state)
+        if position.mover == CHANCE:
+            chances = self._ask(position, self._chances, state)
+            position.moves = np.flatnonzero(chances)
+            position.chances = chances[position.moves]
+        else:
+            position.moves = self._ask(position, self._legal_moves, state)
+        return position
+
+    def _ask(self, position: Position, rule: Callable[..., T], *args: Any) -> T:
+        """Call a rule in sight of the watchdog, and turn its failure into a message."""
+
+        def call() -> str:
+            move = f" with move {args[1]}" if len(args) == 2 else ""
+            return f"{self.name}: {rule.__name__[1:]}(){move}, {self.whereabouts(position)},"
+
+        thread = threading.get_ident()
+        inside_rules[thread] = call
+        try:
+            return rule(*args)
+        except Exception as error:
+            cause = self._cause(error, rule.__name__, args)
+            raise RulesError(f"{call()} {_failure(cause)}") from cause
+        finally:
+            inside_rules.pop(thread, None)
+
+    def _cause(self, error: Exception, rule: str, args: tuple[Any, ...]) -> Exception:
+        """The error to show for a failed rule, if a subclass can find a clearer one."""
+        return error
+
+
+def _failure(error: Exception) -> str:
+    if isinstance(error, LawError):
+        return f"{error}."
+    ours = Path(__file__).parent
+    frames = [f for f in extract_tb(error.__traceback__) if Path(f.filename).parent != ours]
+    frames = [f for f in frames if "site-packages" not in f.filename] or frames
+    place = (
+        f"\n  {frames[-1].filename}, line {frames[-1].lineno}: {frames[-1].line}" if frames else ""
+    )
+    return f"raised {type(error).__name__}: {error}{place}"
+
+
+def _shortened(names: list[str], most: int = 60) -> str:
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return " ".join(names[:most]) + rest

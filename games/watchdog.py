@@ -1,0 +1,74 @@
+"""Runs rules off the main thread, and reports a rule that never returns.
+
+Compiled code ignores Ctrl-C, so the calling thread only waits and watches.
+"""
+
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from games.errors import RulesError
+
+T = TypeVar("T")
+
+PATIENCE = 20.0  # seconds that one call into the rules may take
+TICK = 0.1  # time is counted in ticks, so that a suspended process is not taken for a hang
+
+inside_rules: dict[int, Callable[[], str]] = {}
+"""For each thread now in a rule, a function that names the call. Each call sets a new one."""
+
+
+def supervise(jobs: Sequence[Callable[[], T]], stop: threading.Event | None = None) -> list[T]:
+    """Run each job on a thread of its own, and return their results.
+
+    On a failure or Ctrl-C, set `stop`, wait for the jobs that heed it, and raise the first error.
+    """
+    results: list[Any] = [None] * len(jobs)
+    errors: list[BaseException] = []
+    halt = stop or threading.Event()
+
+    def run(index: int) -> None:
+        try:
+            results[index] = jobs[index]()
+        except BaseException as error:
+            errors.append(error)
+            halt.set()
+
+    threads = [
+        threading.Thread(target=run, args=(index,), name="zerocoach-worker", daemon=True)
+        for index in range(len(jobs))
+    ]
+    try:
+        for thread in threads:
+            thread.start()
+        _watch(threads)
+    except BaseException:
+        halt.set()
+        for thread in threads:
+            if stop is not None and thread.is_alive():
+                thread.join(timeout=2)  # one that hangs in a rule is left behind
+        raise
+    if errors:
+        raise errors[0]
+    return results
+
+
+def supervised(job: Callable[[], T]) -> T:
+    """Run one job under the watchdog."""
+    return supervise([job])[0]
+
+
+def _watch(threads: list[threading.Thread]) -> None:
+    calls: dict[int, tuple[object, int]] = {}  # thread -> its call, and for how many ticks
+    while alive := [thread for thread in threads if thread.is_alive()]:
+        alive[0].join(TICK)
+        for ident in (thread.ident or 0 for thread in alive):
+            call = inside_rules.get(ident)
+            last, ticks = calls.get(ident, (None, 0))
+            ticks = ticks + 1 if call is last else 0
+            calls[ident] = call, ticks
+            if call is not None and ticks * TICK >= PATIENCE:
+                raise RulesError(
+                    f"{call()} has not returned in {PATIENCE:g} seconds. "
+                    "Look for a loop that never ends."
+                )

@@ -1,0 +1,44 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+PACKAGES = ["games", "nets", "mcts", "arena", "coach"]
+
+setup(
+    name="zerocoach",
+    version="0.1.0",
+    description="Teach a computer a board game from its rules alone, in minutes, on a CPU.",
+    long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="MIT",
+    python_requires=">=3.11",
+    packages=find_packages(include=[*PACKAGES, *(f"{name}.*" for name in PACKAGES)]),
+    package_data={"": ["py.typed"]},
+    install_requires=[
+        "filelock>=3.12",
+        "numba>=0.61",
+        "numpy>=2.0",
+        "onnx>=1.17",
+        "onnxruntime>=1.20",
+        "onnxscript>=0.5",
+        "pydantic>=2.7,<3",
+        "tomli-w>=1.0",
+        "torch>=2.9",
+        "tqdm>=4.66",
+        "tyro>=1.0,<2",
+    ],
+    extras_require={
+        "openspiel": ["open_spiel>=2.0"],
+        "dev": [
+            "hypothesis",
+            "import-linter",
+            "mypy",
+            "open_spiel>=2.0; platform_system != 'Windows'",
+            "pytest",
+            "pytest-xdist",
+            "ruff",
+            "types-tqdm",
+        ],
+    },
+    entry_points={"console_scripts": ["zerocoach = coach.cli:main"]},
+)
