@@ -67,7 +67,7 @@ class Entries(NamedTuple):
 
 def bind(game: Any, observation_shape: tuple[int, ...]) -> Entries:
     """The entries for one game, interpreted."""
-    scope = globals() | {
+    scope: dict[str, Any] = globals() | {
         "GAME": game,
         "PLAYERS": int(game.players),
         "ACTIONS": int(game.actions),

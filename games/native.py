@@ -77,7 +77,7 @@ class NativeRules(Rules):
 
         def _play(state: State, move: int) -> None:
             changed = state.copy()
-            returned: object = self.game.play(changed, move)  # type: ignore[func-returns-value]
+            returned: object = self.game.play(changed, move)
             if returned is not None and returned is not changed:
                 raise LawError("must change the state in place, and return nothing")
 
@@ -85,7 +85,7 @@ class NativeRules(Rules):
             observation: object = self.game.observe(state)
             if not isinstance(observation, np.ndarray) or min(observation.shape, default=0) < 1:
                 raise LawError("must return a NumPy array")
-            return observation.shape
+            return tuple(observation.shape)
 
         self._ask(position, _legal_moves, position.state)
         self._ask(position, _play, position.state, int(position.moves[0]))

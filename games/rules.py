@@ -4,6 +4,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from traceback import extract_tb
 from typing import Any, TypeVar
@@ -160,9 +161,10 @@ class Rules(ABC):
         for index, move in enumerate(position.moves.tolist()):
             state = self._ask(position, self._play, position.state, move)
             after = Position(state, position, move, position.ply + 1, position.results)
-            if self._ask(after, self._is_over, state):
-                if self._ask(after, self._results, state)[position.mover] >= self.result_range[1]:
-                    return index
+            if not self._ask(after, self._is_over, state):
+                continue
+            if self._ask(after, self._results, state)[position.mover] >= self.result_range[1]:
+                return index
         return -1
 
     def observe(self, position: Position) -> NDArray[np.float32]:
@@ -212,10 +214,7 @@ class Rules(ABC):
     def history(self, position: Position) -> list[str]:
         """The names of the moves that led here."""
         path = position.path()
-        return [
-            self.move_name(before, after.last_move)
-            for before, after in zip(path, path[1:], strict=False)
-        ]
+        return [self.move_name(before, after.last_move) for before, after in pairwise(path)]
 
     def whereabouts(self, position: Position) -> str:
         """A phrase for messages, which holds even if the game cannot name its moves."""
@@ -223,7 +222,7 @@ class Rules(ABC):
         try:
             names = [
                 str(self._move_name(before.state, after.last_move))
-                for before, after in zip(path, path[1:], strict=False)
+                for before, after in pairwise(path)
             ]
         except Exception:
             names = [str(after.last_move) for after in path[1:]]
