@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 from traceback import extract_tb
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,6 +54,25 @@ class Position:
         return path[::-1]
 
 
+class Copy(NamedTuple):
+    """A turned or flipped training example. Its values are those of the original."""
+
+    observation: NDArray[np.float32]  # observation_shape
+    moves: NDArray[np.int64]  # (legal,) ascending
+    policy: NDArray[Any]  # (legal,)
+
+
+class RuleFailure(RulesError):
+    """One call into the rules that went wrong, in parts that the checker can use."""
+
+    rules: "Rules"
+    position: Position
+    rule: str
+    move: int | None  # what the rule was asked about besides the state
+    cause: Exception
+    problem: str
+
+
 class Rules(ABC):
     """A loaded game. Positions go in and out; the states inside them are the subclass's own.
 
@@ -66,6 +85,8 @@ class Rules(ABC):
     fingerprint: str  # changes when the rules are edited
     source: Path | None = None  # a user's file, of which a run keeps a copy
     trusted = False  # whether a stored file may ask for it, since it imports no user's code
+    foreign = False  # written for another framework, whose habits earn warnings and never fail
+    notes: Sequence[str] = ()  # what an adapter found out about it
     players: int
     actions: int
     observation_shape: tuple[int, ...]
@@ -125,6 +146,10 @@ class Rules(ABC):
         position.state = self._ask(position, self._start)
         return self._describe(position)
 
+    def at(self, state: Any) -> Position:
+        """A position that begins from a state set up by hand."""
+        return self._describe(Position(state, None, -1, 0, np.zeros(self.players)))
+
     def play(self, position: Position, move: int) -> Position:
         """The position after a legal move, or after an outcome of chance."""
         sampled = position.mover == CHANCE and len(position.moves) == 0
@@ -170,6 +195,17 @@ class Rules(ABC):
     def observe(self, position: Position) -> NDArray[np.float32]:
         """The network's input for a position in which a player moves."""
         return self._ask(position, self._observe, position.state).reshape(self.observation_shape)
+
+    def copies(self, position: Position, policy: NDArray[Any]) -> list[Copy]:
+        """More examples of a position, by symmetries that are no fixed mapping.
+
+        `policy` has one entry for each of `position.moves`. The position itself is left out.
+        """
+        return []
+
+    def images(self, position: Position, symmetry: Symmetry) -> Iterable[Any]:
+        """Guesses at the state that a symmetry makes of a position's, for the checker to try."""
+        return ()
 
     def key(self, position: Position) -> Hashable:
         """Equal for equal states, however they were reached."""
@@ -259,7 +295,11 @@ class Rules(ABC):
             return rule(*args)
         except Exception as error:
             cause = self._cause(error, rule.__name__, args)
-            raise RulesError(f"{call()} {_failure(cause)}") from cause
+            failure = RuleFailure(f"{call()} {explain(cause)}")
+            failure.rules, failure.position, failure.rule = self, position, rule.__name__[1:]
+            failure.move = args[1] if len(args) == 2 else None
+            failure.cause, failure.problem = cause, explain(cause)
+            raise failure from cause
         finally:
             inside_rules.pop(thread, None)
 
@@ -268,16 +308,21 @@ class Rules(ABC):
         return error
 
 
-def _failure(error: Exception) -> str:
+def explain(error: Exception) -> str:
+    """What went wrong in a rule, with the user's own line, to follow the rule's name."""
     if isinstance(error, LawError):
         return f"{error}."
-    ours = Path(__file__).parent
-    frames = [f for f in extract_tb(error.__traceback__) if Path(f.filename).parent != ours]
+    frames = [f for f in extract_tb(error.__traceback__) if not _is_ours(f.filename)]
     frames = [f for f in frames if "site-packages" not in f.filename] or frames
     place = (
         f"\n  {frames[-1].filename}, line {frames[-1].lineno}: {frames[-1].line}" if frames else ""
     )
     return f"raised {type(error).__name__}: {error}{place}"
+
+
+def _is_ours(filename: str) -> bool:
+    path, home = Path(filename), Path(__file__).parent
+    return path.is_relative_to(home) and path.parent != home / "bundled"
 
 
 def _shortened(names: list[str], most: int = 60) -> str:
