@@ -1,5 +1,6 @@
 """Rules: the `Game` that a user writes, and the `Rules` that the framework plays."""
 
+from games.checker import Report, check, quick_check
 from games.errors import InputError, RulesError
 from games.game import CHANCE, Game, State
 from games.layout import Layout, Symmetry
@@ -12,9 +13,12 @@ __all__ = [
     "InputError",
     "Layout",
     "Position",
+    "Report",
     "Rules",
     "RulesError",
     "State",
     "Symmetry",
+    "check",
     "load",
+    "quick_check",
 ]

@@ -7,6 +7,7 @@ its methods overloads. Helpers that the methods call are compiled on the way.
 import inspect
 import re
 import warnings
+from pathlib import Path
 from types import CellType, FunctionType, ModuleType
 from typing import Any
 
@@ -153,7 +154,13 @@ def _reason(rule: str, error: Exception) -> str:
     text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
     places = re.findall(r'File "(.+?)", line (\d+)', text)
     ours = ("compiler.py", "entries.py", "laws.py", "<string>")
-    theirs = [place for place in places if not place[0].endswith(ours) and "numba" not in place[0]]
+    theirs = [p for p in places if not p[0].endswith(ours) and "numba" not in Path(p[0]).parts]
+    # Each call through `self` wraps the error in a layer. The innermost one holds the reason.
+    first = text.partition('File "')[0]
+    wrapper = r"Overload in function '\S*choose'.*?specific error:\s*\w+:"
+    text = re.split(wrapper, first, flags=re.DOTALL)[-1]
+    text = re.sub(r"Function\(<(?:[\w-]+ )+?'?([\w.]+)'?(?: at \w+)?>\)", r"\1", text)
+    text = re.sub(r"\s*found for signature:\s*>>>", " for", text)
     noise = ("Failed in", "- Resolution", "With argument", "During", "File ")
     lines = (line.strip() for line in text.splitlines())
     complaint = next((line for line in lines if line and not line.startswith(noise)), "")

@@ -15,20 +15,29 @@ from games.native import NativeRules
 from games.rules import Rules
 from games.userfiles import find_class, import_file
 
+_ADAPTERS = ("azg", "openspiel")
 _FILE = re.compile(r"(?P<path>.+\.py)(?::(?P<name>\w+))?(?::(?P<parameters>.*))?", re.DOTALL)
 
 
 def load(game: str | Path | Game | Rules) -> Rules:
-    """Load `connect4`, `othello:size=6`, `my_game.py`, `my_game.py:Class:size=5` or a `Game`."""
+    """Load `connect4`, `othello:size=6`, `my_game.py`, `my_game.py:Class:size=5` or a `Game`.
+
+    `openspiel:` and `azg:` name the games of other frameworks.
+    """
     if isinstance(game, Rules):
         return game
+    prefix, _, rest = str(game).strip().partition(":")
+    if isinstance(game, str) and prefix.lower() in _ADAPTERS:
+        adapted: Rules = importlib.import_module(f"games.adapters.{prefix.lower()}").load(rest)
+        return adapted
     if isinstance(game, Game):
         rules = NativeRules(game, type(game).__name__)
     elif file := _FILE.fullmatch(str(game)):
         rules = _from_file(Path(file["path"]), file["name"], file["parameters"] or "")
+    elif prefix.lower() not in bundled_names() and prefix.lower() in installed_names():
+        rules = _build(installed_class(prefix.lower()), prefix.lower(), rest)
     else:
-        name, _, parameters = str(game).strip().partition(":")
-        rules = _build(bundled_class(name.lower()), name.lower(), parameters)
+        rules = _build(bundled_class(prefix.lower()), prefix.lower(), rest)
         rules.trusted = True
     rules.compile()
     return rules
@@ -41,12 +50,38 @@ def bundled_names() -> list[str]:
 
 def bundled_class(name: str) -> type[Game]:
     if name not in bundled_names():
+        known = [*bundled_names(), *installed_names(), *(f"{prefix}:" for prefix in _ADAPTERS)]
         raise InputError(
-            f"Unknown game {name!r}.{nearest(name, bundled_names())} "
-            f"The bundled games are {', '.join(bundled_names())}; your own is named by its .py file."
+            f"Unknown game {name!r}.{nearest(name, known)} "
+            f"The bundled games are {', '.join(bundled_names())}; "
+            "your own is named by its .py file."
         )
     module = importlib.import_module(f"games.bundled.{'_' * name[0].isdigit()}{name}")
     return find_class(module, Game)  # type: ignore[type-abstract]
+
+
+def installed_names() -> list[str]:
+    """The games that other packages offer, under the entry point group `zerocoach.games`."""
+    return sorted(_entry_points())
+
+
+def installed_class(name: str) -> type[Game]:
+    point = _entry_points()[name]
+    try:
+        game = point.load()
+    except Exception as error:
+        raise InputError(
+            f"The game {name} ({point.value}) failed to import: {type(error).__name__}: {error}"
+        ) from error
+    if not (inspect.isclass(game) and issubclass(game, Game)):
+        raise InputError(f"The game {name} ({point.value}) is not a subclass of Game.")
+    return game
+
+
+def _entry_points() -> dict[str, Any]:
+    from importlib.metadata import entry_points  # slow to import
+
+    return {point.name.lower(): point for point in entry_points(group="zerocoach.games")}
 
 
 def parameters_of(game: type[Game]) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import copy
 import logging
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -14,7 +14,8 @@ from games.errors import InputError, RulesError
 from games.fingerprint import fingerprint
 from games.game import Game, State
 from games.laws import LawError
-from games.rules import Rules
+from games.layout import Symmetry
+from games.rules import Position, Rules
 from games.watchdog import supervised
 
 log = logging.getLogger("zerocoach")
@@ -60,6 +61,18 @@ class NativeRules(Rules):
         twin = copy.copy(self)
         twin._entries, twin.compiled = self._interpreted, None
         return twin
+
+    def images(self, position: Position, symmetry: Symmetry) -> Iterator[State]:
+        """The state with one run of boards in it turned, wherever that run may lie."""
+        state, size = position.state, len(symmetry.cells)
+        if size == np.prod(self.observation_shape) and len(self.observation_shape) == 3:
+            size //= self.observation_shape[0]
+        cells = symmetry.cells[:size] % size
+        for first in range(len(state) - size + 1):
+            image = state.copy()
+            for start in range(first, len(state) - size + 1, size):
+                image[start : start + size] = state[start + cells]
+                yield image.copy()
 
     def _probe(self) -> tuple[int, ...]:
         """Catch the usual slips at the first decision, and find the observation's shape."""

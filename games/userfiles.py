@@ -4,6 +4,8 @@ import hashlib
 import importlib.util
 import inspect
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from traceback import extract_tb
@@ -24,9 +26,11 @@ class _FreshLoader(SourceFileLoader):
 
 def import_file(path: Path) -> ModuleType:
     """Run a file as a module. It may import its neighbours, plainly or relatively."""
-    if not path.is_file():
-        others = (str(other) for other in path.parent.glob("*.py"))
-        raise InputError(f"There is no file {path}.{nearest(str(path), others)}")
+    with importing(path):
+        return _run(path)
+
+
+def _run(path: Path) -> ModuleType:
     folder = str(path.resolve().parent)
     package = "_zerocoach_user_" + hashlib.sha256(folder.encode()).hexdigest()[:12]
     sys.modules.setdefault(package, ModuleType(package)).__path__ = [folder]
@@ -37,15 +41,24 @@ def import_file(path: Path) -> ModuleType:
     sys.path.append(folder)  # last, so that it hides nothing of ours
     try:
         spec.loader.exec_module(module)
-    except Exception as error:
-        lines = [
-            frame.lineno for frame in extract_tb(error.__traceback__) if frame.filename == origin
-        ]
-        where = f"{path}, line {lines[-1]}," if lines else path
-        raise InputError(f"{where} failed to import: {type(error).__name__}: {error}") from error
     finally:
         sys.path.remove(folder)
     return module
+
+
+@contextmanager
+def importing(path: Path) -> Iterator[None]:
+    """Turn a missing file, or an error while it is imported, into one message."""
+    if not path.is_file():
+        others = (str(other) for other in path.parent.glob("*.py"))
+        raise InputError(f"There is no file {path}.{nearest(str(path), others)}")
+    try:
+        yield
+    except Exception as error:
+        frames = extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == str(path.resolve())]
+        where = f"{path}, line {lines[-1]}," if lines else path
+        raise InputError(f"{where} failed to import: {type(error).__name__}: {error}") from error
 
 
 def find_class(module: ModuleType, base: type[T], name: str | None = None) -> type[T]:

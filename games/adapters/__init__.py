@@ -1,0 +1,1 @@
+"""Games written for other frameworks, as `Rules`. Each adapter has a `load(text)`."""

@@ -1,0 +1,97 @@
+"""From `othello/OthelloGame.py:OthelloGame(6):read=board` to rules with their habits settled."""
+
+import ast
+import inspect
+import logging
+import re
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from games.adapters.azg.adapting import adapt
+from games.adapters.azg.repository import Repository
+from games.errors import InputError, nearest
+from games.loading import parse_parameters
+from games.rules import Rules, explain
+from games.watchdog import supervised
+
+log = logging.getLogger("zerocoach")
+
+_SPEC = re.compile(
+    r"(?P<path>.+?\.py)(?::(?P<name>\w+)(?P<arguments>\(.*\))?)?(?::(?P<options>\w+=.*))?",
+    re.DOTALL,
+)
+OPTIONS: dict[str, tuple[Any, ...]] = {
+    "encoder": (),  # any name
+    "channels": ("first", "last"),
+    "step": ("canonical", "board"),
+    "read": ("canonical", "board", "colour"),
+    "ties": ("draw", "loss"),
+    "chance": (True, False),
+}
+
+
+def load(text: str) -> Rules:
+    spec = _SPEC.fullmatch(text.strip())
+    if spec is None:
+        raise InputError(
+            f"Cannot read azg:{text}. Write azg:othello/OthelloGame.py:OthelloGame(6)."
+        )
+    path, options = Path(spec["path"]), _options(spec["options"] or "")
+    args, keywords = _arguments(spec["arguments"] or "()")
+    repository = Repository(path)
+    with redirect_stdout(sys.stderr):  # games chatter, and standard output may be JSON
+        kind = _game_class(repository.load(), spec["name"])
+        given = [*map(repr, args), *(f"{key}={value!r}" for key, value in keywords.items())]
+        call = f"{kind.__name__}({','.join(given)})".removesuffix("()")
+        try:
+            game = kind(*args, **keywords)
+        except Exception as error:
+            raise InputError(f"{call} {explain(error)}") from error
+        rules = supervised(lambda: adapt(game, f"azg:{call}", options))
+    suffix = ":" * bool(options) + ",".join(f"{key}={options[key]}" for key in sorted(options))
+    rules.name, rules.spec = f"azg:{call}{suffix}", f"azg:{path}:{call}{suffix}"
+    rules.source, rules.fingerprint = path.resolve(), repository.digest.hexdigest()[:20]
+    for note in rules.notes:
+        log.info("%s: %s", rules.name, note)
+    return rules
+
+
+def _options(text: str) -> dict[str, Any]:
+    options = parse_parameters(text)
+    for key, value in options.items():
+        if key not in OPTIONS:
+            known = f"{nearest(key, OPTIONS)} The options: {', '.join(OPTIONS)}."
+            raise InputError(f"azg: has no option {key!r}.{known}")
+        if value not in OPTIONS[key] and not (key == "encoder" and isinstance(value, str)):
+            choices = " or ".join(str(choice).lower() for choice in OPTIONS[key]) or "a name"
+            raise InputError(f"azg: {key} must be {choices}, not {value!r}.")
+    return options
+
+
+def _arguments(text: str) -> tuple[list[Any], dict[str, Any]]:
+    try:
+        call = ast.parse(f"game{text}", mode="eval").body
+        if isinstance(call, ast.Call) and isinstance(call.func, ast.Name):
+            keywords = {str(item.arg): ast.literal_eval(item.value) for item in call.keywords}
+            return [ast.literal_eval(argument) for argument in call.args], keywords
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        pass
+    raise InputError(f"The arguments {text} must be literals, such as (6) or (rows=5, name='a').")
+
+
+def _game_class(module: ModuleType, name: str | None) -> Any:
+    file = Path(module.__file__ or "").name
+    members = inspect.getmembers(module, inspect.isclass)
+    classes = {key: value for key, value in members if hasattr(value, "getNextState")}
+    if name is not None:
+        if name not in classes:
+            raise InputError(f"{file} has no game named {name}.{nearest(name, classes)}")
+        return classes[name]
+    own = [key for key, value in classes.items() if value.__module__ == module.__name__]
+    if len(own) != 1:
+        found = f"several games. Name one: {', '.join(own)}" if own else "no getNextState()"
+        raise InputError(f"{file} defines {found}.")
+    return classes[own[0]]

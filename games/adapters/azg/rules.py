@@ -1,0 +1,139 @@
+"""The `Rules` of a probed game."""
+
+import io
+from collections.abc import Hashable, Iterator
+from contextlib import redirect_stdout, suppress
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from games import laws
+from games.adapters import naming, tensors
+from games.adapters.azg import boards, symmetries
+from games.adapters.azg.dialects import Original, Table
+from games.game import CHANCE
+from games.layout import Symmetry
+from games.rules import NO_CHANCES, Copy, Position, Rules
+
+
+class Pending(NamedTuple):
+    """A move whose outcome is still to be drawn or, with no table, the random set-up."""
+
+    table: Table | None
+    move: int
+
+
+class AzgRules(Rules):
+    """States are tables, with a `Pending` one before each step that draws random numbers."""
+
+    foreign = True
+    defaults = {"search": {"lookahead": False}}  # it would step every legal move in Python
+
+    def __init__(
+        self, dialect: Original, encoder: boards.Encoder, random_start: bool, random_steps: bool
+    ) -> None:
+        self.dialect, self.encoder = dialect, encoder
+        self.random_start, self.random_steps = random_start, random_steps
+        self.players, self.actions = dialect.players, dialect.actions
+        self.max_moves = 2000 if random_steps else 1000
+        self.observation_shape = self._view(dialect.start(0).canonical, 0).shape
+        self.layout = tensors.layout_for(self.observation_shape, self.actions)
+        self.stored: set[int] = set()  # the entries of `getSymmetries` that `copies` gives
+        self._names = lru_cache(maxsize=4)(self._all_names)
+
+    def copies(self, position: Position, policy: NDArray[Any]) -> list[Copy]:
+        if not self.stored:
+            return []
+        table, found = position.state, []
+        seen = {(self.observe(position).tobytes(), position.moves.tobytes())}
+        for place, image in enumerate(self._images(table)):
+            if place in self.stored and image.moves is not None:
+                view, origins = self._view(image.canonical, table.seat), image.origins[image.moves]
+                if (mark := (view.tobytes(), origins.tobytes())) not in seen:
+                    seen.add(mark)
+                    shares = np.asarray(policy)[position.moves.searchsorted(origins)]
+                    found.append(Copy(view, image.moves, shares))
+        return found
+
+    def images(self, position: Position, symmetry: Symmetry) -> Iterator[Table]:
+        for image in self._images(position.state):
+            yield self.dialect.table(image.canonical, position.mover)
+
+    def _images(self, table: Table) -> list[symmetries.Image]:
+        with suppress(Exception):  # a symmetry is a saving, and never a reason to stop
+            return symmetries.images(self.dialect, table.canonical)
+        return []
+
+    def _start(self) -> Table | Pending:
+        return Pending(None, -1) if self.random_start else self.dialect.start()
+
+    def _play(self, state: Table | Pending, move: int) -> Table | Pending:
+        if isinstance(state, Table):
+            return Pending(state, move) if self.random_steps else self.dialect.step(state, move)
+        if state.table is None:
+            return self.dialect.start(move)
+        return self.dialect.step(state.table, state.move, move)
+
+    def _is_over(self, state: Table | Pending) -> bool:
+        return isinstance(state, Table) and self.dialect.results(state) is not None
+
+    def _mover(self, state: Table | Pending) -> int:
+        return laws.checked_mover(state.seat if isinstance(state, Table) else CHANCE, self.players)
+
+    def _legal_moves(self, state: Table) -> NDArray[np.int64]:
+        moves = np.flatnonzero(self.dialect.mask(state.canonical))
+        return laws.checked_moves(moves.tolist(), self.actions)
+
+    def _chances(self, state: Pending) -> NDArray[np.float64]:
+        return NO_CHANCES
+
+    def _results(self, state: Table) -> NDArray[np.float64]:
+        return laws.checked_results(self.dialect.results(state), self.players, *self.result_range)
+
+    def _observe(self, state: Table) -> NDArray[np.float32]:
+        view = self._view(state.canonical, state.seat)
+        return laws.checked_observation(view, self.observation_shape)
+
+    def _view(self, canonical: Any, seat: int) -> NDArray[np.float32]:
+        with self.dialect.lock:  # the encoder may be a method of the game
+            return tensors.observation(self.encoder(canonical), seat, self.players)
+
+    def _key(self, state: Table | Pending | None) -> Hashable:
+        if isinstance(state, Pending):
+            return self._key(state.table), state.move, "pending"
+        return None if state is None else (boards.key(state.canonical), state.seat)
+
+    def _score(self, state: Table | Pending) -> list[float] | None:
+        table = state if isinstance(state, Table) else state.table
+        with suppress(Exception):  # optional, and its signature varies
+            if table is not None:
+                players = map(self.dialect.player, range(self.players))
+                return [float(self.dialect.call("getScore", table.board, p)) for p in players]
+        return None
+
+    def _move_name(self, state: Table | Pending, move: int) -> str:
+        if isinstance(state, Pending):
+            return str(move)
+        if hasattr(self.dialect.game, "moveToString"):
+            with suppress(Exception):
+                return self._names(tuple(self._legal_moves(state).tolist()), state.seat)[move]
+        return self.layout.move_name(move) if self.layout else str(move)
+
+    def _all_names(self, moves: tuple[int, ...], seat: int) -> dict[int, str]:
+        game, player = self.dialect.game, self.dialect.player(seat)
+        with self.dialect.lock:
+            return naming.move_names(moves, lambda move: game.moveToString(move, player))
+
+    def _draw(self, state: Table | Pending) -> str:
+        table = state if isinstance(state, Table) else state.table
+        if table is None:
+            return "(not yet set up)"
+        game = self.dialect.game
+        for owner, method in ((game, "printBoard"), (game, "display"), (type(game), "display")):
+            with suppress(Exception), self.dialect.lock, redirect_stdout(io.StringIO()) as printed:
+                returned = getattr(owner, method)(boards.copied(table.board))
+                if text := returned if isinstance(returned, str) else printed.getvalue():
+                    return naming.plain(text)
+        return str(table.board)

@@ -1,0 +1,153 @@
+"""OpenSpiel's sequential games of perfect information."""
+
+import math
+from collections.abc import Hashable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from games import laws
+from games.adapters import naming, tensors
+from games.errors import InputError, nearest
+from games.game import CHANCE
+from games.rules import NO_CHANCES, Rules
+
+LONGEST = 2000  # moves by the players. Chess allows 17,695, and untrained networks wander.
+
+
+def load(text: str) -> Rules:
+    """`breakthrough(rows=6,columns=6)`, in OpenSpiel's own notation."""
+    pyspiel = _pyspiel()
+    kinds = {kind.short_name: kind for kind in pyspiel.registered_games()}
+    text = "".join(text.split())
+    name = text.partition("(")[0]
+    if name not in kinds:
+        raise InputError(f"OpenSpiel has no game {name!r}.{nearest(name, suitable_names())}")
+    known = kinds[name].parameter_specification
+    if "game" not in known:  # a wrapper's kind depends on the game inside it
+        _refuse_unsuitable(kinds[name])
+    if text.count("(") != text.count(")"):
+        raise InputError(f"openspiel:{text} has a bracket without its partner.")
+    try:
+        for key in pyspiel.game_parameters_from_string(text).keys() - {"name", *known}:
+            hint = f"{nearest(key, known)} Its parameters: {', '.join(known) or 'none'}."
+            raise InputError(f"openspiel:{name} has no parameter {key!r}.{hint}")
+        game = pyspiel.load_game(text)
+        game.new_initial_state()
+    except (pyspiel.SpielError, IndexError, MemoryError) as error:
+        raise InputError(f"OpenSpiel cannot load {text}: {error}") from error
+    _refuse_unsuitable(game.get_type())
+    return OpenSpielRules(game, f"openspiel:{text.removesuffix('()')}")
+
+
+def suitable_names() -> list[str]:
+    kinds = _pyspiel().registered_games()
+    return sorted(kind.short_name for kind in kinds if kind.default_loadable and not _flaw(kind))
+
+
+class OpenSpielRules(Rules):
+    """States are OpenSpiel's own, and are never changed once made."""
+
+    trusted = foreign = True
+    defaults = {"search": {"lookahead": False}}  # it would copy the state for every legal move
+
+    def __init__(self, game: Any, name: str) -> None:
+        pyspiel, kind = _pyspiel(), game.get_type()
+        self.game = game
+        self.name = self.spec = name
+        self.fingerprint = str(game)
+        self.players, self.actions = game.num_players(), game.num_distinct_actions()
+        self.scored = kind.reward_model == pyspiel.GameType.RewardModel.REWARDS
+        self.max_moves = game.max_move_number()
+        if self.scored:  # its bounds hold for the end, but not for the totals on the way
+            self.result_range = -math.inf, math.inf
+        else:
+            self.result_range = game.min_utility(), game.max_utility()
+            with_chance = LONGEST * self.max_moves // max(game.max_game_length(), 1)
+            self.max_moves = min(self.max_moves, with_chance)
+        self._sampled = kind.chance_mode == pyspiel.GameType.ChanceMode.SAMPLED_STOCHASTIC
+        self._shape = tuple(game.observation_tensor_shape())
+        self._channels_last = game.observation_tensor_layout() == pyspiel.TensorLayout.HWC
+        self.observation_shape = self._encode(np.zeros(self._shape), 0).shape
+        self.layout = tensors.layout_for(self.observation_shape, self.actions)
+
+    def _start(self) -> Any:
+        return self.game.new_initial_state()
+
+    def _play(self, state: Any, move: int) -> Any:
+        if self._sampled and state.is_chance_node():  # the game draws from a generator of its own
+            move = state.legal_actions()[0]
+        return state.child(move)
+
+    def _is_over(self, state: Any) -> bool:
+        return bool(state.is_terminal())
+
+    def _mover(self, state: Any) -> int:
+        mover = CHANCE if state.is_chance_node() else state.current_player()
+        return laws.checked_mover(mover, self.players)
+
+    def _legal_moves(self, state: Any) -> NDArray[np.int64]:
+        return laws.checked_moves(state.legal_actions(), self.actions)
+
+    def _chances(self, state: Any) -> NDArray[np.float64]:
+        if self._sampled:
+            return NO_CHANCES
+        outcomes, chances = zip(*state.chance_outcomes(), strict=True)
+        return laws.checked_chances(np.bincount(outcomes, chances).tolist())
+
+    def _results(self, state: Any) -> NDArray[np.float64]:
+        return laws.checked_results(state.returns(), self.players, *self.result_range)
+
+    def _observe(self, state: Any) -> NDArray[np.float32]:
+        seat = state.current_player()
+        tensor = np.array(state.observation_tensor(seat), np.float32).reshape(self._shape)
+        return laws.checked_observation(self._encode(tensor, seat), self.observation_shape)
+
+    def _encode(self, tensor: NDArray[Any], seat: int) -> NDArray[np.float32]:
+        planes = tensors.as_planes(tensor, self._channels_last and tensor.ndim == 3)
+        return tensors.observation(planes, seat, self.players)
+
+    def _key(self, state: Any) -> Hashable:
+        # Neither the text nor the tensor always tells who moves, or what is legal.
+        moves = () if state.is_chance_node() else tuple(state.legal_actions())
+        return str(state), state.current_player(), moves, tuple(state.returns())
+
+    def _move_name(self, state: Any, move: int) -> str:
+        return str(move) if self._sampled and state.is_chance_node() else _names(state)[move]
+
+    def _draw(self, state: Any) -> str:
+        return naming.plain(str(state))
+
+
+@lru_cache(maxsize=4)  # by identity, since the moves of a position are named one by one
+def _names(state: Any) -> dict[int, str]:
+    return naming.move_names(state.legal_actions(), state.action_to_string)
+
+
+def _pyspiel() -> Any:
+    try:
+        import pyspiel
+    except ImportError as error:
+        raise InputError("openspiel: games need OpenSpiel. Run: pip install open_spiel") from error
+    return pyspiel
+
+
+def _flaw(kind: Any) -> str:
+    enums = _pyspiel().GameType
+    if kind.dynamics == enums.Dynamics.SIMULTANEOUS:
+        return "has simultaneous moves"
+    if kind.dynamics != enums.Dynamics.SEQUENTIAL:
+        return "is a mean-field game"
+    if kind.information != enums.Information.PERFECT_INFORMATION:
+        return "has hidden information"
+    return "" if kind.provides_observation_tensor else "has no observation tensor"
+
+
+def _refuse_unsuitable(kind: Any) -> None:
+    if flaw := _flaw(kind):
+        raise InputError(
+            f"openspiel:{kind.short_name} {flaw}. zerocoach plays games in which players take "
+            "turns and see everything, as a tensor."
+        )

@@ -1,0 +1,2 @@
+def other(player):
+    return -player
