@@ -3,7 +3,10 @@
 Compiled code ignores Ctrl-C, so the calling thread only waits and watches.
 """
 
+import math
+import os
 import threading
+import time
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -16,6 +19,23 @@ TICK = 0.1  # time is counted in ticks, so that a suspended process is not taken
 
 inside_rules: dict[int, Callable[[], str]] = {}
 """For each thread now in a rule, a function that names the call. Each call sets a new one."""
+
+
+class Stop(threading.Event):
+    """An event that also counts as set once its parent is, or from a `time.monotonic()` on."""
+
+    def __init__(self, parent: threading.Event | None = None, at: float = math.inf) -> None:
+        super().__init__()
+        self.parent, self.at = parent, at
+
+    def is_set(self) -> bool:
+        inherited = self.parent is not None and self.parent.is_set()
+        return inherited or super().is_set() or time.monotonic() >= self.at
+
+
+def usable_cores() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
 
 
 def supervise(jobs: Sequence[Callable[[], T]], stop: threading.Event | None = None) -> list[T]:

@@ -1,0 +1,28 @@
+"""Players, matches between them, and the gate."""
+
+import runpy
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+_package = runpy.run_path(str(Path(__file__).parent.parent / "games" / "package.py"))
+_package["require"]("games", "nets", "mcts")
+
+if TYPE_CHECKING:
+    from arena.loading import load_player
+    from arena.match import pit
+    from arena.players import Player
+    from arena.scores import MatchResult
+    from arena.settings import GateSettings
+else:
+    __getattr__ = _package["lazy"](
+        __name__,
+        {
+            "pit": "match",
+            "MatchResult": "scores",
+            "Player": "players",
+            "load_player": "loading",
+            "GateSettings": "settings",
+        },
+    )
+
+__all__ = ["GateSettings", "MatchResult", "Player", "load_player", "pit"]

@@ -1,0 +1,46 @@
+"""A player's view of positions."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from arena.players import Player, SearchPlayer
+from arena.workers import pool_size, run_in_order
+from games import InputError, Position
+from mcts.pool import Task
+from mcts.request import Analysis, Request, require_decision
+
+
+def analyse(player: Player, position: Position, seed: int = 0) -> Analysis:
+    """Search one position, as the player would in a match."""
+    if not isinstance(player, SearchPlayer):
+        raise InputError(f"{player.name} does not search. Analyse a checkpoint or rollout:N.")
+    searcher = player
+
+    def task(number: int) -> Task[Analysis]:
+        request = Request(position, searcher.sims, np.random.default_rng([seed, number]))
+        return (yield searcher.search(), request)
+
+    return run_in_order(1, lambda: task, threads=1, size=1)[0]
+
+
+def choose_moves(
+    player: Player,
+    positions: Sequence[Position],
+    seed: int = 0,
+    threads: int = 1,
+    progress: Callable[[int], object] = lambda positions: None,
+) -> list[int]:
+    """The move that the player makes in each position."""
+    for position in positions:
+        require_decision(player.rules, position)
+
+    def worker() -> Callable[[int], Task[int]]:
+        mind = player.mind()
+        return lambda number: mind(positions[number], np.random.default_rng([seed, number]))
+
+    def tell(move: int) -> None:
+        progress(1)
+
+    threads = 1 if player.interactive else threads
+    return run_in_order(len(positions), worker, threads, pool_size(player.sims), enough=tell)

@@ -1,0 +1,89 @@
+"""The gate: does a candidate beat the champion?"""
+
+import math
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from arena.elo import expected_score, log_likelihood_ratio
+from arena.match import play_rounds
+from arena.players import Player
+from arena.scores import Round, Standing
+from arena.settings import GateSettings
+
+AT_ONCE = 24  # games a thread: more would fill batches better, but be wasted by an early verdict
+
+
+@dataclass(frozen=True)
+class Verdict:
+    accepted: bool
+    games: int = 0
+    standing: Standing | None = None  # the candidate's, if any round was finished
+    decided: bool = True  # False if the match was cut short
+
+
+def most_games(settings: GateSettings) -> int:
+    return settings.games or (40 if settings.test == "classic" else 128)
+
+
+def judge(
+    candidate: Player,
+    champion: Player,
+    settings: GateSettings,
+    *,
+    seed: Sequence[int],
+    threads: int,
+    stop: threading.Event | None = None,
+    progress: Callable[[int], object] = lambda games: None,
+) -> Verdict:
+    """Seat the candidate in turn among champions, until the test has its answer."""
+    if settings.test == "none":
+        return Verdict(accepted=True)
+    players = [candidate] + [champion] * max(1, candidate.rules.players - 1)
+    count = math.ceil(most_games(settings) / len(players))
+    scores: list[float] = []
+
+    def enough(played: Round) -> bool:
+        scores.append(float(played.shares[:, 0].mean()))
+        progress(len(scores) * len(players))
+        return early_verdict(scores, len(players), settings) is not None
+
+    rounds = play_rounds(
+        candidate.rules,
+        players,
+        count,
+        seed=seed,
+        threads=threads,
+        at_once=AT_ONCE,
+        stop=stop,
+        enough=enough,
+    )
+    if not rounds:
+        return Verdict(accepted=False, decided=False)
+    standing = Standing.of(candidate.name, 0, rounds)
+    accepted = early_verdict(scores, len(players), settings)
+    if accepted is None and len(rounds) == count:
+        accepted = final_verdict(standing, len(players), settings)
+    return Verdict(bool(accepted), len(rounds) * len(players), standing, accepted is not None)
+
+
+def early_verdict(scores: Sequence[float], players: int, settings: GateSettings) -> bool | None:
+    """The sequential test's answer on the rounds so far, or None while it wants more."""
+    if settings.test != "sequential":
+        return None
+    weaker, stronger = (expected_score(lead, players) for lead in (-settings.elo, settings.elo))
+    evidence = log_likelihood_ratio(scores, weaker, stronger)
+    if abs(evidence) < math.log((1 - settings.error) / settings.error):
+        return None
+    return evidence > 0 and _is_ahead(sum(scores) / len(scores), players)
+
+
+def final_verdict(standing: Standing, players: int, settings: GateSettings) -> bool:
+    if settings.test == "sequential":
+        return _is_ahead(standing.score, players)
+    losses = standing.losses / (players - 1)  # to each champion
+    return standing.wins > 0 and standing.wins / (standing.wins + losses) >= settings.share
+
+
+def _is_ahead(score: float, players: int) -> bool:
+    return score > 1 / players + 1e-9  # rounding must not promote an equal

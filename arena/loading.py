@@ -1,0 +1,113 @@
+"""From a player's name, or the path of a checkpoint or a run, to the player and its game."""
+
+import os
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+import games
+from arena.human import human_player
+from arena.players import (
+    Player,
+    SearchPlayer,
+    SimplePlayer,
+    Strategy,
+    greedy_player,
+    random_player,
+    rollout_player,
+)
+from arena.settings import DEFAULT_SIMS
+from games import Game, InputError, Rules
+from games.errors import nearest
+from games.loading import bundled_names
+from games.sampling import sample
+from mcts.settings import MAX_SIMS, SearchSettings
+
+if TYPE_CHECKING:
+    from nets.checkpoint import Checkpoint
+
+GameLike: TypeAlias = str | Path | Game | Rules
+PlayerLike: TypeAlias = str | os.PathLike[str] | Player | Strategy
+
+_NAMED = {"random": random_player, "greedy": greedy_player, "human": human_player}
+
+
+def load_player(
+    game: GameLike,
+    player: PlayerLike,
+    *,
+    sims: int = DEFAULT_SIMS,
+    net: str | None = None,
+    device: str = "cpu",
+    solver: bool = True,
+) -> Player:
+    """A checkpoint, a run folder, `random`, `greedy`, `rollout:N`, `human`, or a function from
+    a position and a random generator to a move. The keywords apply to checkpoints."""
+    if not 0 <= sims <= MAX_SIMS:
+        raise InputError(f"sims must be from 0 to {MAX_SIMS:,}, not {sims}.")
+    rules = games.load(game)
+    if isinstance(player, Player):
+        return player
+    if callable(player):
+        return SimplePlayer(getattr(player, "__name__", "function"), rules, player)
+    if (checkpoint := checkpoint_of(player)) is None:
+        kind, _, count = str(player).lower().partition(":")
+        return rollout_player(rules, int(count)) if kind == "rollout" else _NAMED[kind](rules)
+
+    from nets.backends import find_device
+    from nets.server import Server
+
+    server = Server(find_device(device), "float32")
+    evaluator = server.serve(checkpoint.network(rules, net), sample(rules).observations)
+    settings = SearchSettings.parse(checkpoint.search, {} if solver else {"solver": False})
+    return SearchPlayer(os.fspath(player), rules, evaluator, settings, sims)
+
+
+def checkpoint_of(player: str | os.PathLike[str]) -> "Checkpoint | None":
+    """The checkpoint that a player names, or None for a player that needs none."""
+    text, path = os.fspath(player), Path(player)
+    kind, _, count = text.lower().partition(":")
+    if isinstance(player, str) and text.lower() in _NAMED:
+        return None
+    if isinstance(player, str) and kind == "rollout":
+        if not (count.isdecimal() and len(count) < 9 and 1 <= int(count) <= MAX_SIMS):
+            raise InputError(f"{text} needs from 1 to {MAX_SIMS:,} simulations, as in rollout:200.")
+        return None
+    if path.is_dir():
+        if not (path / "best.pt").is_file():
+            raise InputError(f"{path} is not a run folder: it has no best.pt.")
+        path /= "best.pt"
+    if not path.is_file():
+        known = [*_NAMED, "rollout:200", *map(str, path.parent.glob("*"))]
+        raise InputError(
+            f"There is no file or player {text}.{nearest(text, known)} A player is a checkpoint, "
+            "a run folder, random, greedy, rollout:N or human."
+        )
+
+    from nets.checkpoint import Checkpoint
+
+    return Checkpoint.load(path)
+
+
+def game_of(players: Sequence[str], game: str | None = None) -> Rules:
+    """The game that is named, or else the one that the players' checkpoints were trained on."""
+    checkpoints = [found for player in players if (found := checkpoint_of(player))]
+    for other in checkpoints[1:]:
+        if other.game.name != checkpoints[0].game.name:
+            raise InputError(
+                f"These are checkpoints of different games: {checkpoints[0].path} plays "
+                f"{checkpoints[0].game.name}, and {other.path} plays {other.game.name}."
+            )
+    if game is not None:
+        return games.load(game)
+    if not checkpoints:
+        raise InputError("No player is a checkpoint, so name the game, as in --game connect4.")
+    spec = checkpoints[0].game.spec
+    # What a stored file says must never import anyone's code.
+    if ".py" in spec or spec.partition(":")[0] not in (*bundled_names(), "openspiel"):
+        raise InputError(
+            f"{checkpoints[0].path} plays a game of your own, which is imported only when you "
+            f"name it. Add: --game {shlex.quote(spec)}"
+        )
+    return games.load(spec)

@@ -1,0 +1,32 @@
+"""What a user can change about the gate."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from games.settings import Section
+from mcts.settings import MAX_SIMS
+
+DEFAULT_SIMS = 200
+"""Simulations a move for a checkpoint in a match or an analysis."""
+
+
+class GateSettings(Section):
+    """The gate: the match that a candidate must win to become the champion."""
+
+    test: Literal["sequential", "classic", "none"] = "sequential"
+    """Sequential stops once the evidence is clear. Classic wants a share of the decisive games."""
+    games: int | None = Field(default=None, ge=1)
+    """The most games to play. By default 128, or 40 in the classic test."""
+    sims: int | None = Field(default=None, ge=0, le=MAX_SIMS)
+    """Simulations a move. By default as in self-play."""
+    elo: float = Field(default=35.0, gt=0, le=800)
+    """Sequential: tell a candidate that is this much stronger from one as much weaker."""
+    error: float = Field(default=0.1, gt=0, lt=0.5)
+    """Sequential: the chance of mistaking the one for the other."""
+    share: float = Field(default=0.6, gt=0.5, le=1)
+    """Classic: the share of the decisive games that the candidate must win."""
+    patience: int | None = Field(default=None, ge=1)
+    """End the run after this many rejections in a row."""
+    roll_back: bool = False
+    """After a rejection, put the champion's weights back into the learner."""

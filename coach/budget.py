@@ -1,0 +1,88 @@
+"""Cuts a run's minutes or iterations into iterations that end on time."""
+
+import math
+import time
+from dataclasses import dataclass
+
+from coach.closing import closing_seconds
+from coach.config import Config
+from coach.records import Iteration
+
+UNTIMED_EXAMPLES = 4000
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One iteration. The times are values of `time.monotonic()`."""
+
+    examples: int
+    examples_ahead: int  # to play for the next iteration, while this one trains
+    play_until: float = math.inf
+    train_until: float = math.inf
+    is_last: bool = False
+
+
+class Budget:
+    def __init__(self, config: Config, began: float, iterations_before: int) -> None:
+        self.config, self.began = config, began
+        self.first = self.done = iterations_before
+        seconds = 60 * (config.minutes or math.inf)
+        self.deadline = began + seconds  # for everything
+        self.end = self.deadline - closing_seconds(seconds)  # for the loop
+        # Each iteration costs a gate, and a long one delays the next champion.
+        self._period = 0.6 * math.sqrt(seconds)
+        self._latest: Iteration | None = None
+        self._gate_seconds = 0.0  # of a slow recent gate
+        self._had_last = False
+
+    def note(self, record: Iteration) -> None:
+        self.done, self._latest = record.iteration, record
+        self._gate_seconds = max(record.seconds.gate, 0.8 * self._gate_seconds)
+
+    @property
+    def has_all_iterations(self) -> bool:
+        return self.done >= (self.config.iterations or math.inf)
+
+    def closing_ends(self) -> float:
+        """When the measuring at the end must be over. A run that was short gets little of it."""
+        now = time.monotonic()
+        return min(self.deadline, now + 1 + 2 * closing_seconds(now - self.began))
+
+    def progress(self, part_of_iteration: float) -> float:
+        """The share used of whichever bound is nearer."""
+        by_time = (time.monotonic() - self.began) / max(
+            self.end - self._gate_seconds - self.began, 1e-9
+        )
+        iterations = (self.config.iterations or math.inf) - self.first
+        return min(1.0, max(by_time, (self.done - self.first + part_of_iteration) / iterations))
+
+    def next_plan(self) -> Plan | None:
+        """The next iteration, or None if the budget is spent."""
+        if self.has_all_iterations or self._had_last or time.monotonic() >= self.end:
+            return None
+        fixed, is_last = self.config.selfplay.examples, self.done + 1 == self.config.iterations
+        if self.config.minutes is None:
+            examples = fixed or UNTIMED_EXAMPLES
+            return Plan(examples, 0 if is_last else examples, is_last=is_last)
+        plan = self._first_plan(fixed) if self._latest is None else self._timed(self._latest, fixed)
+        self._had_last = plan.is_last
+        return plan
+
+    def _first_plan(self, fixed: int | None) -> Plan:
+        """Nothing is known of the speed yet, so the clock ends each part."""
+        now = time.monotonic()
+        left = self.end - now
+        play_seconds = left / 2 if fixed else min(self._period / 4, left / 3)
+        examples = fixed or UNTIMED_EXAMPLES
+        return Plan(examples, examples, now + play_seconds, now + left * 3 / 4)
+
+    def _timed(self, latest: Iteration, fixed: int | None) -> Plan:
+        now, gate = time.monotonic(), self._gate_seconds
+        left, period = self.end - now, max(self._period, 5 * gate)
+        rate = latest.examples / (latest.seconds.selfplay + latest.seconds.training)
+        count = max(1, round(left / (fixed / rate + gate if fixed else period)))  # still to come
+        examples = fixed or max(1, min(int(rate * (left / count - gate)), 3 * latest.examples))
+        train_until = self.end - 1.5 * gate
+        training = latest.seconds.training * min(examples / latest.examples, 2)
+        play_until = max(train_until - training, (now + train_until) / 2 if count > 1 else now)
+        return Plan(examples, 0 if count == 1 else examples, play_until, train_until, count == 1)

@@ -1,0 +1,77 @@
+"""The champion, and the one way to replace it: through the gate."""
+
+import threading
+from dataclasses import dataclass
+
+import torch
+
+from arena.gate import Verdict, judge, most_games
+from arena.players import SearchPlayer
+from coach.config import Config
+from coach.records import Observer, Progress
+from coach.store import Store
+from games.sampling import sample
+from nets.backends import Array, Evaluator
+from nets.checkpoint import Checkpoint
+from nets.network import Network
+from nets.server import Server
+
+STREAM = 2  # of the run's random numbers
+
+
+@dataclass(frozen=True)
+class Contender:
+    """Frozen weights, and the evaluator that serves them."""
+
+    iteration: int
+    network: Network
+    evaluator: Evaluator
+
+
+class Title:
+    """Held by the champion. In a new run, that is the untrained network."""
+
+    def __init__(
+        self,
+        store: Store,
+        config: Config,
+        device: torch.device,
+        untrained: Network,
+        net: str | None,
+    ) -> None:
+        self._store, self._rules, self._config = store, store.rules, config
+        self.server = Server(device, config.network.backend, measure=config.minutes is not None)
+        self.rejections = 0  # in a row
+        if (stored := store.champion()) is None:
+            store.promote(stored := self._checkpoint(untrained, iteration=0))
+        network = stored.network(self._rules, net)
+        self.holder = self.contender(stored.iteration, network, sample(self._rules).observations)
+
+    def contender(self, iteration: int, network: Network, observations: Array) -> Contender:
+        return Contender(iteration, network, self.server.serve(network, observations))
+
+    def contest(self, candidate: Contender, stop: threading.Event, emit: Observer) -> Verdict:
+        """Play the gate's match. If the candidate passes, it is the champion, on disk too."""
+        settings = self._config.gate
+        verdict = judge(
+            self._player("candidate", candidate),
+            self._player("champion", self.holder),
+            settings,
+            seed=[self._config.seed, STREAM, candidate.iteration],
+            threads=self._config.threads or 1,
+            stop=stop,
+            progress=lambda games: emit(Progress("gate", games, most_games(settings))),
+        )
+        self.rejections = 0 if verdict.accepted else self.rejections + verdict.decided
+        if verdict.accepted:
+            self._store.promote(self._checkpoint(candidate.network, candidate.iteration))
+            self.holder = candidate
+        return verdict
+
+    def _player(self, name: str, contender: Contender) -> SearchPlayer:
+        search, sims = self._config.search, self._config.gate.sims
+        sims = search.sims if sims is None else sims
+        return SearchPlayer(name, self._rules, contender.evaluator, search, sims)
+
+    def _checkpoint(self, network: Network, iteration: int) -> Checkpoint:
+        return Checkpoint.of(network, self._rules, self._config.search.model_dump(), iteration)

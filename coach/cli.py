@@ -1,0 +1,90 @@
+"""The command line: picks a command, parses its flags, and turns failures into exit statuses."""
+
+import importlib
+import os
+import sys
+import time
+import traceback
+from collections.abc import Sequence
+
+BEGAN = time.monotonic()  # a budget in minutes includes the slow imports
+
+# Each is a module of `coach.commands`, with a dataclass `Arguments` and a function `run`.
+COMMANDS = {
+    "train": "Learn a game by self-play, or resume a run",
+    "pit": "Play a match between checkpoints or other players",
+    "analyse": "Show the search's view of a position, or score a file of positions",
+    "evaluate": "Score a player of a one-player game",
+    "games": "List the bundled games, or describe one",
+    "new-game": "Write a small working game to edit",
+    "check": "Prove that a game's rules are sound",
+}
+
+DONE, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    if words[:1] in (["-h"], ["--help"], ["help"]):
+        print(_overview())
+        return DONE
+    if not words or words[0].startswith("-"):
+        words = ["train", "connect4", *words]
+    for library in ("OMP", "OPENBLAS", "MKL"):  # we decide ourselves which cores are busy
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+
+    from coach.console import show_warnings
+    from games import InputError, RulesError
+
+    try:
+        with show_warnings():
+            return _run(words[0], words[1:], BEGAN if argv is None else time.monotonic())
+    except SystemExit as request:  # from the parser
+        return int(request.code or DONE)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:  # as in `zerocoach games | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return FAILED
+    except (InputError, RulesError, FloatingPointError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return BAD_INPUT if isinstance(error, InputError) else FAILED
+    except Exception:
+        traceback.print_exc()
+        return FAILED
+
+
+def _run(name: str, words: list[str], began: float) -> int:
+    import tyro
+
+    from games.errors import InputError, nearest
+
+    if name not in COMMANDS:
+        raise InputError(
+            f"Unknown command {name!r}.{nearest(name, COMMANDS)} "
+            f"The commands are {', '.join(COMMANDS)}."
+        )
+    command = importlib.import_module(f"coach.commands.{name.replace('-', '_')}")
+    arguments = tyro.cli(
+        command.Arguments,
+        prog=f"{program()} {name}",
+        args=words,
+        config=(tyro.conf.DisallowNone,),
+    )
+    if name == "train":  # it alone has a clock, and flags that yield to files
+        return int(command.run(arguments, words, began))
+    return int(command.run(arguments) or DONE)
+
+
+def program() -> str:
+    """What the user types to run us."""
+    return f"python {sys.argv[0]}" if sys.argv[0].endswith("main.py") else "zerocoach"
+
+
+def _overview() -> str:
+    commands = "\n".join(f"  {name:10}{summary}" for name, summary in COMMANDS.items())
+    return (
+        f"usage: {program()} [COMMAND] [--help]\n\n"
+        "zerocoach learns a board game from its rules alone.\n"
+        f"With no command, it learns Connect Four for three minutes.\n\n{commands}"
+    )

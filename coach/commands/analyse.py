@@ -1,0 +1,84 @@
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from tyro.conf import Positional, arg
+
+from coach.commands.options import OutputOptions, PlayerOptions
+from coach.console import progress_bar
+from coach.positions import position_after, read_positions
+from games import InputError
+from games.watchdog import supervised
+
+if TYPE_CHECKING:
+    from arena.players import Player
+
+
+@dataclass
+class Arguments(OutputOptions, PlayerOptions):
+    """Show the search's view of a position, or score a player on a file of positions."""
+
+    player: Positional[Annotated[str, arg(metavar="PLAYER")]]
+    """A checkpoint, a run folder or rollout:N. With --positions, also random or greedy."""
+    moves: str | None = None
+    """The moves that lead to the position, such as "4 4 3". By default none."""
+    positions: Annotated[Path | None, arg(metavar="FILE")] = None
+    """A CSV with the columns moves, best and, optionally, set."""
+
+
+def run(arguments: Arguments) -> None:
+    if arguments.moves is not None and arguments.positions is not None:
+        raise InputError("Give either --moves or --positions, not both.")
+    _, [player] = arguments.load(arguments.player)
+    if arguments.positions is None:
+        _view(arguments, player)
+    else:
+        _score(arguments, player, arguments.positions)
+
+
+def _view(arguments: Arguments, player: "Player") -> None:
+    from arena.analysis import analyse
+
+    rules = player.rules
+    position = supervised(lambda: position_after(rules, arguments.moves or ""))
+    view = analyse(player, position, arguments.seed)
+    best, value = rules.move_name(position, view.best), float(view.value[position.mover])
+    lines = [rules.draw(position), "", f"{'move':>10}   prior  visits   value"]
+    moves = []
+    for move, prior, visits, q in zip(
+        view.moves, view.priors, view.visits, view.values, strict=True
+    ):
+        name, tried = rules.move_name(position, move), not math.isnan(q)
+        moves.append(
+            {"move": name, "prior": prior, "visits": int(visits), "value": q if tried else None}
+        )
+        lines.append(f"{name:>10}  {prior:6.1%}  {visits:6}  {f'{q:+6.2f}' if tried else '':>6}")
+    sure = "proven" if view.proven else "estimated"
+    lines.append(
+        f"\nBest for player {position.mover + 1}: {best}, with a {sure} value of {value:+.2f}"
+    )
+    data = {"best": best, "value": value, "proven": view.proven, "moves": moves}
+    arguments.show("\n".join(lines), data)
+
+
+def _score(arguments: Arguments, player: "Player", path: Path) -> None:
+    from arena.analysis import choose_moves
+
+    rules = player.rules
+    rows = supervised(lambda: read_positions(rules, path))
+    with progress_bar("positions", len(rows)) as bar:
+        positions = [row.position for row in rows]
+        choices = choose_moves(player, positions, arguments.seed, arguments.cores, bar.update)
+    wrong = [choice not in row.best for row, choice in zip(rows, choices, strict=True)]
+    by_set: dict[str, list[bool]] = {}
+    for row, is_wrong in zip(rows, wrong, strict=True):
+        if row.set:
+            by_set.setdefault(row.set, []).append(is_wrong)
+    sets = {name: sum(errors) / len(errors) for name, errors in by_set.items()}
+    rate = sum(wrong) / len(rows)
+    lines = [f"{sum(wrong)} errors in {len(rows)} positions: {rate:.2%}"]
+    lines += [f"  {name:{max(map(len, sets))}}  {share:6.2%}" for name, share in sets.items()]
+    names = list(map(rules.move_name, positions, choices))
+    totals = {"positions": len(rows), "errors": sum(wrong), "error_rate": rate}
+    arguments.show("\n".join(lines), {**totals, "sets": sets, "choices": names})

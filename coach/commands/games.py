@@ -1,0 +1,53 @@
+import inspect
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+from tyro.conf import Positional, arg
+
+from coach.commands.options import OutputOptions
+from games import load
+from games.loading import bundled_class, bundled_names, parameters_of
+from games.watchdog import supervised
+
+
+@dataclass
+class Arguments(OutputOptions):
+    """List the bundled games, or describe one game."""
+
+    game: Positional[Annotated[str | None, arg(metavar="GAME")]] = None
+    """Any game, such as othello:size=6 or my_game.py."""
+
+
+def run(arguments: Arguments) -> None:
+    if arguments.game is None:
+        _list(arguments)
+    else:
+        _describe(arguments, arguments.game)
+
+
+def _list(arguments: Arguments) -> None:
+    entries, lines = [], []
+    for name in bundled_names():
+        game = bundled_class(name)
+        summary, parameters = (inspect.getdoc(game) or "").partition("\n")[0], parameters_of(game)
+        entries.append({"name": name, "parameters": parameters, "summary": summary})
+        spelled = ",".join(f"{key}={str(value).lower()}" for key, value in parameters.items())
+        lines.append(f"{f'{name}:{spelled}'.rstrip(':'):33}{summary}")
+    lines.append("\nParameters are shown with their defaults. Your own game is named by its file.")
+    arguments.show("\n".join(lines), {"games": entries})
+
+
+def _describe(arguments: Arguments, spec: str) -> None:
+    rules = load(spec)
+    facts: dict[str, object] = {
+        "name": rules.name,
+        "players": rules.players,
+        "actions": rules.actions,
+        "observation_shape": rules.observation_shape,
+        "symmetries": len(rules.symmetries),
+        "compiled": rules.compiled is not None,
+    }
+    board = supervised(lambda: rules.draw(rules.roll(rules.start(), np.random.default_rng(0))))
+    lines = [f"{name.replace('_', ' '):19}{value}" for name, value in facts.items()]
+    arguments.show("\n".join([*lines, "", board]), facts)

@@ -1,0 +1,37 @@
+from dataclasses import asdict, dataclass
+from typing import Annotated
+
+from tyro.conf import Positional, arg
+
+from coach.commands.options import OutputOptions, PlayerOptions
+from coach.console import progress_bar
+
+
+@dataclass
+class Arguments(OutputOptions, PlayerOptions):
+    """Play a match, with each opening played from every seat."""
+
+    players: Positional[Annotated[list[str], arg(metavar="PLAYER PLAYER...")]]
+    """One for each seat: a checkpoint, a run folder, random, greedy, rollout:N or human."""
+    games: int = 100
+    """Rounded up to whole rotations of the seats."""
+    opening_plies: int | None = None
+    """Random moves before each game. By default the fewest that make the games distinct."""
+
+
+def run(arguments: Arguments) -> None:
+    from arena.match import pit
+
+    rules, players = arguments.load(*arguments.players)
+    has_person = any(player.interactive for player in players)
+    with progress_bar("match", arguments.games, hidden=has_person) as bar:
+        result = pit(
+            rules,
+            players,
+            arguments.games,
+            opening_plies=arguments.opening_plies,
+            seed=arguments.seed,
+            threads=arguments.threads,
+            progress=bar.update,
+        )
+    arguments.show(result, asdict(result))

@@ -1,0 +1,84 @@
+"""The one tree of settings. Each is a flag of `train`, and a line of `config.toml`."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from arena.settings import GateSettings
+from games.settings import Section
+from mcts.settings import SearchSettings
+from nets.settings import NetworkSettings
+
+DEFAULT_MINUTES = 3.0
+
+
+class SelfPlaySettings(Section):
+    """Self-play: the games that the champion plays against itself."""
+
+    examples: int | None = Field(default=None, ge=1)
+    """New examples in an iteration. By default it follows the time budget, or is 4,000."""
+    parallel_games: int | None = Field(default=None, ge=1, le=65536)
+    """Games in flight on each thread, and so the batch. By default it follows the game."""
+    temperature: float = Field(default=1.0, ge=0)
+    """How freely the first move is drawn from the search's policy. 0 plays the best."""
+    final_temperature: float = Field(default=0.15, ge=0)
+    """What the temperature falls towards."""
+    temperature_half_life: float = Field(default=8.0, gt=0)
+    """The moves in which it falls half of the way."""
+    opening_moves: int | None = Field(default=None, ge=0)
+    """Games start after up to this many random moves. By default it follows the game."""
+    random_moves: float = Field(default=0.05, ge=0, le=1)
+    """The share of later moves that are random, so that mistakes are learned to be punished."""
+    full_searches: float = Field(default=1.0, gt=0, le=1)
+    """The share of moves that yield an example. The rest get a fifth of the simulations."""
+    outcome_weight: float = Field(default=0.7, ge=0, le=1)
+    """Lambda of the value target: 1 is the game's result, and 0 the search's value."""
+
+
+class ReplaySettings(Section):
+    """Replay: the examples that training draws from."""
+
+    window: float = Field(default=0.35, gt=0, le=1)
+    """The newest share of all examples so far."""
+    memory_mb: float = Field(default=500.0, gt=0)
+    """The most memory that the window may take."""
+    compression: int = Field(default=6, ge=0, le=9)
+    """The zlib level of stored examples. 0 is none."""
+
+
+class LearnerSettings(Section):
+    """The learner, which makes each iteration's candidate."""
+
+    optimiser: Literal["muon", "adam", "sgd"] = "muon"
+    """Muon for hidden layers with Adam for the rest, AdamW, or SGD with momentum."""
+    learning_rate: float | None = Field(default=None, gt=0)
+    """The peak rate, which falls over the budget's second half. By default the optimiser's own."""
+    weight_decay: float = Field(default=0.01, ge=0)
+    """How fast weights shrink, as a multiple of the learning rate."""
+    batch: int = Field(default=256, ge=2, le=1_000_000)
+    """Examples in a training step."""
+    reuse: float = Field(default=2.0, gt=0)
+    """Examples trained on, for each new one."""
+    value_weight: float = Field(default=1.0, ge=0)
+    """The weight of the value loss, beside the policy loss."""
+
+
+class Config(Section):
+    """The run."""
+
+    minutes: float | None = Field(default=None, gt=0)
+    """Wall time for this call, all included. By default 3, unless iterations are given."""
+    iterations: int | None = Field(default=None, ge=1)
+    """Stop when the run has this many iterations in all."""
+    seed: int = Field(default=0, ge=0, lt=2**63)
+    """With one thread and no limit in minutes, the same seed gives the same run."""
+    threads: int | None = Field(default=None, ge=1, le=1024)
+    """Cores to keep busy. By default all."""
+    device: str = "auto"
+    """Where networks run: auto, cpu, cuda or mps."""
+    search: SearchSettings = SearchSettings()
+    network: NetworkSettings = NetworkSettings()
+    selfplay: SelfPlaySettings = SelfPlaySettings()
+    learner: LearnerSettings = LearnerSettings()
+    replay: ReplaySettings = ReplaySettings()
+    gate: GateSettings = GateSettings()

@@ -1,0 +1,130 @@
+"""Shows the loop's records to a person: bars on a terminal, and plain lines anywhere."""
+
+import logging
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tqdm import tqdm
+
+from coach.cli import program
+from games import Rules
+
+if TYPE_CHECKING:
+    from coach.records import Finished, Iteration, Progress, Record, Started
+
+REJECTIONS_BEFORE_ADVICE = 5
+
+
+def progress_bar(name: str, total: int | None, hidden: bool = False) -> "tqdm[Any]":
+    return tqdm(desc=name, total=total, unit="", leave=False, delay=0.2, disable=hidden or None)
+
+
+@contextmanager
+def show_warnings() -> Iterator[None]:
+    class AboveBars(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            tqdm.write(f"warning: {record.getMessage()}", file=sys.stderr)
+
+    log, handler = logging.getLogger("zerocoach"), AboveBars(logging.WARNING)
+    log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+
+
+class Console:
+    """An observer of the Coach."""
+
+    def __init__(self, rules: Rules, net: str | None, verbose: bool) -> None:
+        self.rules, self.net, self.verbose = rules, net, verbose
+        self._bar: tqdm[Any] | None = None
+        self._phase, self._out, self._rejections = "", Path(), 0
+
+    def __call__(self, record: "Record") -> None:
+        getattr(self, f"_{type(record).__name__.lower()}")(record)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+        self._bar, self._phase = None, ""
+
+    def _say(self, text: str) -> None:
+        self.close()
+        print(text, flush=True)
+
+    def _started(self, record: "Started") -> None:
+        self._out = record.out
+        where = f"{record.threads} thread{'s' * (record.threads > 1)}"
+        where += "" if record.device == "cpu" else f" and {record.device}"
+        self._say(f"Learning {record.game} in {record.out}, on {where}: a {record.network}.")
+        if record.iterations_before:
+            self._say(f"Resuming after iteration {record.iterations_before}.")
+
+    def _progress(self, record: "Progress") -> None:
+        if self._bar is None or record.phase != self._phase:
+            self.close()
+            self._bar, self._phase = progress_bar(record.phase, record.total), record.phase
+        self._bar.update(min(record.done, record.total or record.done) - self._bar.n)
+
+    def _iteration(self, record: "Iteration") -> None:
+        gate, games, seconds = record.gate, record.games, record.seconds
+        score = f"{gate.standing.score:4.0%} of {gate.games:3}" if gate.standing else "no games"
+        verdict = "accepted" if gate.accepted else "rejected" if gate.decided else "cut short"
+        minutes, rest = divmod(round(record.elapsed), 60)
+        self._say(
+            f"{minutes:2}:{rest:02} iteration {record.iteration:2}: {games.count:4} games"
+            + f" ({games.capped} capped)" * bool(games.capped)
+            + f", {record.examples:5} examples, policy loss {record.loss.policy:.3f}, "
+            f"value loss {record.loss.value:.3f}, gate {score}: {verdict}"
+        )
+        if self.verbose:
+            results = " ".join(f"{result:+.2f}" for result in games.mean_results)
+            self._say(
+                f"      games of {games.mean_length:.1f} moves, results by seat {results}, "
+                f"{games.distinct_share:.0%} distinct; window {record.window}\n"
+                f"      {record.steps} steps; losses on new examples "
+                f"{record.fresh_loss.policy:.3f} and {record.fresh_loss.value:.3f}\n"
+                f"      {record.backend}; self-play {seconds.selfplay:.1f} s, "
+                f"training {seconds.training:.1f} s, gate {seconds.gate:.1f} s"
+            )
+        self._rejections = 0 if record.accepted else self._rejections + 1
+        if self._rejections == REJECTIONS_BEFORE_ADVICE:
+            self._say(
+                f"{self._rejections} rejections in a row. A small game may be solved already. If "
+                "not, try more --search.sims, a larger --network.width, or more --gate.games."
+            )
+
+    def _finished(self, record: "Finished") -> None:
+        reason = {
+            "minutes": "Time is up",
+            "iterations": "Done",
+            "rejections": "Out of patience with rejections",
+            "interrupted": "Interrupted, with everything saved,",
+        }[record.reason]
+        champion = f"from iteration {record.champion}" if record.champion else "still untrained"
+        count = f"{record.iterations} iteration{'s' * (record.iterations != 1)}"
+        self._say(f"\n{reason} after {count}. The champion is {champion}.")
+        for match in record.strength:
+            result = match.standing
+            self._say(
+                f"  Against {match.opponent} it scores {result.score:.0%}: won {result.wins}, "
+                f"drew {result.draws}, lost {result.losses}, at {match.sims} simulations."
+            )
+        self._say("\nNext:\n" + "\n".join(f"  {line}" for line in self._next_steps()))
+
+    def _next_steps(self) -> list[str]:
+        out, spec = self._out, self.rules.spec
+        net = ["--net", self.net] if self.net else []
+        flags = net if self.rules.trusted else ["--game", spec, *net]
+        rivals = max(1, self.rules.players - 1)
+        steps = [
+            ["pit", out / "best.pt", *[out / "checkpoints" / "0000.pt"] * rivals, *flags],
+            ["pit", out, *["human"] * rivals, "--games", 1, "--opening-plies", 0, *flags],
+            ["train", spec, "--out", out, "--minutes", 10, *net],
+        ]
+        return [f"{program()} {shlex.join(map(str, words))}" for words in steps]

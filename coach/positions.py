@@ -1,0 +1,89 @@
+"""Positions as people write them: a list of moves, or a CSV file of such lists."""
+
+import csv
+import io
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from coach.configfile import read_text
+from games import InputError, Position, Rules
+from mcts.request import require_decision
+
+DELIMITERS = ",;\t|"
+
+
+class Row(NamedTuple):
+    position: Position
+    best: set[int]
+    set: str
+
+
+def position_after(rules: Rules, text: str) -> Position:
+    """Play moves that are parted by spaces or commas, or by nothing where that reads one way."""
+    position = rules.start()
+    for word in _words(text):
+        position = _play_word(rules, position, word)
+    return position
+
+
+def read_positions(rules: Rules, path: Path) -> list[Row]:
+    """The rows of a CSV file with the columns `moves`, `best` and, optionally, `set`."""
+    text = read_text(path)
+    header_line, delimiter, header = _find_header(text, path)
+    lines = io.StringIO(text, newline=None).readlines()[header_line:]
+    reader, rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), []
+    try:
+        for cells in reader:
+            cells = [cell.strip() for cell in cells]
+            if any(cells[len(header) :]):
+                raise InputError(
+                    f"It has more cells than the header. Quote cells that hold {delimiter!r}."
+                )
+            if any(cells) and [cell.lower() for cell in cells] != header:
+                rows.append(_row(rules, dict(zip(header, cells, strict=False))))
+    except (InputError, csv.Error) as error:
+        raise InputError(f"{path}, line {header_line + reader.line_num}: {error}") from None
+    if not rows:
+        raise InputError(f"{path} has no positions under its header.")
+    return rows
+
+
+def _find_header(text: str, path: Path) -> tuple[int, str, list[str]]:
+    for number, line in enumerate(io.StringIO(text, newline=None), start=1):
+        for delimiter in DELIMITERS:
+            names = [name.strip().strip("\"'").strip().lower() for name in line.split(delimiter)]
+            if names.count("moves") == names.count("best") == 1:
+                return number, delimiter, names
+    raise InputError(f"{path} needs a header with the columns moves and best, once each.")
+
+
+def _row(rules: Rules, cells: dict[str, str]) -> Row:
+    position = position_after(rules, cells.get("moves", ""))
+    require_decision(rules, position)
+    best = {rules.parse_move(position, word) for word in _words(cells.get("best", ""))}
+    if not best:
+        raise InputError("It names no best move.")
+    return Row(position, best, cells.get("set", ""))
+
+
+def _words(text: str) -> list[str]:
+    """Commas inside brackets belong to a name, as in OpenSpiel's `x(1,2)`."""
+    return re.findall(r"(?:\([^()]*\)|[^\s,;])+", text)
+
+
+def _play_word(rules: Rules, position: Position, word: str) -> Position:
+    try:
+        return rules.play(position, rules.parse_move(position, word))
+    except InputError as error:
+        whole_word = error
+    rest = word.casefold()
+    while rest:
+        names = {rules.move_name(position, move).casefold(): move for move in position.moves}
+        starts = [name for name in names if name and rest.startswith(name)]
+        if len(starts) > 1:
+            raise InputError(f"{word} can be read in several ways. Put spaces between the moves.")
+        if not starts:
+            raise InputError(f"In {word}: {whole_word}") if len(rest) < len(word) else whole_word
+        position, rest = rules.play(position, names[starts[0]]), rest[len(starts[0]) :]
+    return position

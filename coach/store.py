@@ -1,0 +1,160 @@
+"""A run folder, to write.
+
+An iteration's line in `metrics.jsonl` is written last, and is what makes it count: a resume
+drops any checkpoint that a crash left beyond it.
+"""
+
+import json
+import logging
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from coach.config import Config
+from coach.configfile import read_config, to_toml
+from coach.examples import Examples
+from coach.records import Iteration
+from coach.run import VERSION, Run
+from games import InputError, Rules
+from nets.checkpoint import Checkpoint, GameCard
+from nets.files import TEMPORARY, write_whole
+from nets.network import Architecture, custom_source
+from nets.tensorfile import load_tensors, save_tensors
+
+log = logging.getLogger("zerocoach")
+
+LOCK = ".lock"
+PACKAGES = ("zerocoach", "torch", "numpy", "numba", "onnxruntime")
+
+
+class Store:
+    """Nothing is written before `opened`, so that bad input leaves nothing on disk."""
+
+    def __init__(self, path: Path, rules: Rules) -> None:
+        self.run, self.rules = Run(path), rules
+        self._learner_file = path / "learner.pt"
+        self.card: dict[str, Any] = {}
+        if self.run.exists():
+            self.card = self.run.card()
+            GameCard(**self.card["game"]).require(rules, path)
+        elif path.exists() and not (path.is_dir() and all(map(_is_litter, path.iterdir()))):
+            raise InputError(f"{path} holds something that is not a run. Choose another --out.")
+
+    def settings(self) -> dict[str, Any]:
+        """Those of the run so far."""
+        has_settings = self.card and self.run.config_file.exists()
+        return read_config(self.run.config_file) if has_settings else {}
+
+    def check_resume(self, config: Config, net: str | None) -> None:
+        if not self.card:
+            return
+        if self.card["seed"] != config.seed:
+            raise InputError(
+                f"{self.run.path} was started with seed {self.card['seed']}, and cannot resume "
+                f"with seed {config.seed}. Choose another --out."
+            )
+        if self.card["net"] and net is None:
+            raise InputError(
+                f"{self.run.path} trains a network of your own. Add: --net {self.card['net']}"
+            )
+        if self.card["game"]["fingerprint"] != self.rules.fingerprint:
+            log.warning(
+                "The rules of %s have changed since %s was last trained. Its examples and its "
+                "champion come from the old ones; choose another --out to start afresh.",
+                self.rules.name,
+                self.run.path,
+            )
+
+    @contextmanager
+    def opened(self, config: Config, net: str | None) -> Iterator[None]:
+        """Make the folder if need be, and keep other runs out of it."""
+        path = self.run.path
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+            lock = FileLock(path / LOCK, timeout=0).acquire()
+        except Timeout:
+            raise InputError(f"Another run is training in {path} right now.") from None
+        except OSError as error:
+            raise InputError(f"Cannot write to {path}: {error.strerror}.") from None
+        with lock:
+            self._describe(config, net)
+            done = len(self.run.metrics())
+            unfinished = [file for file in self.run.checkpoints if int(file.stem) == done + 1]
+            for file in [*unfinished, *path.rglob(f"*{TEMPORARY}")]:
+                file.unlink()
+            yield
+
+    def champion(self) -> Checkpoint | None:
+        """The latest one, which `best.pt` is made to match."""
+        if not self.run.checkpoints:
+            return Checkpoint.load(self.run.best) if self.run.best.exists() else None
+        champion = Checkpoint.load(self.run.checkpoints[-1])
+        write_whole(self.run.best, champion.path.read_bytes())
+        return champion
+
+    def promote(self, champion: Checkpoint) -> None:
+        champion.save(self.run.path / "checkpoints" / f"{champion.iteration:04}.pt")
+        champion.save(self.run.best)
+
+    def add_examples(self, examples: Examples, champion: int, level: int) -> None:
+        """Shards are named by their order and their count of examples."""
+        number = max((int(shard.stem.partition("-")[0]) for shard in self.run.shards), default=0)
+        about = {"game": asdict(GameCard.of(self.rules)), "champion": champion}
+        name = f"{number + 1:06}-{len(examples)}.zlib"
+        write_whole(self.run.path / "examples" / name, examples.pack(about, level))
+
+    def example_count(self) -> int:
+        return sum(int(shard.stem.partition("-")[2]) for shard in self.run.shards)
+
+    def examples(self) -> Iterator[Examples]:
+        """The shards, newest first."""
+        return map(Examples.read, reversed(self.run.shards))
+
+    def learner_state(self, architecture: Architecture) -> dict[str, Any] | None:
+        """The stored learner, if it is of this architecture."""
+        if not self._learner_file.exists():
+            return None
+        state = load_tensors(self._learner_file, "learner")
+        return state if Architecture(**state["architecture"]).matches(architecture) else None
+
+    def save_learner(self, state: dict[str, Any], architecture: Architecture) -> None:
+        save_tensors(self._learner_file, "learner", state | {"architecture": asdict(architecture)})
+
+    def commit(self, record: Iteration) -> None:
+        lines = [*self.run.metrics(), {"version": VERSION, **asdict(record)}]
+        write_whole(
+            self.run.metrics_file, "".join(f"{json.dumps(line)}\n" for line in lines).encode()
+        )
+
+    def _describe(self, config: Config, net: str | None) -> None:
+        path, game = self.run.path, asdict(GameCard.of(self.rules))
+        card = {"version": VERSION, "game": game, "seed": config.seed, "net": net}
+        write_whole(
+            path / "run.json", json.dumps(card | {"made_with": _versions()}, indent=2).encode()
+        )
+        write_whole(self.run.config_file, to_toml(config).encode())
+        for folder in ("checkpoints", "examples"):
+            (path / folder).mkdir(exist_ok=True)
+        for source in filter(None, (self.rules.source, net and custom_source(net)[0])):
+            (path / "sources").mkdir(exist_ok=True)
+            write_whole(path / "sources" / Path(source).name, Path(source).read_bytes())
+
+
+def _is_litter(path: Path) -> bool:
+    return path.name == LOCK or path.name.endswith(TEMPORARY)
+
+
+def _versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for package in PACKAGES:
+        try:
+            versions[package] = metadata.version(package)
+        except metadata.PackageNotFoundError:
+            versions[package] = "not installed"
+    return versions

@@ -1,0 +1,64 @@
+"""The base of the settings tree, whose branches live with the code that they steer."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from games.errors import InputError, nearest
+
+
+class Section(BaseModel):
+    """Immutable settings that check themselves, and remember which of them were given."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+    @classmethod
+    def parse(cls, *layers: Mapping[str, Any], source: str = "") -> Self:
+        """Settings from nested dicts, of which the later ones win."""
+        try:
+            return cls.model_validate(merged(*layers))
+        except ValidationError as error:
+            raise InputError(f"{source}: " * bool(source) + cls._explain(error)) from None
+
+    @classmethod
+    def names(cls) -> list[str]:
+        """Every setting, as in `search.sims`."""
+        names = []
+        for name, field in cls.model_fields.items():
+            if isinstance(field.annotation, type) and issubclass(field.annotation, Section):
+                names += [f"{name}.{inner}" for inner in field.annotation.names()]
+            else:
+                names.append(name)
+        return names
+
+    def given(self) -> dict[str, Any]:
+        """Only the settings that were stated, so that a game's own defaults can fill the rest."""
+        return self.model_dump(exclude_unset=True)
+
+    def changed(self, **changes: Any) -> Self:
+        """A copy with some settings changed."""
+        return self.parse(self.given(), changes)
+
+    @classmethod
+    def _explain(cls, error: ValidationError) -> str:
+        first = error.errors()[0]
+        name = ".".join(str(part) for part in first["loc"])
+        if first["type"] == "extra_forbidden":
+            elsewhere = [known for known in cls.names() if known.endswith(f".{first['loc'][-1]}")]
+            hint = f" Did you mean {elsewhere[0]}?" if elsewhere else nearest(name, cls.names())
+            return f"There is no setting {name}.{hint}"
+        if first["type"] == "value_error":
+            return first["msg"].removeprefix("Value error, ")
+        return f"{name} {first['msg'].removeprefix('Input ')}, not {first['input']!r}."
+
+
+def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    result: dict[str, Any] = {}
+    for layer in layers:
+        for key, value in layer.items():
+            both = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
+            result[key] = merged(result[key], value) if both else value
+    return result

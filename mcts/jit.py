@@ -1,0 +1,40 @@
+"""How the search's functions are compiled."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import register_jitable
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# numba's cache would miss an edit to a helper in another file, so kernels are named by all of them.
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
+
+
+def kernel(function: F) -> F:
+    """A function that Python calls, which runs without the GIL and is cached on disk."""
+    function.__qualname__ += f"_{_DIGEST}"
+    try:
+        return cast(F, numba.njit(nogil=True, cache=True)(function))
+    except RuntimeError:  # no folder to cache in
+        return cast(F, numba.njit(nogil=True)(function))
+
+
+def helper(function: F) -> F:
+    """A function that kernels call. It neither makes nor returns arrays, so it can skip
+    reference counting, which would otherwise cost more than the search itself."""
+    return cast(F, register_jitable(_nrt=False, no_cfunc_wrapper=True)(function))
+
+
+def array_helper(function: F) -> F:
+    """A function that kernels call, and that makes or returns arrays."""
+    return cast(F, register_jitable(_nrt=True, no_cfunc_wrapper=True)(function))
+
+
+def inlined(function: F) -> F:
+    """A function that is pasted into its callers, since numba cannot return a tuple of records."""
+    return cast(F, register_jitable(inline="always", no_cfunc_wrapper=True)(function))

@@ -1,0 +1,185 @@
+"""Many searches at once, whose questions reach the evaluator in one batch."""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+
+from games import Position, Rules
+from mcts.batch import Batch, answer, empty_batch
+from mcts.cache import Cache, empty_cache
+from mcts.compiled import CompiledExpander
+from mcts.interpreted import InterpretedExpander
+from mcts.request import Analysis, Evaluator, Request, require_decision
+from mcts.settings import SearchSettings
+from mcts.tree import (
+    CRAMPED,
+    DONE,
+    EXPAND,
+    GUMBEL,
+    HEAD,
+    IDLE,
+    NONE,
+    PUCT,
+    ROOT,
+    UCT,
+    Constants,
+    Forest,
+    empty_forest,
+    grown_forest,
+)
+
+_FRESH_HEAD = np.zeros(1, HEAD)[0]
+_FRESH_HEAD.phase = EXPAND
+_FRESH_HEAD.parent = _FRESH_HEAD.edge = _FRESH_HEAD.move = NONE
+
+
+class Expander(Protocol):
+    """What stands behind the tree's slots: the one part of a search that knows the game."""
+
+    def resize(self, trees: int, slots: int) -> None: ...
+
+    def plant(self, t: int, position: Position) -> None: ...
+
+    def load_kernels(self, forest: Forest, c: Constants, batch: Batch, cache: Cache) -> None: ...
+
+    def advance(self, forest: Forest, c: Constants, batch: Batch, cache: Cache) -> None: ...
+
+
+class Search:
+    """A forest of searches for one thread. With no evaluator, it is UCT with random playouts."""
+
+    def __init__(self, rules: Rules, settings: SearchSettings, evaluator: Evaluator | None) -> None:
+        self.rules, self.settings, self.evaluator = rules, settings, evaluator
+        self.counts: Counter[str] = Counter()  # sims, evals, hits, batches and network_ns
+        self._constants = _constants(rules, settings, playouts=evaluator is None)
+        self._expander: Expander = (CompiledExpander if rules.compiled else InterpretedExpander)(
+            rules
+        )
+        self._forest = empty_forest(rules.players)
+        self._cache = empty_cache(settings.cache_mb if evaluator else 0)
+        self._running: dict[int, tuple[Request, Callable[[Analysis], None]]] = {}  # by tree
+        self._free: list[int] = []
+        self._grow(trees=1, slots=64, edges=256)
+        self._load_kernels()
+
+    def __len__(self) -> int:
+        return len(self._running)
+
+    def submit(self, request: Request, then: Callable[[Analysis], None]) -> None:
+        """Start a search. A later `step` passes its analysis to `then`."""
+        position = request.position
+        require_decision(self.rules, position)
+        if not self._free:
+            self._grow(trees=2 * len(self._running))
+        if len(position.moves) > self._forest.root.shape[1]:
+            self._grow(moves=len(position.moves))
+        t = self._free.pop()
+        self._running[t] = request, then
+        self._plant(t, request)
+
+    def use(self, evaluator: Evaluator) -> None:
+        """Change evaluators, and forget all that the old one said, in the trees too."""
+        self.evaluator = evaluator
+        self._cache = empty_cache(self.settings.cache_mb)
+        for t, (request, _) in self._running.items():
+            self._plant(t, request)
+
+    def step(self) -> None:
+        """Advance every search by one batch."""
+        with np.errstate(over="ignore"):  # hashes wrap round, also when kernels run in Python
+            self._expander.advance(self._forest, self._constants, self._batch, self._cache)
+            self._evaluate()
+        phases = self._forest.head["phase"]
+        if (phases == CRAMPED).any():
+            self._make_room()
+        for t in np.flatnonzero(phases == DONE).tolist():
+            self._finish(t)
+
+    def _load_kernels(self) -> None:
+        """Compile now, so that no clock takes it for searching, nor the watchdog for a hang."""
+        self._expander.load_kernels(self._forest, self._constants, self._batch, self._cache)
+        nothing = np.zeros((0, 0), np.float32)
+        answer(self._forest, self._constants, self._batch, self._cache, nothing, nothing)
+
+    def _plant(self, t: int, request: Request) -> None:
+        settings, forest, rng = self.settings, self._forest, request.rng
+        name = settings.rule if request.explore else settings.match_rule
+        rule = UCT if self.evaluator is None else GUMBEL if name == "gumbel" else PUCT
+        forest.head[t] = _FRESH_HEAD
+        head, count = forest.head[t], len(request.position.moves)
+        head["rule"], head["noisy"] = rule, request.explore
+        head["budget"], head["ply"] = request.sims, request.position.ply
+        forest.rng[t] = rng.bit_generator.random_raw() | 1
+        noise = forest.root["noise"][t, :count]
+        if not request.explore:
+            noise[:] = 0
+        elif rule == GUMBEL:
+            noise[:] = rng.gumbel(size=count)
+        else:
+            noise[:] = rng.dirichlet(np.full(count, settings.noise_concentration / count))
+        self._expander.plant(t, request.position)
+
+    def _evaluate(self) -> None:
+        rows, hits = self._batch.tally[0].item()
+        self.counts["hits"] += hits
+        self._batch.tally["hits"] = 0
+        if rows == 0 or self.evaluator is None:
+            return
+        observations = self._batch.observations[:rows].reshape(rows, *self.rules.observation_shape)
+        began = time.perf_counter_ns()
+        logits, values = (np.ascontiguousarray(a, np.float32) for a in self.evaluator(observations))
+        self.counts["network_ns"] += time.perf_counter_ns() - began
+        self.counts["evals"] += rows
+        self.counts["batches"] += 1
+        # Kernels do not check bounds, so nothing malformed may reach them.
+        if (logits.shape, values.shape) != ((rows, self.rules.actions), (rows, self.rules.players)):
+            raise ValueError(f"the evaluator returned the shapes {logits.shape} and {values.shape}")
+        if not (np.isfinite(logits).all() and np.isfinite(values).all()):
+            raise FloatingPointError("the network returned a number that is not finite")
+        answer(self._forest, self._constants, self._batch, self._cache, logits, values)
+
+    def _finish(self, t: int) -> None:
+        forest, (request, then) = self._forest, self._running.pop(t)
+        head, moves = forest.head[t], request.position.moves
+        root = forest.root[t, : len(moves)]
+        analysis = Analysis(
+            best=int(moves[head["best"]]),
+            moves=moves,
+            priors=root["prior"].copy(),
+            visits=root["visits"].copy(),
+            values=root["q"].copy(),
+            policy=root["policy"].copy(),
+            value=forest.carry[t].copy(),
+            proven=bool(forest.nodes["proof"][t, ROOT] != NONE),
+        )
+        self.counts["sims"] += int(head["sims"])
+        head["phase"] = IDLE
+        self._free.append(t)
+        then(analysis)
+
+    def _make_room(self) -> None:
+        """Double whichever array a tree has run out of."""
+        head, slots = self._forest.head, self._forest.nodes.shape[1]
+        cramped = head["phase"] == CRAMPED
+        head["phase"][cramped] = EXPAND
+        if (head["nodes"][cramped] == slots).any():
+            self._grow(slots=2 * slots)
+        else:
+            self._grow(edges=2 * self._forest.edges.shape[1])
+
+    def _grow(self, trees: int = 0, slots: int = 0, edges: int = 0, moves: int = 0) -> None:
+        self._free += range(trees - 1, len(self._forest.head) - 1, -1)
+        self._forest = grown_forest(self._forest, trees, slots, edges, moves)
+        self._expander.resize(*self._forest.nodes.shape)
+        self._batch = empty_batch(len(self._forest.head), math.prod(self.rules.observation_shape))
+
+
+def _constants(rules: Rules, settings: SearchSettings, playouts: bool) -> Constants:
+    worst, best = (-math.inf, math.inf) if rules.scored else map(float, rules.result_range)
+    shared = settings.model_dump(include=set(Constants._fields))
+    shared |= {"scored": bool(rules.scored), "max_moves": int(rules.max_moves)}
+    return Constants(**shared, worst=worst, best=best, playouts=playouts)

@@ -1,0 +1,42 @@
+"""What a user can change about the search."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from games.settings import Section
+
+MAX_SIMS = 1_000_000
+
+
+class SearchSettings(Section):
+    """The tree search."""
+
+    sims: int = Field(default=32, ge=0, le=MAX_SIMS)
+    """Simulations for each move of self-play."""
+    rule: Literal["gumbel", "puct"] = "gumbel"
+    """How self-play spends them at the root. Gumbel needs far fewer."""
+    match_rule: Literal["gumbel", "puct"] = "puct"
+    """The same for matches and analysis, which add no noise."""
+    exploration: float = Field(default=1.5, ge=0)
+    """PUCT's constant: how much the prior counts against the values found."""
+    first_play_urgency: float = Field(default=0.2, ge=0)
+    """PUCT: how far below its position's value an untried move starts."""
+    noise: float = Field(default=0.25, ge=0, le=1)
+    """PUCT: the share of Dirichlet noise in the root's prior during self-play."""
+    noise_concentration: float = Field(default=10.0, gt=0)
+    """PUCT: the noise's alpha, times the number of legal moves."""
+    forced_playouts: bool = False
+    """PUCT: insist on trying noised moves, then prune those visits from the target."""
+    gumbel_moves: int = Field(default=16, ge=1)
+    """Gumbel: how many moves are tried at the root."""
+    gumbel_scale: float = Field(default=0.1, gt=0)
+    """Gumbel: how much the values found count against the prior."""
+    solver: bool = True
+    """Prove wins, draws and losses, and play by the proofs."""
+    lookahead: bool = True
+    """Solver: try each move of a new position for a win, before asking the network."""
+    discount: float = Field(default=1.0, gt=0, le=1)
+    """What a reward is worth for each move that it lies ahead."""
+    cache_mb: int = Field(default=16, ge=0, le=65536)
+    """Memory for each thread's cache of the network's answers."""

@@ -1,0 +1,95 @@
+"""A network on disk, with all that is needed to play it."""
+
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from torch import Tensor
+
+from games import InputError, Rules
+from nets.network import Architecture, Network
+from nets.tensorfile import load_tensors, save_tensors
+
+
+@dataclass(frozen=True)
+class GameCard:
+    """Which game something was made for."""
+
+    name: str
+    spec: str
+    version: int
+    fingerprint: str
+    players: int
+    actions: int
+    observation_shape: list[int]
+
+    @classmethod
+    def of(cls, rules: Rules) -> "GameCard":
+        shape = [int(length) for length in rules.observation_shape]
+        sizes = int(rules.players), int(rules.actions), shape
+        return cls(rules.name, rules.spec, int(rules.version), rules.fingerprint, *sizes)
+
+    def require(self, rules: Rules, owner: Path) -> None:
+        """Refuse another game, or rules that have changed beyond what a network can follow."""
+        now = asdict(self.of(rules))
+        if self.name != rules.name:
+            raise InputError(f"{owner} is for the game {self.name}, not {rules.name}.")
+        for fact in ("version", "players", "actions", "observation_shape"):
+            if getattr(self, fact) != now[fact]:
+                raise InputError(
+                    f"{owner} is for {self.name} with {fact} {getattr(self, fact)}, "
+                    f"but the rules now have {now[fact]}."
+                )
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    game: GameCard
+    architecture: Architecture
+    search: dict[str, Any]  # the search settings that it was trained with
+    iteration: int
+    weights: dict[str, Tensor]
+    path: Path = Path("a checkpoint")
+
+    @classmethod
+    def of(
+        cls, network: Network, rules: Rules, search: dict[str, Any], iteration: int
+    ) -> "Checkpoint":
+        weights = {
+            name: value.cpu().contiguous().clone() for name, value in network.state_dict().items()
+        }
+        return cls(GameCard.of(rules), network.architecture, search, iteration, weights)
+
+    @classmethod
+    def load(cls, path: Path) -> "Checkpoint":
+        stored = load_tensors(path, "checkpoint")
+        game, architecture = GameCard(**stored["game"]), Architecture(**stored["architecture"])
+        return cls(
+            game, architecture, stored["search"], stored["iteration"], stored["weights"], path
+        )
+
+    def save(self, path: Path) -> None:
+        contents = {"algorithm": "alphazero", **asdict(self)}
+        del contents["path"]
+        save_tensors(path, "checkpoint", contents)
+
+    def network(self, rules: Rules, net: str | None = None) -> Network:
+        """The network itself. A user's own class is imported only if `net` names it."""
+        self.game.require(rules, self.path)
+        architecture = self.architecture
+        if architecture.custom is not None:
+            if net is None:
+                raise InputError(
+                    f"{self.path} holds a network of your own, which is imported only when you "
+                    f"name it. Add: --net {architecture.custom}"
+                )
+            architecture = replace(architecture, custom=net)
+        network = Network(rules, architecture)
+        try:
+            network.load_state_dict(self.weights)
+        except RuntimeError as error:
+            mismatch = str(error).splitlines()[-1].strip()
+            raise InputError(
+                f"{self.path} does not fit {network.describe()}: {mismatch}"
+            ) from error
+        return network.eval()

@@ -1,0 +1,122 @@
+"""A network as an ONNX graph, in float32 or in int8."""
+
+import io
+import logging
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from numpy.typing import NDArray
+
+INPUT, OUTPUTS = "observations", ["logits", "values"]
+WEIGHTED = ("Conv", "Gemm", "MatMul")
+
+
+def to_onnx(network: torch.nn.Module, observations: NDArray[np.float32]) -> bytes:
+    """The graph of a network on the CPU, for a batch of any size."""
+    example = (torch.from_numpy(observations[[0, 0]]),)
+    with _quiet():
+        try:
+            return _traced(network, example)
+        except Exception:
+            return _captured(network, example)
+
+
+def _traced(network: torch.nn.Module, example: tuple[torch.Tensor]) -> bytes:
+    """torch's older exporter takes a twentieth of a second, and its successor several seconds."""
+    buffer = io.BytesIO()
+    torch.onnx.export(
+        network,
+        example,
+        buffer,  # type: ignore[arg-type]
+        dynamo=False,
+        input_names=[INPUT],
+        output_names=OUTPUTS,
+        dynamic_axes={name: {0: "batch"} for name in (INPUT, *OUTPUTS)},
+    )
+    return buffer.getvalue()
+
+
+def _captured(network: torch.nn.Module, example: tuple[torch.Tensor]) -> bytes:
+    program = torch.onnx.export(
+        network,
+        example,
+        input_names=[INPUT],
+        output_names=OUTPUTS,
+        dynamic_shapes=({0: torch.export.Dim("batch")},),
+        verbose=False,
+    )
+    assert program is not None
+    return bytes(program.model_proto.SerializeToString())
+
+
+def quantised(graph: bytes, observations: NDArray[np.float32]) -> bytes:
+    """The graph in int8, calibrated on these observations. Its last layers stay in float32."""
+    from onnxruntime.quantization import QuantFormat, QuantType, quantize_static
+
+    class Calibration:
+        batches = iter([{INPUT: observations}])
+
+        def get_next(self) -> object:
+            return next(self.batches, None)
+
+    model = onnx.load_from_string(graph)
+    _unshare_weights(model.graph)
+    with _quiet(), tempfile.TemporaryDirectory() as folder:
+        source, target = Path(folder, "float32.onnx"), Path(folder, "int8.onnx")
+        onnx.save(model, source)
+        quantize_static(
+            source,
+            target,
+            Calibration(),
+            quant_format=QuantFormat.QOperator,
+            nodes_to_exclude=_last_layers(model.graph),
+            per_channel=True,
+            reduce_range=True,  # 7-bit weights cannot saturate on processors without VNNI
+            activation_type=QuantType.QUInt8,
+            weight_type=QuantType.QInt8,
+        )
+        return target.read_bytes()
+
+
+def _unshare_weights(graph: onnx.GraphProto) -> None:
+    """The exporter merges equal weights, such as untrained biases, but each needs its own scale."""
+    weights = {weight.name: weight for weight in graph.initializer}
+    for node in [n for n in graph.node if n.op_type == "Identity" and n.input[0] in weights]:
+        twin = graph.initializer.add()
+        twin.CopyFrom(weights[node.input[0]])
+        twin.name = node.output[0]
+        graph.node.remove(node)
+
+
+def _last_layers(graph: onnx.GraphProto) -> list[str]:
+    """The nodes that feed no layer with weights: rounding there would show in the answer."""
+    feeding: set[str] = set()
+    last = []
+    for node in reversed(graph.node):
+        is_inner = not feeding.isdisjoint(node.output)
+        if is_inner or node.op_type in WEIGHTED:
+            feeding.update(node.input)
+        if not is_inner:
+            last.append(node.name)
+    return last
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """The exporter and the quantiser give advice that is meant for us, not for users."""
+    root, level, silence = logging.getLogger(), logging.root.manager.disable, logging.NullHandler()
+    root.addHandler(silence)  # or their first message would configure logging for the program
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
+    finally:
+        logging.disable(level)
+        root.removeHandler(silence)
