@@ -42,9 +42,10 @@ class Standing:
         shares = np.array([played.shares[:, index] for played in rounds])  # (rounds, contests)
         players, score = rounds[0].results.shape[1], float(shares.mean())
         wins, losses = int((shares == 1).sum()), int((shares == 0).sum())
-        leads = [elo(value, players) for value in (score, *score_interval(shares.mean(1).tolist()))]
+        low, high = score_interval(shares.mean(axis=1).tolist())
+        leads = elo(score, players), elo(low, players), elo(high, players)
         result = float(np.mean([played.results[:, index] for played in rounds]))
-        return cls(name, wins, shares.size - wins - losses, losses, score, *leads[:3], result)
+        return cls(name, wins, shares.size - wins - losses, losses, score, *leads, result)
 
 
 @dataclass(frozen=True)
