@@ -165,5 +165,6 @@ def _reason(rule: str, error: Exception) -> str:
     lines = (line.strip() for line in text.splitlines())
     complaint = next((line for line in lines if line and not line.startswith(noise)), "")
     complaint = re.sub(r"(Game)?_[0-9a-f]{20}", lambda match: "self" * bool(match[1]), complaint)
+    complaint = complaint.replace("Untyped global name 'value'", "An attribute of self")
     where = f"{theirs[0][0]}, line {theirs[0][1]}" if theirs else f"{rule}()"
     return f"{where}: {complaint[:160] or type(error).__name__}"

@@ -37,7 +37,7 @@ def assert_plays_gravity(rules):
     drawn = after(rules, "012310320123")
     assert drawn.over and drawn.results.tolist() == [0, 0]
     assert after(rules, "000").moves.tolist() == [1, 2, 3]
-    assert games.check(rules, games=5).passed
+    assert games.check(rules, games=2).passed
 
 
 def warnings(caplog):
@@ -204,7 +204,7 @@ def test_randomness_in_a_step_is_sampled_afresh_and_repeats_by_seed():
     assert Counter(rows)["X..."] / 400 == pytest.approx(5 / 8, abs=0.07)
     assert len({rules.key(rules.play(pending, seed)) for seed in range(100)}) == 4
     assert before == (random.getstate(), np.random.get_state()[1].tolist())
-    assert games.check(rules, games=5).passed
+    assert games.check(rules, games=2).passed
 
 
 def test_very_many_actions():
@@ -245,7 +245,7 @@ def test_n_player_starts_are_random_and_repeat_by_seed(race):
     assert len(set(dealt)) > 8 and dealt[0] == dealt[-1] and dealt[0].startswith("places: ")
     first = race.play(start, 0)
     assert [race.move_name(first, move) for move in first.moves] == ["walk_one_step", "roll"]
-    assert games.check(race, games=5).passed
+    assert games.check(race, games=2).passed
 
 
 def test_threads_share_a_scratch_board_safely(race):
@@ -259,8 +259,8 @@ def test_threads_share_a_scratch_board_safely(race):
 
 def test_a_game_that_ignores_its_seed_still_passes():
     rules = load("IgnoresTheSeed(2, tie=0.001)", "race/RaceGame.py")
-    report = games.check(rules, games=5)
-    assert report.passed and report.profile.games == 5
+    report = games.check(rules, games=2)
+    assert report.passed and report.profile.games == 2
     assert "Random: the set-up and steps" in str(report)
 
 

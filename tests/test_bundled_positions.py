@@ -6,6 +6,8 @@ import pytest
 import games
 from games import CHANCE, InputError
 from games.bundled import azul
+from games.bundled.hex import Hex
+from games.native import NativeRules
 
 
 def names(rules, position):
@@ -41,14 +43,14 @@ def test_gomoku_shows_the_cell_that_completes_a_line_to_both_sides():
 
 
 def test_hex_swap_mirrors_the_stone_and_is_offered_once():
-    rules = games.load("hex:size=3,swap=true")
+    rules = NativeRules(Hex(size=3, swap=True), "hex")
     position = play(rules, rules.start(), "b1 swap")
     assert "".join(rules.symbols(position)) == "...O....."
     assert position.mover == 0 and "swap" not in names(rules, position)
 
 
 def test_hex_shows_whose_direction_it_is():
-    rules = games.load("hex:size=3,swap=true")
+    rules = NativeRules(Hex(size=3, swap=True), "hex")
     assert rules.observe(rules.start())[2].tolist() == [[1, 1, 1], [0, 0, 0], [1, 1, 1]]
     assert rules.observe(rules.after(["b2"]))[2].tolist() == [[1, 0, 1]] * 3
 
@@ -103,7 +105,7 @@ def test_santorini_is_lost_by_a_player_who_cannot_step():
 
 def azul_table(piles, players=2, marker=azul.UNTAKEN, bag=20):
     """A state with these tiles, such as "BBRK", in each factory and last in the centre."""
-    rules = games.load(f"azul:players={players}")
+    rules = NativeRules(azul.Azul(players), "azul")
     state = rules.start().state.copy()
     state[azul.TO_DRAW], state[azul.MARKER], state[azul.BAG : azul.LID] = 0, marker, bag
     sources = state[azul.SOURCES : rules.game.boards].reshape(-1, 5)
@@ -118,7 +120,7 @@ def wall(text):
 
 @pytest.mark.parametrize(("players", "tiles"), [(2, 20), (4, 36)])
 def test_azul_fills_its_factories_from_the_bag(players, tiles):
-    rules = games.load(f"azul:players={players}")
+    rules = NativeRules(azul.Azul(players), "azul")
     assert rules.after(["red"] * 3).chances == pytest.approx(np.array([20, 20, 17, 20, 20]) / 97)
     position = rules.after((["red"] * 3 + ["blue"] + ["white", "yellow"] * 16)[:tiles])
     assert position.mover == 0
@@ -189,7 +191,7 @@ def test_azul_refills_the_bag_from_the_lid_and_deals_what_there_is():
 
 
 def test_azul_keeps_twenty_tiles_of_each_colour():
-    rules, rng = games.load("azul:players=4"), np.random.default_rng(1)
+    rules, rng = NativeRules(azul.Azul(players=4), "azul"), np.random.default_rng(1)
     end = rules.play_randomly(rules.start(), rng, 10_000)
     assert not end.capped
     for position in end.path():

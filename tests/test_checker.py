@@ -9,7 +9,10 @@ import pytest
 import games
 from games import CHANCE, Game, InputError, Layout, Symmetry, watchdog
 from games.bundled._2048 import TwentyFortyEight
+from games.bundled.azul import Azul
 from games.bundled.connect4 import ConnectFour
+from games.bundled.dots_and_boxes import DotsAndBoxes
+from games.bundled.hex import Hex
 from games.bundled.othello import Othello
 from games.bundled.tictactoe import TicTacToe
 from games.checker import faults, shrinking
@@ -72,13 +75,20 @@ def race(**members):
     return type("Race", (Race,), members)()
 
 
-@pytest.mark.parametrize("name", [*bundled_names(), "hex:size=3,swap=true"])
+@pytest.mark.parametrize("name", bundled_names())
 def test_every_bundled_game_passes(name):
     rules = games.load(name)
     report = games.check(rules, games=2 if name == "2048" else 6, seconds=600)
     assert report.passed and not report.warnings, str(report)
     assert report.profile.compiled and report.profile.capped == 0
     assert report.profile.symmetries == len(rules.symmetries)
+
+
+@pytest.mark.parametrize("game", [Hex(3, swap=True), DotsAndBoxes(1, 2), Azul(3)])
+def test_bundled_games_pass_with_other_parameters(game):
+    report = check(game, games=2 if game.players > 2 else 30, seconds=600)
+    assert report.passed and not report.warnings, str(report)
+    assert report.profile.symmetries == len(game.symmetries)
 
 
 def test_the_profile_of_tictactoe_matches_the_known_odds_of_random_play(capsys):

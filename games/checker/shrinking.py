@@ -35,9 +35,8 @@ def shrink(rules: Rules, fault: Fault, replay: Callable[[Sequence[int]], Fault |
         best = found
         return True
 
-    shorter = list(_breadth_first(rules, fault.position.ply - 1))
-    for tried, moves in enumerate(_timed(iter(shorter)), 1):
-        if improves(moves) or tried == len(shorter) < BREADTH:  # none can be shorter
+    for shorter in _timed(_breadth_first(rules, fault.position.ply - 1)):
+        if shorter is None or improves(shorter):
             return best
     rng = np.random.default_rng(0)
     for _ in _timed(iter(range(300))):
@@ -69,11 +68,12 @@ def _timed(items: Iterator[T]) -> Iterator[T]:
     return takewhile(lambda _: time.thread_time() < deadline, items)
 
 
-def _breadth_first(rules: Rules, limit: int) -> Iterator[list[int]]:
-    """The first sequences of up to `limit` moves, the shortest first."""
+def _breadth_first(rules: Rules, limit: int) -> Iterator[list[int] | None]:
+    """The first sequences of up to `limit` moves, the shortest first; then None if that was all."""
     todo: deque[list[int]] = deque([[]])
     for _ in range(BREADTH):
         if not todo:
+            yield None
             return
         moves = todo.popleft()
         yield moves

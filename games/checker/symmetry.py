@@ -18,7 +18,7 @@ from games.game import CHANCE
 from games.layout import Symmetry
 from games.rules import Position, RuleFailure, Rules
 
-TRIES = 1000  # positions to look at for the twin of one run of chance
+TRIES = 1000  # positions to look at for the twin of the start, or of one run of chance
 STARTS = 3  # twins to try for the first decision, if several look right
 NO_MOVE = -1
 
@@ -79,7 +79,7 @@ class Mirror:
         """Positions that look like the image of the first decision."""
         first, seen = path[-1], set()
         guesses = (self._at(state) for state in self.rules.images(first, self.symmetry))
-        for twin in chain(self._first_deals(path), guesses):
+        for twin in chain(self._first_deals(path), islice(guesses, TRIES)):
             if twin is not None and self.rules.key(twin) not in seen:
                 seen.add(self.rules.key(twin))
                 if self._looks_right(first, twin):

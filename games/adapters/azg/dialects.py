@@ -147,12 +147,9 @@ class NPlayer(Original):
 
 def dialect_of(game: Any, name: str) -> Original:
     """The N-player dialect is the one whose results are vectors."""
-    ended = game.getGameEnded(copied(game.getInitBoard()), 1 if _players(game) != 1 else 0)
+    someone = 0 if getattr(game, "num_players", 2) == 1 else 1  # a player in either dialect
+    ended = game.getGameEnded(copied(game.getInitBoard()), someone)
     return NPlayer(game, name, len(ended)) if np.ndim(ended) else Original(game, name)
-
-
-def _players(game: Any) -> int:
-    return int(game.getNumberOfPlayers()) if hasattr(game, "getNumberOfPlayers") else 2
 
 
 def _tidy(results: NDArray[Any]) -> NDArray[np.float64]:
@@ -162,14 +159,15 @@ def _tidy(results: NDArray[Any]) -> NDArray[np.float64]:
 @contextmanager
 def _seeded(seed: int) -> Iterator[None]:
     """Seed the global generators, and leave them as they were."""
-    python, numpy = random.getstate(), np.random.get_state()
+    shared: Any = np.random  # its stubs lack these two functions, which are the quick way
+    python, numpy = random.getstate(), shared.get_bit_generator()
     random.seed(seed)
-    np.random.seed(seed)
+    shared.set_bit_generator(np.random.PCG64(seed))
     try:
         yield
     finally:
         random.setstate(python)
-        np.random.set_state(numpy)
+        shared.set_bit_generator(numpy)
 
 
 @cache

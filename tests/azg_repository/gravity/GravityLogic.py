@@ -1,9 +1,9 @@
-import numpy as np
-
 ROWS, COLUMNS = 3, 4
 
 
 def winner(board):
     """The colour with three in a row or a column, or 0."""
-    sums = np.concatenate([board.sum(axis=0), board[:, :3].sum(axis=1), board[:, 1:].sum(axis=1)])
-    return 1 if sums.max() == 3 else -1 if sums.min() == -3 else 0
+    rows = board.tolist()
+    lines = [*zip(*rows, strict=True), *(row[:3] for row in rows), *(row[1:] for row in rows)]
+    sums = set(map(sum, lines))
+    return 1 if 3 in sums else -1 if -3 in sums else 0

@@ -10,12 +10,12 @@ from numba import njit
 GOAL = 10
 
 
-@njit
+@njit(cache=True)
 def roll(seed):
     return np.random.randint(4) if seed == 0 else seed * 7919 // 13 % 4
 
 
-@njit
+@njit(cache=True)
 def head_starts(players):
     return np.random.randint(0, 3, players)
 
