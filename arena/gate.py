@@ -22,8 +22,10 @@ class Verdict:
     decided: bool = True  # False if the match was cut short
 
 
-def most_games(settings: GateSettings) -> int:
-    return settings.games or (40 if settings.test == "classic" else 128)
+def most_games(settings: GateSettings, affordable: float = math.inf) -> int:
+    if settings.games or settings.test == "classic":
+        return settings.games or 40
+    return round(min(max(affordable, 16), 128))
 
 
 def judge(
@@ -34,6 +36,7 @@ def judge(
     seed: Sequence[int],
     threads: int,
     stop: threading.Event | None = None,
+    stop_early: bool = True,
     progress: Callable[[int], object] = lambda games: None,
 ) -> Verdict:
     """Seat the candidate in turn among champions, until the test has its answer."""
@@ -46,7 +49,7 @@ def judge(
     def enough(played: Round) -> bool:
         scores.append(float(played.shares[:, 0].mean()))
         progress(len(scores) * len(players))
-        return early_verdict(scores, len(players), settings) is not None
+        return stop_early and early_verdict(scores, len(players), settings) is not None
 
     rounds = play_rounds(
         candidate.rules,
@@ -54,14 +57,14 @@ def judge(
         count,
         seed=seed,
         threads=threads,
-        at_once=AT_ONCE,
+        at_once=AT_ONCE if stop_early else 128,
         stop=stop,
         enough=enough,
     )
     if not rounds:
         return Verdict(accepted=False, decided=False)
     standing = Standing.of(candidate.name, 0, rounds)
-    accepted = early_verdict(scores, len(players), settings)
+    accepted = early_verdict(scores, len(players), settings)  # also where `stop` cut it short
     if accepted is None and len(rounds) == count:
         accepted = final_verdict(standing, len(players), settings)
     return Verdict(bool(accepted), len(rounds) * len(players), standing, accepted is not None)

@@ -17,9 +17,9 @@ class GateSettings(Section):
     test: Literal["sequential", "classic", "none"] = "sequential"
     """Sequential stops once the evidence is clear. Classic wants a share of the decisive games."""
     games: int | None = Field(default=None, ge=1)
-    """The most games to play. By default 128, or 40 in the classic test."""
+    """The most games to play. By default 128, fewer if games are slow, or 40 if classic."""
     sims: int | None = Field(default=None, ge=0, le=MAX_SIMS)
-    """Simulations a move. By default as in self-play."""
+    """Simulations a move. By default half of self-play's."""
     elo: float = Field(default=35.0, gt=0, le=800)
     """Sequential: tell a candidate that is this much stronger from one as much weaker."""
     error: float = Field(default=0.1, gt=0, lt=0.5)

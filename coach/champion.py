@@ -8,7 +8,7 @@ import torch
 from arena.gate import Verdict, judge, most_games
 from arena.players import SearchPlayer
 from coach.config import Config
-from coach.records import Observer, Progress
+from coach.records import Games, Observer, Progress
 from coach.store import Store
 from games.sampling import sample
 from nets.backends import Array, Evaluator
@@ -17,6 +17,7 @@ from nets.network import Network
 from nets.server import Server
 
 STREAM = 2  # of the run's random numbers
+GAMES_PER_SELFPLAY_GAME = 0.5  # which holds the gate to about an eighth of an iteration
 
 
 @dataclass(frozen=True)
@@ -50,17 +51,28 @@ class Title:
     def contender(self, iteration: int, network: Network, observations: Array) -> Contender:
         return Contender(iteration, network, self.server.serve(network, observations))
 
-    def contest(self, candidate: Contender, stop: threading.Event, emit: Observer) -> Verdict:
-        """Play the gate's match. If the candidate passes, it is the champion, on disk too."""
-        settings = self._config.gate
+    def contest(
+        self,
+        candidate: Contender,
+        played: Games,
+        is_last: bool,
+        stop: threading.Event,
+        emit: Observer,
+    ) -> Verdict:
+        """Play the gate's match. If the candidate passes, it is the champion, on disk too.
+
+        The last candidate gets every game, since no later one would make up for a wrong verdict.
+        """
+        games = most_games(self._config.gate, GAMES_PER_SELFPLAY_GAME * played.count)
         verdict = judge(
             self._player("candidate", candidate),
             self._player("champion", self.holder),
-            settings,
+            self._config.gate.changed(games=games),
             seed=[self._config.seed, STREAM, candidate.iteration],
             threads=self._config.threads or 1,
             stop=stop,
-            progress=lambda games: emit(Progress("gate", games, most_games(settings))),
+            stop_early=not is_last,
+            progress=lambda done: emit(Progress("gate", done, games)),
         )
         self.rejections = 0 if verdict.accepted else self.rejections + verdict.decided
         if verdict.accepted:
@@ -70,7 +82,7 @@ class Title:
 
     def _player(self, name: str, contender: Contender) -> SearchPlayer:
         search, sims = self._config.search, self._config.gate.sims
-        sims = search.sims if sims is None else sims
+        sims = (search.sims + 1) // 2 if sims is None else sims
         return SearchPlayer(name, self._rules, contender.evaluator, search, sims)
 
     def _checkpoint(self, network: Network, iteration: int) -> Checkpoint:

@@ -15,6 +15,7 @@ COMMANDS = {
     "pit": "Play a match between checkpoints or other players",
     "analyse": "Show the search's view of a position, or score a file of positions",
     "evaluate": "Score a player of a one-player game",
+    "bench": "Measure the speed of self-play",
     "games": "List the bundled games, or describe one",
     "new-game": "Write a small working game to edit",
     "check": "Prove that a game's rules are sound",

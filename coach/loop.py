@@ -1,5 +1,6 @@
 """The Coach: champion -> self-play -> replay -> learner -> candidate -> gate -> champion."""
 
+import logging
 import math
 import time
 from collections.abc import Iterable
@@ -40,6 +41,8 @@ from coach.store import Store
 from games.watchdog import Stop
 from nets.backends import find_device
 
+log = logging.getLogger("zerocoach")
+
 SELFPLAY, LEARNER = 0, 1  # streams of the run's random numbers
 
 
@@ -73,6 +76,7 @@ class Coach:
         self._store = Store(Path(out or default_folder(self.rules)), self.rules)
         self.config = resolve(config or Config(), self.rules, self._store.settings())
         self._store.check_resume(self.config, net)
+        _check(self.rules)
         self._threads, self._device = self.config.threads or 1, find_device(self.config.device)
         self._untrained = untrained_network(self.rules, self.config, net)
         self._stop = Stop()
@@ -92,7 +96,7 @@ class Coach:
                 playing = time.monotonic()
                 lesson = self._train(plan, new)
                 training = time.monotonic()
-                verdict = self._gate(lesson.candidate)
+                verdict = self._gate(lesson.candidate, played, plan)
                 seconds = Seconds(playing - start, training - playing, time.monotonic() - training)
                 self._commit(played, lesson, verdict, seconds)
             self._finish()
@@ -168,10 +172,9 @@ class Coach:
 
         return self._selfplay.play_during(lesson, cores, plan.examples_ahead, stop)
 
-    def _gate(self, candidate: Contender) -> Verdict:
-        verdict = self._title.contest(
-            candidate, Stop(self._stop, self._budget.deadline), self._emit
-        )
+    def _gate(self, candidate: Contender, played: Games, plan: Plan) -> Verdict:
+        stop = Stop(self._stop, self._budget.deadline)
+        verdict = self._title.contest(candidate, played, plan.is_last, stop, self._emit)
         if verdict.accepted:
             self._selfplay.use(candidate.evaluator)
         elif verdict.decided and self.config.gate.roll_back:
@@ -219,3 +222,12 @@ class Coach:
     def _emit(self, record: Record) -> None:
         for observer in self._observers:
             observer(record)
+
+
+def _check(rules: games.Rules) -> None:
+    """Days of training on rules with a silent mistake is the worst way to find it."""
+    report = games.quick_check(rules)
+    if not report.passed:
+        raise games.RulesError(str(report))
+    for warning in report.warnings:
+        log.warning("%s", warning)

@@ -26,7 +26,9 @@ class SelfPlay:
         self._searches = [
             Search(rules, config.search, evaluator) for _ in range(config.threads or 1)
         ]
-        size = pool_size(config.search.sims, config.selfplay.parallel_games or 1)
+        size = self.games_per_thread = pool_size(
+            config.search.sims, config.selfplay.parallel_games or 1
+        )
 
         def episodes(worker: int) -> Iterator[Task[Episode]]:
             for number in itertools.count():

@@ -54,7 +54,7 @@ class Search:
 
     def __init__(self, rules: Rules, settings: SearchSettings, evaluator: Evaluator | None) -> None:
         self.rules, self.settings, self.evaluator = rules, settings, evaluator
-        self.counts: Counter[str] = Counter()  # sims, evals, hits, batches and network_ns
+        self.counts: Counter[str] = Counter()  # sims, evals, hits, batches, tree_ns, network_ns
         self._constants = _constants(rules, settings, playouts=evaluator is None)
         self._expander: Expander = (CompiledExpander if rules.compiled else InterpretedExpander)(
             rules
@@ -91,7 +91,9 @@ class Search:
     def step(self) -> None:
         """Advance every search by one batch."""
         with np.errstate(over="ignore"):  # hashes wrap round, also when kernels run in Python
+            began = time.perf_counter_ns()
             self._expander.advance(self._forest, self._constants, self._batch, self._cache)
+            self.counts["tree_ns"] += time.perf_counter_ns() - began
             self._evaluate()
         phases = self._forest.head["phase"]
         if (phases == CRAMPED).any():

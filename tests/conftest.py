@@ -1,14 +1,15 @@
 import json
+import shlex
 from dataclasses import dataclass
 
 import pytest
 
 from coach.cli import main
 
-TINY = (
+TINY = shlex.split(
     "--threads 1 --selfplay.examples 200 --search.sims 8 --network.width 8 --network.depth 1 "
     "--network.backend float32 --learner.batch 32 --gate.games 8"
-).split()
+)
 
 
 @dataclass

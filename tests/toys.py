@@ -20,7 +20,10 @@ def interpreted(game):
 
 def ignorant(rules):
     """An evaluator with no opinion."""
-    return lambda views: (np.zeros((len(views), rules.actions)), np.zeros((len(views), rules.players)))
+    return lambda views: (
+        np.zeros((len(views), rules.actions)),
+        np.zeros((len(views), rules.players)),
+    )
 
 
 def opinionated(rules, seed=0):

@@ -7,7 +7,13 @@ from tyro.conf import Positional, arg
 
 from coach.commands.options import OutputOptions
 from games import load
-from games.loading import bundled_class, bundled_names, parameters_of
+from games.loading import (
+    bundled_class,
+    bundled_names,
+    installed_class,
+    installed_names,
+    parameters_of,
+)
 from games.watchdog import supervised
 
 
@@ -28,8 +34,9 @@ def run(arguments: Arguments) -> None:
 
 def _list(arguments: Arguments) -> None:
     entries, lines = [], []
-    for name in bundled_names():
-        game = bundled_class(name)
+    classes = {name: bundled_class(name) for name in bundled_names()}
+    classes |= {name: installed_class(name) for name in installed_names() if name not in classes}
+    for name, game in classes.items():
         summary, parameters = (inspect.getdoc(game) or "").partition("\n")[0], parameters_of(game)
         entries.append({"name": name, "parameters": parameters, "summary": summary})
         spelled = ",".join(f"{key}={str(value).lower()}" for key, value in parameters.items())

@@ -1,0 +1,198 @@
+"""Matches, their statistics, and the gate."""
+
+import math
+
+import numpy as np
+import pytest
+from toys import Gamble, Payday, Table, interpreted, opinionated
+
+import arena
+import games
+from arena.elo import elo, expected_score, log_likelihood_ratio, score_interval
+from arena.gate import early_verdict, final_verdict, judge
+from arena.openings import default_plies
+from arena.players import SearchPlayer, SimplePlayer
+from arena.scores import Standing
+from arena.settings import GateSettings
+from games.watchdog import Stop
+from mcts import SearchSettings
+
+
+def pairs(counts):
+    return np.repeat([0, 0.25, 0.5, 0.75, 1], counts).tolist()
+
+
+def first(position, rng):
+    return int(position.moves[0])
+
+
+def last(position, rng):
+    return int(position.moves[-1])
+
+
+class Vote(Table):
+    """Each seat names a number once. The highest wins; ties at the top are a draw."""
+
+    def __init__(self, players=2):
+        self.players = players
+
+    def start(self):
+        return np.zeros(self.players + 1, np.int64)
+
+    def mover(self, state):
+        return state[-1]
+
+    def play(self, state, move):
+        state[state[-1]] = move
+        state[-1] += 1
+
+    def is_over(self, state):
+        return state[-1] == self.players
+
+    def results(self, state):
+        top = state[:-1] == state[:-1].max()
+        return np.zeros(self.players) if top.all() else np.where(top, 1, -1)
+
+
+class Truce(Vote):
+    def results(self, state):
+        return np.zeros(self.players)
+
+
+def gate(rules, candidate, champion, stop=None, **settings):
+    players = (SimplePlayer("", rules, strategy) for strategy in (candidate, champion))
+    return judge(*players, GateSettings(**settings), seed=[0], threads=2, stop=stop)
+
+
+@pytest.mark.parametrize(
+    ("counts", "ratio", "leads"),
+    [
+        ((10, 20, 60, 35, 25), 4.714615, (52.5116, 21.5628, 84.3124)),
+        ((12, 0, 58, 0, 30), 3.180697, (63.2260, 20.1653, 108.3089)),
+        ((30, 25, 50, 15, 10), -7.959041, (-67.6570, -105.1228, -31.6884)),
+        ((0, 0, 0, 0, 1), 0.095853, None),
+        ((0, 0, 20, 0, 0), -2.108190, None),
+    ],
+)
+def test_sequential_test_and_elo(counts, ratio, leads):
+    scores = pairs(counts)
+    assert log_likelihood_ratio(scores, 0.5, expected_score(35)) == pytest.approx(ratio, abs=1e-5)
+    if leads:
+        found = [elo(score) for score in (np.mean(scores), *score_interval(scores))]
+        assert found == pytest.approx(leads, abs=0.005)
+
+
+def test_rounds_that_all_end_alike_still_leave_doubt():
+    assert score_interval([1.0] * 10)[0] == pytest.approx(0.6915, abs=1e-4)  # Clopper-Pearson
+    low, high = score_interval([0.5] * 10)
+    assert low < 0.4 < 0.6 < high
+
+
+@pytest.mark.parametrize(
+    ("lead", "least", "most"), [(-100, 0, 0.02), (-35, 0, 0.16), (100, 0.97, 1)]
+)
+def test_how_often_the_gate_accepts(lead, least, most):
+    rng, settings = np.random.default_rng(0), GateSettings()
+
+    def accepts():
+        scores = (rng.binomial(2, expected_score(lead), 64) / 2).tolist()
+        verdicts = (early_verdict(scores[:seen], 2, settings) for seen in range(4, 65, 4))
+        return next((v for v in verdicts if v is not None), np.mean(scores) > 0.5)
+
+    assert least <= np.mean([accepts() for _ in range(100)]) <= most
+
+
+@pytest.mark.parametrize(
+    ("wins", "draws", "losses", "accepted"),
+    [(24, 0, 16, True), (23, 0, 17, False), (3, 35, 2, True), (0, 40, 0, False)],
+)
+def test_the_classic_gate_counts_decisive_games(wins, draws, losses, accepted):
+    standing = Standing("", wins, draws, losses, *[math.nan] * 5)
+    assert final_verdict(standing, 2, GateSettings(test="classic")) is accepted
+
+
+@pytest.mark.parametrize("test", ["sequential", "classic"])
+@pytest.mark.parametrize("players", [2, 3])
+def test_only_a_better_candidate_passes(players, test):
+    rules = interpreted(Vote(players))
+    assert gate(rules, last, first, test=test).accepted
+    assert not gate(rules, first, last, test=test).accepted
+    all_draws = gate(interpreted(Truce(players)), last, first, test=test)
+    assert not all_draws.accepted
+    assert all_draws.standing.draws == all_draws.games
+
+
+def test_the_sequential_gate_stops_early():
+    assert gate(interpreted(Vote()), last, first).games < 64
+
+
+def test_a_gate_that_is_cut_short_promotes_nothing():
+    verdict = gate(interpreted(Vote()), last, first, stop=Stop(at=0))
+    assert (verdict.accepted, verdict.decided) == (False, False)
+
+
+def test_solo_players_are_compared_by_their_returns():
+    game = Payday()
+    result = arena.pit(interpreted(game), [first, last], 10, opening_plies=0)
+    assert [player.mean_result for player in result.players] == [game.totals[13], game.totals[39]]
+    assert result.players[0].wins == 5 * (game.totals[13] > game.totals[39])
+
+
+def test_a_steady_player_draws_level_with_itself():
+    rules = games.load("connect4")
+    twins = [SearchPlayer("", rules, opinionated(rules), SearchSettings(), 16) for _ in range(2)]
+    result = arena.pit(rules, twins, 200)
+    assert [player.score for player in result.players] == [0.5, 0.5]
+    assert result.distinct_games == 200
+    assert arena.pit(rules, twins, 20, opening_plies=0).distinct_games == 2
+
+
+@pytest.mark.parametrize(("game", "plies"), [("connect4", 4), ("tictactoe", 2), ("pig", 0)])
+def test_default_openings(game, plies):
+    assert default_plies(games.load(game)) == plies
+
+
+@pytest.mark.parametrize("threads", [1, 2, 8])
+def test_seats_rotate_and_results_follow_their_player(threads):
+    result = arena.pit(
+        interpreted(Vote(3)), [first, last, first], 4, opening_plies=0, threads=threads
+    )
+    assert result.games == 6
+    assert [(p.wins, p.draws, p.losses) for p in result.players] == [
+        (0, 0, 6),
+        (6, 0, 0),
+        (0, 0, 6),
+    ]
+
+
+def test_threads_do_not_change_a_match():
+    results = [arena.pit("connect4", ["rollout:20", "greedy"], 40, threads=n) for n in (1, 3)]
+    assert results[0] == results[1]
+    assert results[0] != arena.pit("connect4", ["rollout:20", "greedy"], 40, seed=1)
+
+
+def test_a_player_cannot_see_the_dice():
+    rules, rolls = interpreted(Gamble()), []
+
+    def peek(position, rng):
+        rolls.append(rng.random() < 0.5)
+        return 1
+
+    result = arena.pit(rules, [peek, peek], 400, threads=1)
+    assert result.players[0].score == 0.5  # each round's coin is the same from both seats
+    assert rolls[0::2] != rolls[1::2]  # and the players' own numbers are not
+
+
+def test_greedy_takes_a_win_or_else_the_best_score():
+    from arena.analysis import choose_moves
+
+    connect4, pig = games.load("connect4"), games.load("pig")
+    wins = choose_moves(arena.load_player(connect4, "greedy"), [connect4.after("121212")] * 20)
+    assert wins == [0] * 20
+    holds = choose_moves(arena.load_player(pig, "greedy"), [pig.after(["roll", "5"])] * 20)
+    assert holds == [1] * 20
+
+
+def test_more_playouts_play_better():
+    result = arena.pit("connect4", ["rollout:300", "rollout:10"], 60)
+    assert result.players[0].elo_low > 100

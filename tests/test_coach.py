@@ -1,0 +1,264 @@
+"""Whole runs: the folder, resuming, stopping, failing, and really learning."""
+
+import signal
+import threading
+
+import numpy as np
+import pytest
+import torch
+from conftest import TINY
+from toys import Payday, interpreted, solve
+
+import arena
+import games
+from arena.analysis import choose_moves
+from arena.gate import Verdict
+from coach import Coach, Config, Run
+from coach.configfile import read_config
+from coach.examples import Examples
+from coach.records import Finished, Iteration, Progress
+from games import InputError
+from nets.checkpoint import Checkpoint
+
+SMALL = {
+    "threads": 1,
+    "search": {"sims": 8},
+    "network": {"width": 8, "depth": 1, "backend": "float32"},
+    "selfplay": {"examples": 100},
+    "learner": {"batch": 32},
+    "gate": {"games": 4},
+}
+
+
+@pytest.fixture(autouse=True)
+def no_closing_matches(monkeypatch):
+    monkeypatch.setattr("coach.loop.close", lambda *args: [])
+
+
+def train(out, game="tictactoe", observers=(), **settings):
+    return Coach(game, Config.parse(SMALL, settings), out, observers=observers).learn()
+
+
+def same_weights(first, second):
+    return all(torch.equal(first[name], second[name]) for name in first)
+
+
+def learner_of(run):
+    return torch.load(run.path / "learner.pt", weights_only=True)
+
+
+def stored_examples(run):
+    return sum(len(Examples.read(shard)) for shard in run.shards)
+
+
+def workers():
+    return [thread for thread in threading.enumerate() if thread.name == "zerocoach-worker"]
+
+
+@pytest.fixture
+def rejecting(monkeypatch):
+    monkeypatch.setattr("coach.champion.judge", lambda *args, **keywords: Verdict(False))
+
+
+def test_the_run_folder(tiny_run):
+    assert [path.name for path in tiny_run.checkpoints] == ["0000.pt", "0001.pt", "0002.pt"]
+    assert Checkpoint.load(tiny_run.best).iteration == 2
+    lines = tiny_run.metrics()
+    assert [(m["version"], m["iteration"], m["accepted"]) for m in lines] == [(1, 1, 1), (1, 2, 1)]
+    assert sum(line["examples"] for line in lines) <= stored_examples(tiny_run)
+    assert Config.parse(read_config(tiny_run.config_file)).search.sims == 8
+    text = tiny_run.config_file.read_text()
+    assert all(f"{name.split('.')[-1]} =" in text for name in Config.names())
+
+
+def test_the_same_seed_gives_the_same_run(tmp_path):
+    settings = {"iterations": 2, "network": {"backend": "auto"}, "gate": {"test": "none"}}
+    runs = [
+        train(tmp_path / str(n), "pig", seed=seed, **settings) for n, seed in enumerate((1, 1, 2))
+    ]
+    shards = [[Examples.read(shard).policy.tobytes() for shard in run.shards] for run in runs]
+    assert shards[0] == shards[1] != shards[2]
+    assert same_weights(learner_of(runs[0])["weights"], learner_of(runs[1])["weights"])
+
+
+def test_a_resume_goes_on_with_its_settings_and_rewrites_nothing(tmp_path):
+    run = train(tmp_path, iterations=1, seed=5)
+    shard, steps = run.shards[0].read_bytes(), learner_of(run)["steps"]
+    coach = Coach("tictactoe", Config(iterations=3, threads=1, learner={"batch": 16}), tmp_path)
+    coach.learn()
+    assert (coach.config.seed, coach.config.search.sims, coach.config.learner.batch) == (5, 8, 16)
+    assert [line["iteration"] for line in run.metrics()] == [1, 2, 3]
+    assert learner_of(run)["steps"] == steps + sum(line["steps"] for line in run.metrics()[1:])
+    assert run.shards[0].read_bytes() == shard
+    with pytest.raises(InputError, match="started with seed 5"):
+        train(tmp_path, iterations=4, seed=6)
+    with pytest.raises(InputError, match="is for the game tictactoe, not connect4"):
+        train(tmp_path, "connect4", iterations=4)
+
+
+def test_a_new_architecture_is_first_trained_on_the_window(tmp_path, rejecting):
+    train(tmp_path, iterations=1, learner={"reuse": 1})
+    run = train(tmp_path, iterations=2, learner={"reuse": 1}, network={"width": 12})
+    first, second = run.metrics()
+    assert second["steps"] * 32 >= first["window"] + second["examples"]
+    assert Checkpoint.load(run.best).architecture.width == 8  # it has not beaten the champion
+
+
+def test_a_rejected_learner_keeps_its_weights_and_optimiser(tmp_path, rejecting):
+    run = train(tmp_path, iterations=9, gate={"patience": 2})
+    state = learner_of(run)
+    assert [line["accepted"] for line in run.metrics()] == [False, False]
+    assert [path.name for path in run.checkpoints] == ["0000.pt"]
+    assert Checkpoint.load(run.best).iteration == 0
+    assert not same_weights(state["weights"], Checkpoint.load(run.best).weights)
+    assert state["optimisers"][-1][0]["step"] == sum(line["steps"] for line in run.metrics())
+
+
+def test_rolling_back_restores_the_champion(tmp_path, rejecting):
+    run = train(tmp_path, iterations=1, gate={"roll_back": True})
+    assert same_weights(learner_of(run)["weights"], Checkpoint.load(run.best).weights)
+
+
+def test_more_threads_than_games(tmp_path):
+    run = train(tmp_path, iterations=2, threads=5, selfplay={"examples": 1}, gate={"games": 1})
+    assert len(run.metrics()) == 2
+    assert not workers()
+
+
+def test_a_budget_too_short_for_one_iteration_ends_well(tmp_path):
+    records = []
+    run = train(tmp_path, minutes=1e-6, observers=[records.append])
+    assert (records[-1].reason, run.metrics()) == ("minutes", [])
+    assert Checkpoint.load(run.best).iteration == 0
+
+
+@pytest.mark.parametrize("phase", ["self-play", "training", "gate"])
+def test_ctrl_c_saves_everything(tmp_path, phase):
+    records, sent = [], threading.Event()
+
+    def interrupt(record):
+        records.append(record)
+        later = any(isinstance(earlier, Iteration) for earlier in records)
+        if later and isinstance(record, Progress) and record.phase == phase and not sent.is_set():
+            sent.set()
+            signal.raise_signal(signal.SIGINT)
+
+    with pytest.raises(KeyboardInterrupt):
+        train(tmp_path, iterations=1000, observers=[interrupt])
+    assert isinstance(records[-1], Finished)
+    assert records[-1].reason == "interrupted"
+    assert not workers()
+    run = train(tmp_path, iterations=records[-1].iterations + 1)
+    assert [m["iteration"] for m in run.metrics()] == list(range(1, records[-1].iterations + 2))
+    assert sum(line["examples"] for line in run.metrics()) == stored_examples(run)
+
+
+@pytest.mark.parametrize(
+    "part", ["nets.backends.OnnxLanes.__call__", "coach.learner.Learner._step"]
+)
+def test_a_failure_ends_the_run_with_its_own_traceback(part, cli, monkeypatch):
+    from coach.selfplay import SelfPlay
+
+    def fail(*args):
+        raise ZeroDivisionError("the first cause")
+
+    def play_with_a_fault(self, *args, play=SelfPlay.play):
+        monkeypatch.setattr(part, fail)
+        play(self, *args)
+
+    monkeypatch.setattr(SelfPlay, "play", play_with_a_fault)
+    result = cli("train", "tictactoe", "--iterations", 3, *TINY, "--threads", 2)
+    assert result.status == 1
+    assert result.err.rstrip().endswith("ZeroDivisionError: the first cause")
+    assert not workers()
+
+
+def test_a_loss_that_is_not_finite_leaves_the_champion(cli):
+    flags = ["--learner.optimiser", "sgd", "--learner.learning-rate", "1e30"]
+    result = cli("train", "tictactoe", "--iterations", 3, "--out", "run", *TINY, *flags)
+    assert result.status == 1
+    assert "no longer a finite number" in result.err
+    assert Checkpoint.load(Run("run").best).iteration == 0
+
+
+def test_one_run_at_a_time_in_a_folder(tmp_path):
+    refusals = []
+
+    def intrude(record):
+        if isinstance(record, Iteration):
+            with pytest.raises(InputError, match="Another run is training") as refusal:
+                train(tmp_path, iterations=2)
+            refusals.append(refusal)
+
+    train(tmp_path, iterations=1, observers=[intrude])
+    assert len(refusals) == 1
+
+
+def test_a_crash_before_the_record_loses_only_that_iteration(tmp_path, monkeypatch):
+    run = train(tmp_path, iterations=1, gate={"test": "none"})
+    with monkeypatch.context() as patch:
+        patch.setattr("coach.store.Store.commit", lambda *args: (tmp_path / "missing").stat())
+        with pytest.raises(FileNotFoundError):
+            train(tmp_path, iterations=2)
+    train(tmp_path, iterations=1)
+    assert Checkpoint.load(run.best).iteration == len(run.metrics()) == 1
+
+
+def test_a_solo_game_trains_alike_in_any_unit(tmp_path):
+    choices = []
+    for unit in (1, 100):
+        game, settings = Payday(unit), {"search": {"solver": False, "sims": 16}}
+        rules = interpreted(game)
+        learner = {"reuse": 16}
+        run = train(
+            tmp_path / str(unit),
+            rules,
+            iterations=4,
+            learner=learner,
+            gate={"test": "none"},
+            **settings,
+        )
+        player = arena.load_player(rules, run, sims=8, solver=False)
+        result = arena.pit(rules, [player, "random"], 2, opening_plies=0)
+        assert result.players[0].mean_result == game.totals.max()
+        choices.append(choose_moves(player, [position for position, _ in solve(rules)]))
+    assert choices[0] == choices[1]
+
+
+def can_lose(rules, player, seat):
+    """Whether any opponent at all beats the player from this seat."""
+    frontier = [rules.start()]
+    while frontier:
+        if any(position.over and position.results[seat] < 0 for position in frontier):
+            return True
+        live = list({rules.key(p): p for p in frontier if not p.over}.values())
+        if live and live[0].mover == seat:
+            frontier = list(map(rules.play, live, choose_moves(player, live)))
+        else:
+            frontier = [rules.play(position, move) for position in live for move in position.moves]
+    return False
+
+
+def test_tic_tac_toe_is_really_learned(tmp_path):
+    rules = games.load("tictactoe")
+    settings = {
+        "network": {"width": 24, "depth": 1, "backend": "float32"},
+        "selfplay": {"examples": 2500},
+    }
+    run = Coach(rules, Config(iterations=12, threads=1, **settings), tmp_path).learn()
+
+    table = solve(rules)
+
+    def error_rate(checkpoint):
+        moves = choose_moves(arena.load_player(rules, checkpoint, sims=0), [p for p, _ in table])
+        worth = [{move: end[p.mover] for move, end in after.items()} for p, after in table]
+        return np.mean([w[move] < max(w.values()) for w, move in zip(worth, moves, strict=True)])
+
+    assert error_rate(run.checkpoints[0]) > 0.25
+    assert error_rate(run.best) < 0.05
+    untrained, trained = (
+        arena.load_player(rules, path, sims=16, solver=False) for path in (run.checkpoints[0], run)
+    )
+    assert can_lose(rules, untrained, 0) or can_lose(rules, untrained, 1)
+    assert not can_lose(rules, trained, 0)
+    assert not can_lose(rules, trained, 1)

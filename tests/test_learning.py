@@ -1,0 +1,192 @@
+"""From games to examples, batches and gradients."""
+
+import io
+import threading
+import zlib
+
+import numpy as np
+import pytest
+import torch
+from toys import Endless, Payday, Table, Wide, finish, ignorant, interpreted, solve
+
+import arena
+import games
+from coach.config import LearnerSettings, ReplaySettings, SelfPlaySettings
+from coach.episode import Decision, play_episode, summarise, temperature, value_targets
+from coach.examples import Examples
+from coach.learner import Learner
+from coach.optimisers import learning_rate
+from coach.replay import Replay
+from mcts import Analysis, SearchSettings
+from mcts.search import Search
+from nets.network import Architecture, Network
+
+
+def episodes(rules, count, search=None, **settings):
+    searcher = Search(rules, SearchSettings(**search or {}), ignorant(rules))
+    return finish(play_episode(searcher, SelfPlaySettings(**settings), [n]) for n in range(count))
+
+
+def examples_of(rules, count, **settings):
+    return Examples.join([episode.examples for episode in episodes(rules, count, **settings)])
+
+
+def replay_of(rules, examples, **settings):
+    replay = Replay(rules, ReplaySettings(**settings))
+    replay.add(examples)
+    return replay
+
+
+@pytest.mark.parametrize(
+    ("explored", "expected"),
+    [(None, [0.45, 0.7, 0.8]), (1, [0.4, 0.6, 0.8]), (2, [0.4, 0.6, 0.6])],
+)
+def test_value_targets_by_hand(explored, expected):
+    rules = games.load("tictactoe")
+    end = rules.after(["a1", "a2", "b1", "b2", "c1"])
+    decisions = [
+        Decision(position, Analysis(*[None] * 6, np.array([v, -v]), False), i == explored, True)
+        for i, (position, v) in enumerate(zip(end.path()[2:], [0.2, 0.6, 0.6], strict=False))
+    ]
+    targets = value_targets(end, decisions, outcome_weight=0.5, discount=1)
+    assert targets == pytest.approx(np.outer(expected, [1, -1]))
+
+
+def test_a_scored_game_counts_what_is_still_to_come():
+    game = Payday()
+    plain = {"temperature": 0, "random_moves": 0, "outcome_weight": 1}
+    [episode] = episodes(interpreted(game), 1, {"solver": False, "rule": "puct"}, **plain)
+    paid = game.totals[episode.examples.observation.argmax(axis=1)]
+    assert episode.examples.value_target[:, 0] == pytest.approx(episode.results[0] - paid)
+
+
+@pytest.mark.parametrize("players", [2, 3])
+def test_targets_agree_with_the_exhaustive_solver_from_every_seat(players):
+    rules = interpreted(Table(players, seed=2))
+    examples = examples_of(rules, 20, search={"sims": 2000, "exploration": 50}, random_moves=0.5)
+    batch = replay_of(rules, examples).draw(200, np.random.default_rng(0))
+    table = {position.state[0]: (position.mover, after) for position, after in solve(rules)}
+    movers = set()
+    for node, policy, values in zip(batch.observations.argmax(1), *batch[3:], strict=True):
+        mover, after = table[node]
+        best = max(after, key=lambda move: after[move][mover])
+        assert policy[best] == 1
+        assert values == pytest.approx(np.roll(after[best], -mover))
+        movers.add(mover)
+    assert len(movers) == players
+
+
+def test_a_game_without_end_is_capped_and_counted():
+    played = episodes(interpreted(Endless()), 3, {"sims": 4})
+    summary = summarise(played, Examples.join([episode.examples for episode in played]))
+    assert (summary.capped, summary.mean_length, summary.mean_results) == (3, 30, [0, 0])
+
+
+def test_a_tied_othello_board_is_exactly_zero_everywhere():
+    rules = games.load("othello:size=4")
+    ties = [e for e in episodes(rules, 300, {"sims": 16}, random_moves=0.5) if not e.results.any()]
+    assert any(16 in tie.examples.moves for tie in ties)  # some with a pass
+    for examples in (tie.examples for tie in ties):
+        assert not examples.result.any()
+    last_moves = [tie.examples for tie in ties if tie.examples.move_count[-1] == 1]
+    assert last_moves
+    assert not any(e.search_value[-1].any() or e.value_target[-1].any() for e in last_moves)
+    assert arena.pit(rules, ["random", "random"], 200).players[0].draws > 0
+
+
+def test_othello_passes_once_and_ends_when_neither_can_move():
+    rules = games.load("othello:size=4")
+
+    def position(cells, mover):
+        return rules.at(np.array([".XO".index(cell) for cell in cells] + [mover, 0]))
+
+    stuck = position("XO.." + "." * 8 + "..OO", mover=1)
+    assert [rules.move_name(stuck, move) for move in stuck.moves] == ["pass"]
+    end = rules.play(rules.play(stuck, 16), 2)
+    assert (end.over, end.results.tolist()) == (True, [1, -1])
+    tie = rules.play(position("XO.." + "." * 8 + ".OOO", mover=0), 2)
+    assert (tie.over, tie.results.tolist()) == (True, [0, 0])
+
+
+def test_quick_searches_yield_no_examples():
+    played = episodes(games.load("connect4"), 60, full_searches=0.25)
+    share = sum(len(e.examples) for e in played) / sum(e.length for e in played)
+    assert share == pytest.approx(0.25, abs=0.05)
+
+
+def test_schedules():
+    settings = SelfPlaySettings(temperature=1, final_temperature=0.2, temperature_half_life=4)
+    assert [temperature(settings, move) for move in (0, 4, 8)] == pytest.approx([1, 0.6, 0.4])
+    rates = [learning_rate(LearnerSettings(learning_rate=1), 99, at) for at in (0, 0.5, 0.75, 1)]
+    assert rates == [1, 1, 0.5, 0.02]
+
+
+def test_symmetries_turn_the_board_and_the_moves_together():
+    rules = games.load("othello:size=4")
+    examples = examples_of(rules, 10)
+    batch = replay_of(rules, examples).draw(2000, np.random.default_rng(0))
+    for view, moves, legal in zip(*batch[:3], strict=True):
+        shown = np.flatnonzero(view[3]).tolist()  # this plane shows the legal moves
+        assert sorted(moves[legal]) == (shown or [16])
+    stored = {view.astype(np.float32).tobytes() for view in examples.observation}
+    assert len({view.tobytes() for view in batch.observations}) > 4 * len(stored)
+
+
+@pytest.mark.parametrize("level", [0, 6])
+def test_a_shard_is_a_zlib_stream_that_round_trips(level, tmp_path):
+    examples = examples_of(games.load("connect4"), 20)
+    (tmp_path / "shard").write_bytes(data := examples.pack({}, level))
+    for name, column in Examples.read(tmp_path / "shard").columns().items():
+        assert np.array_equal(column, getattr(examples, name))
+    assert len(np.load(io.BytesIO(zlib.decompress(data)))["mover"]) == len(examples)
+    assert (len(data) < examples.nbytes / 3) == (level > 0)
+    (tmp_path / "shard").write_bytes(data[:500] + bytes([data[500] ^ 1]) + data[501:])
+    with pytest.raises(games.InputError, match="damaged"):
+        Examples.read(tmp_path / "shard")
+
+
+def test_an_example_grows_with_the_legal_moves_not_the_actions():
+    few, many = (examples_of(interpreted(Wide(n)), 1, search={"sims": 2}) for n in (100, 15_000))
+    assert few.nbytes == many.nbytes
+
+
+def test_the_window_is_the_newest_share_within_its_memory(caplog):
+    rules = games.load("connect4")
+    parts = [examples_of(rules, count) for count in (30, 20, 10)]
+    replay = replay_of(rules, parts[0], window=0.5)
+    replay.add(parts[1])
+    replay.add(parts[2])
+    assert len(replay) == -(-sum(map(len, parts)) // 2)
+    assert np.array_equal(replay.window.policy[-len(parts[2].policy) :], parts[2].policy)
+    assert replay.window.move_count.sum() == len(replay.window.moves)
+    assert not caplog.text
+    assert replay_of(rules, parts[0], memory_mb=0.01).window.nbytes <= 1.05 * 0.01 * 2**20
+    assert "cut to" in caplog.text
+
+
+def test_illegal_moves_get_no_gradient():
+    rules = interpreted(Wide(100))
+    batch = replay_of(rules, examples_of(rules, 2)).draw(8, np.random.default_rng(0))
+    learner = Learner(Network(rules, Architecture(8, 0)), LearnerSettings(), torch.device("cpu"))
+    bias = learner.network.body.policy.bias
+    bias.data[:], bias.data[1] = -1000, 1000
+    loss, _ = learner.losses(batch)
+    loss.backward()
+    assert loss.isfinite()
+    assert set(bias.grad.nonzero().flatten().tolist()) <= set(range(0, 90, 3))
+    assert bias.grad.any()
+
+
+@pytest.mark.parametrize("optimiser", ["muon", "adam", "sgd"])
+def test_each_optimiser_fits_a_small_game(optimiser):
+    rules = interpreted(Table())
+    replay = replay_of(rules, examples_of(rules, 20, search={"sims": 999, "exploration": 50}))
+    torch.manual_seed(0)
+    settings = LearnerSettings(optimiser=optimiser, batch=32)
+    learner = Learner(Network(rules, Architecture(32, 1)), settings, torch.device("cpu"))
+    rng = np.random.default_rng(0)
+    before = learner.measure(replay.draw(64, rng))
+    learner.fit(replay, 150, rng, threading.Event(), lambda step: step / 150)
+    after = learner.measure(replay.draw(64, rng))
+    assert after.policy < before.policy / 5
+    assert after.value < before.value / 5

@@ -1,0 +1,165 @@
+"""Networks, checkpoints, and the inference server."""
+
+import os
+import threading
+import time
+
+import numpy as np
+import pytest
+import torch
+from toys import Table, interpreted
+
+import games
+from games import InputError
+from games.sampling import sample
+from nets import export, server
+from nets.architectures import CellLogits
+from nets.backends import Merged, TorchLanes
+from nets.checkpoint import Checkpoint
+from nets.network import Architecture, Network
+from nets.server import Server
+
+CPU = torch.device("cpu")
+
+
+def network_for(rules, seed=0):
+    torch.manual_seed(seed)
+    return Network(rules, Architecture(16, 1)).eval()
+
+
+@pytest.fixture(scope="module")
+def connect4():
+    return games.load("connect4")
+
+
+@pytest.fixture
+def saved(connect4, tmp_path):
+    path = tmp_path / "one.pt"
+    Checkpoint.of(network_for(connect4), connect4, {"sims": 7}, iteration=3).save(path)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("backend", "tolerance"), [("torch", 0), ("float32", 1e-5), ("int8", 0.05)]
+)
+@pytest.mark.parametrize("game", ["connect4", "othello:size=4", "pig:players=3"])
+def test_every_back_end_agrees_with_torch(game, backend, tolerance, caplog):
+    rules = games.load(game)
+    network, views, served = network_for(rules), sample(rules).observations, Server(CPU, backend)
+    evaluator = served.serve(network, views)
+    assert (served.in_use, caplog.text) == (backend, "")
+    for rows in (views[:1], views[:7], views[:64]):
+        for found, true in zip(evaluator(rows), network(torch.from_numpy(rows)), strict=True):
+            assert found == pytest.approx(true.detach().numpy(), abs=tolerance + 1e-6)
+
+
+def test_a_row_gets_the_same_answer_in_any_batch(connect4):
+    views = sample(connect4).observations
+    evaluator = Server(CPU, "float32").serve(network_for(connect4), views)
+    for size in (1, 2, 7):
+        assert np.array_equal(evaluator(views[:size])[1], evaluator(views)[1][:size])
+
+
+def test_an_evaluator_keeps_the_weights_that_it_was_given(connect4):
+    network, views = network_for(connect4), sample(connect4).observations
+    evaluator = Server(CPU, "torch").serve(network, views)
+    before = evaluator(views)[0]
+    network.load_state_dict(network_for(connect4, seed=1).state_dict())
+    assert np.array_equal(evaluator(views)[0], before)
+
+
+@pytest.mark.parametrize("fault", ["fails", "strays", "export fails"])
+def test_a_faulty_back_end_gives_way_to_the_next(connect4, fault, monkeypatch, caplog, tmp_path):
+    other, views = network_for(connect4, seed=1), sample(connect4).observations
+    other.body.value.bias.data += 1
+
+    def broken(*args, **keywords):
+        raise RuntimeError("out of order")
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    if fault == "fails":
+        monkeypatch.setattr("onnxruntime.quantization.quantize_static", broken)
+    elif fault == "strays":
+        monkeypatch.setattr(server, "quantised", lambda *_: export.to_onnx(other, views))
+    else:
+        monkeypatch.setattr(server, "to_onnx", broken)
+    served = Server(CPU, "int8")
+    for _ in range(2):
+        served.serve(network_for(connect4), views)
+    assert served.in_use == ("torch" if fault == "export fails" else "float32")
+    assert caplog.text.count("int8 inference failed") == 1
+    assert ("strays from torch" if fault == "strays" else "out of order") in caplog.text
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_newer_exporter_stands_in_for_the_older(monkeypatch):
+    rules, served = interpreted(Table()), Server(CPU, "float32")
+    monkeypatch.setattr(export, "_traced", None)
+    served.serve(network_for(rules), sample(rules).observations)
+    assert served.in_use == "float32"
+
+
+def test_merged_batches_return_to_their_askers(connect4):
+    plain, views = TorchLanes(network_for(connect4), CPU), sample(connect4).observations
+    sizes, answers = [], {}
+
+    def device(batch):
+        while not sizes and len(batch) + sum(len(b) for b, _ in merged._waiting) < 36:
+            time.sleep(0.001)  # busy until everyone has asked
+        sizes.append(len(batch))
+        return plain(batch)
+
+    def ask(rows):
+        answers[rows] = merged(views[rows : 2 * rows])
+
+    merged = Merged(device)
+    threads = [threading.Thread(target=ask, args=(rows,)) for rows in range(1, 9)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert len(sizes) <= 2
+    for rows in range(1, 9):
+        assert answers[rows][0] == pytest.approx(plain(views[rows : 2 * rows])[0], abs=1e-5)
+
+
+def test_each_move_reads_its_own_cell():
+    head = CellLogits(1, actions=5, layout=games.Layout(2, 2, cells=[3, 0, 3, -1]))
+    head.planes.weight.data, head.planes.bias.data = torch.ones(2, 1, 1, 1), torch.tensor([0, 0.5])
+    assert head(torch.tensor([[[[1.0, 2.0], [3.0, 4.0]]]])).tolist() == [[4, 1, 4.5, 0, 0]]
+
+
+def test_a_checkpoint_describes_itself(saved, connect4):
+    loaded, views = Checkpoint.load(saved), torch.from_numpy(sample(connect4).observations)
+    assert (loaded.game.spec, loaded.search, loaded.iteration) == ("connect4", {"sims": 7}, 3)
+    assert torch.equal(loaded.network(connect4)(views)[0], network_for(connect4)(views)[0])
+    with pytest.raises(InputError, match="is for the game connect4, not tictactoe"):
+        loaded.network(games.load("tictactoe"))
+
+
+@pytest.mark.parametrize("damage", ["empty", "cut", "overwritten"])
+def test_a_damaged_checkpoint_is_refused(saved, damage):
+    data = saved.read_bytes()
+    half = len(data) // 2
+    overwritten = data[:half] + bytes(4096) + data[half + 4096 :]
+    saved.write_bytes({"empty": b"", "cut": data[:half], "overwritten": overwritten}[damage])
+    with pytest.raises(InputError, match="damaged"):
+        Checkpoint.load(saved)
+
+
+def test_a_newer_checkpoint_is_refused_by_name(saved):
+    torch.save(torch.load(saved) | {"version": 99}, saved)
+    with pytest.raises(InputError, match="format version 99"):
+        Checkpoint.load(saved)
+
+
+def test_a_pickled_object_runs_nothing(saved, tmp_path):
+    class Maker:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "made"),)
+
+    torch.save({"weights": Maker()}, saved)
+    with pytest.raises(InputError):
+        Checkpoint.load(saved)
+    assert not (tmp_path / "made").exists()
