@@ -8,6 +8,7 @@ _package = runpy.run_path(str(Path(__file__).parent.parent / "games" / "package.
 _package["require"]("games", "nets", "mcts")
 
 if TYPE_CHECKING:
+    from arena.analysis import analyse, choose_move
     from arena.loading import load_player
     from arena.match import pit
     from arena.players import Player
@@ -17,6 +18,8 @@ else:
     __getattr__ = _package["lazy"](
         __name__,
         {
+            "analyse": "analysis",
+            "choose_move": "analysis",
             "pit": "match",
             "MatchResult": "scores",
             "Player": "players",
@@ -25,4 +28,4 @@ else:
         },
     )
 
-__all__ = ["GateSettings", "MatchResult", "Player", "load_player", "pit"]
+__all__ = ["GateSettings", "MatchResult", "Player", "analyse", "choose_move", "load_player", "pit"]

@@ -24,6 +24,16 @@ def analyse(player: Player, position: Position, seed: int = 0) -> Analysis:
     return run_in_order(1, lambda: task, threads=1, size=1)[0]
 
 
+def choose_move(player: Player, position: Position, seed: int = 0) -> int:
+    """The move that the player makes, as a number for `rules.play` and `rules.move_name`."""
+    return choose_moves(player, [position], seed)[0]
+
+
+def at_strength(player: SearchPlayer, sims: int) -> SearchPlayer:
+    """The same player with another number of simulations."""
+    return SearchPlayer(player.name, player.rules, player.evaluator, player.settings, sims)
+
+
 def choose_moves(
     player: Player,
     positions: Sequence[Position],

@@ -1,40 +1,59 @@
-"""The end of a run: how strong its champion is, in terms that mean the same in every run."""
+"""The end of a run: measure its champion, in terms that mean the same in every run, and report."""
 
-import math
+import logging
 import time
+from dataclasses import replace
 
-from arena.loading import load_player
-from arena.match import play_rounds
-from arena.scores import Standing
+from arena.ledger import Ledger
+from arena.tournament import Tournament
+from coach.lineage import RANDOM, YARDSTICK, Lineage, results_file
+from coach.measuring import measure
 from coach.records import Strength
+from coach.report import write_report
 from coach.run import Run
-from games import Rules
+from coach.sidefiles import CLOSING, write_side_file
+from games import InputError, Rules
 from games.watchdog import Stop
 
-SIMS, GAMES = 100, 40
+log = logging.getLogger("zerocoach")
+
+DRAWING_SECONDS = 0.5  # with room for a last step of search, or a network that is being loaded
 
 
 def closing_seconds(run_seconds: float) -> float:
     """How much of a budget, which may be infinite, is kept back for `close`."""
-    return min(0.025 * run_seconds, 10.0)
+    return min(0.035 * run_seconds, 0.03 * run_seconds + 0.9, 60.0)
 
 
 def close(run: Run, rules: Rules, net: str | None, threads: int, stop: Stop) -> list[Strength]:
-    """Short matches against fixed opponents, which share the time until `stop.at`."""
-    if stop.is_set() or len(run.checkpoints) < 2:
+    """Measure until shortly before `stop.at`, and write the report whatever time is left."""
+    began, metrics = time.monotonic(), run.metrics()
+    allowed = 1 + closing_seconds(metrics[-1]["elapsed"] if metrics else 0)
+    try:
+        tournament = Tournament(rules, results_file(run), net=net, threads=threads)
+        measure(run, tournament, Stop(stop, min(stop.at, began + allowed) - DRAWING_SECONDS))
+        seconds = {"measuring": time.monotonic() - began}
+        write_side_file(run, CLOSING, seconds)
+        write_report([run])
+        write_side_file(run, CLOSING, seconds | {"total": time.monotonic() - began})
+    except InputError as error:  # the training is safe, and should not end as a failure
+        log.warning("There is no new report. %s", error)
         return []
-    champion = load_player(rules, run.best, sims=SIMS, net=net)
-    opponents = {"the untrained network": str(run.checkpoints[0]), "rollout:200": "rollout:200"}
-    measured = []
-    for index, (name, spec) in enumerate(opponents.items()):
-        opponent = load_player(rules, spec, sims=SIMS, net=net)
-        players = [champion] + [opponent] * max(1, rules.players - 1)
-        now = time.monotonic()
-        share = Stop(stop, now + (stop.at - now) / (len(opponents) - index))
-        count = math.ceil(GAMES / len(players))
-        rounds = play_rounds(
-            rules, players, count, seed=[index], threads=threads, at_once=6, stop=share
-        )
-        if rounds:
-            measured.append(Strength(name, SIMS, Standing.of("champion", 0, rounds)))
-    return measured
+    return _strength(Lineage(run), tournament.ledger)
+
+
+def _strength(lineage: Lineage, ledger: Ledger) -> list[Strength]:
+    if len(lineage.entrants) < 2:
+        return []
+    untrained, champion = lineage.entrants[0], lineage.entrants[-1]
+    matches = [
+        ("the untrained network", champion, untrained),
+        (YARDSTICK.name, champion, YARDSTICK),
+        (YARDSTICK.name, champion.bare, YARDSTICK),
+        (RANDOM.name, champion.bare, RANDOM),
+    ]
+    return [
+        Strength(name, player.sims, replace(standing, name="champion"))
+        for name, player, opponent in matches
+        if (standing := ledger.standing(player.key, opponent.key))
+    ][:3]

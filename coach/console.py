@@ -14,7 +14,7 @@ from coach.cli import program
 from games import Rules
 
 if TYPE_CHECKING:
-    from coach.records import Finished, Iteration, Progress, Record, Started
+    from coach.records import Finished, Iteration, Progress, Record, Started, Strength
 
 REJECTIONS_BEFORE_ADVICE = 5
 
@@ -110,12 +110,20 @@ class Console:
         count = f"{record.iterations} iteration{'s' * (record.iterations != 1)}"
         self._say(f"\n{reason} after {count}. The champion is {champion}.")
         for match in record.strength:
-            result = match.standing
-            self._say(
-                f"  Against {match.opponent} it scores {result.score:.0%}: won {result.wins}, "
-                f"drew {result.draws}, lost {result.losses}, at {match.sims} simulations."
-            )
+            self._say(f"  {self._strength(match)}")
+        if (report := self._out / "report.html").exists():
+            self._say(f"\nSee how it learned: {report}")
         self._say("\nNext:\n" + "\n".join(f"  {line}" for line in self._next_steps()))
+
+    def _strength(self, match: "Strength") -> str:
+        result, players = match.standing, self.rules.players
+        how = f"at {match.sims} simulations" if match.sims else "without any search"
+        return (
+            f"Against {match.opponent} it scores {result.score:.0%}: won {result.wins}, "
+            f"drew {result.draws}, lost {result.losses}, {how}."
+            + f" Its mean result is {result.mean_result:,.5g}." * (players == 1)
+            + f" Even is {1 / players:.0%}." * (players > 2)
+        )
 
     def _next_steps(self) -> list[str]:
         out, spec = self._out, self.rules.spec
@@ -123,8 +131,9 @@ class Console:
         flags = net if self.rules.trusted else ["--game", spec, *net]
         rivals = max(1, self.rules.players - 1)
         steps = [
+            ["serve", out, *flags],
+            ["play", out, *flags],
             ["pit", out / "best.pt", *[out / "checkpoints" / "0000.pt"] * rivals, *flags],
-            ["pit", out, *["human"] * rivals, "--games", 1, "--opening-plies", 0, *flags],
             ["train", spec, "--out", out, "--minutes", 10, *net],
         ]
         return [f"{program()} {shlex.join(map(str, words))}" for words in steps]

@@ -33,6 +33,8 @@ class Arguments(OutputOptions):
     """Print only warnings and errors."""
     verbose: Switch = False
     """Print more about each iteration."""
+    tensorboard: Switch = False
+    """Also write the records for TensorBoard, into the run folder."""
     settings: Annotated[Settings, arg(name="")] = field(default_factory=Settings)
 
 
@@ -43,7 +45,8 @@ def run(arguments: Arguments, words: Sequence[str], began: float) -> int:
 
     from coach.console import Console
     from coach.loop import Coach
-    from coach.records import Finished
+    from coach.records import Finished, Observer
+    from coach.scalars import TensorBoard
 
     ending: dict[str, object] = {}
 
@@ -52,7 +55,8 @@ def run(arguments: Arguments, words: Sequence[str], began: float) -> int:
             ending.update(asdict(record))
 
     console = Console(rules, arguments.net, arguments.verbose)
-    observers = [keep_ending] if arguments.quiet or arguments.json else [console]
+    observers: list[Observer] = [keep_ending if arguments.quiet or arguments.json else console]
+    observers += [TensorBoard()] if arguments.tensorboard else []
     coach = Coach(rules, config, arguments.out, net=arguments.net, observers=observers)
     try:
         folder = coach.learn(began=began)

@@ -1,0 +1,52 @@
+"""As much of a tournament as fits in a time limit."""
+
+import math
+import time
+from collections.abc import Hashable, Sequence
+
+from arena.tournament import Pairing, Tournament
+from games.watchdog import Stop
+
+
+class Pacer:
+    """A game that is cut off is wasted, so each match is sized by the last one of its kind."""
+
+    def __init__(self, tournament: Tournament, guess: float) -> None:
+        """`guess` is the seconds that a game takes."""
+        self._tournament, self._guess = tournament, guess
+        self._seconds: dict[Hashable, float] = {}
+
+    def fill(self, pairings: Sequence[Pairing], games: int, seconds: float, stop: Stop) -> None:
+        """Bring the matches evenly towards so many games, in about so many seconds.
+
+        Where there is no time for all, the first go first. `stop` ends a match that runs over.
+        """
+        tournament, end = self._tournament, time.monotonic() + seconds
+
+        def is_open(pairing: Pairing) -> bool:
+            in_reach = self._cost(pairing) < math.inf and time.monotonic() < end
+            return in_reach and tournament.games(pairing) < games and not stop.is_set()
+
+        while wanting := list(filter(is_open, pairings)):
+            for index, pairing in enumerate(wanting):
+                if is_open(pairing):
+                    one_each = sum(map(self._cost, filter(is_open, wanting[index:]))) or math.inf
+                    affordable = max(1, int((end - time.monotonic()) / one_each))
+                    self._play(pairing, min(affordable, games - tournament.games(pairing)), stop)
+
+    def _cost(self, pairing: Pairing) -> float:
+        return self._seconds.get(_kind(pairing), self._guess)
+
+    def _play(self, pairing: Pairing, games: int, stop: Stop) -> None:
+        for entrant in pairing:
+            if not stop.is_set():
+                self._tournament.player(entrant)  # loading is no part of a game's cost
+        if not stop.is_set():
+            began = time.monotonic()
+            played = self._tournament.play(pairing, games, stop)
+            spent = time.monotonic() - began
+            self._seconds[_kind(pairing)] = spent / played if played else math.inf
+
+
+def _kind(pairing: Pairing) -> Hashable:
+    return tuple(entrant.fixed or entrant.sims for entrant in pairing)

@@ -1,0 +1,38 @@
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from tyro.conf import Positional, arg
+
+from coach.commands.judging import SourceOptions
+from coach.commands.options import OutputOptions
+from games import InputError
+
+
+@dataclass
+class Arguments(OutputOptions, SourceOptions):
+    """Write a network as an ONNX file, with metadata that documents its inputs and outputs."""
+
+    player: Positional[Annotated[str, arg(metavar="PLAYER")]]
+    """A checkpoint or a run folder."""
+    out: Annotated[Path | None, arg(metavar="FILE.onnx", help_behavior_hint="")] = None
+    """By default beside the checkpoint, under its name."""
+
+
+def run(arguments: Arguments) -> None:
+    if arguments.out and arguments.out.suffix.lower() != ".onnx":  # so no checkpoint is overwritten
+        raise InputError(f"--out must name an .onnx file, not {arguments.out}.")
+
+    from arena.loading import checkpoint_of, game_of
+    from nets.files import write_whole
+    from nets.portable import portable_model
+
+    if (checkpoint := checkpoint_of(arguments.player)) is None:
+        raise InputError(f"{arguments.player} has no network. Export a checkpoint or a run folder.")
+    model = portable_model(checkpoint, game_of([arguments.player], arguments.game), arguments.net)
+    out = arguments.out or checkpoint.path.with_suffix(".onnx")
+    try:
+        write_whole(out, model)
+    except OSError as error:
+        raise InputError(f"Cannot write {out}: {error.strerror}.") from None
+    arguments.show(f"Wrote {out}", {"onnx": str(out)})

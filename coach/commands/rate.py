@@ -1,0 +1,129 @@
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from tyro.conf import Positional, arg
+
+from coach.commands.judging import JudgeOptions
+from coach.commands.options import OutputOptions
+from coach.console import progress_bar
+from games import InputError
+from mcts.settings import MAX_SIMS
+
+if TYPE_CHECKING:
+    from arena.ratings import Ratings
+    from arena.tournament import Entrant, Pairing, Tournament
+
+SHARED_RESULTS = Path("runs", "ratings.json")
+
+
+@dataclass
+class Arguments(OutputOptions, JudgeOptions):
+    """Rate a run's checkpoints, or a list of players. Only games that are new get played."""
+
+    players: Positional[Annotated[list[str], arg(metavar="RUN | PLAYER PLAYER...")]]
+    """One run folder, or players who all meet. The first is rated 0."""
+    games: int = 20
+    """The games that each match should have, those already played included."""
+    sims: Annotated[int | None, arg(help_behavior_hint="")] = None
+    """Simulations a move for checkpoints. By default 32, which is what the report shows."""
+    checkpoints: int = 12
+    """For a run: the most checkpoints to play, spread over it."""
+    opponents: tuple[str, ...] = ("random", "rollout:200")
+    """For a run: its fixed opponents."""
+    results: Annotated[Path | None, arg(metavar="FILE", help_behavior_hint="")] = None
+    """Where results are kept. By default ratings.json in the run, or in runs/ for a list."""
+
+
+def run(arguments: Arguments) -> None:
+    if arguments.games < 1 or arguments.checkpoints < 2:
+        raise InputError("--games must be at least 1, and --checkpoints at least 2.")
+    if not 0 <= (arguments.sims or 0) <= MAX_SIMS:
+        raise InputError(f"--sims must be from 0 to {MAX_SIMS:,}, not {arguments.sims}.")
+    names = arguments.players
+    if not names or not (names[1:] or Path(names[0]).is_dir()):
+        raise InputError("Name one run folder, or at least two players.")
+
+    from coach.lineage import RATING_SIMS
+
+    sims = RATING_SIMS if arguments.sims is None else arguments.sims
+    (_rate_list if names[1:] else _rate_run)(arguments, sims)
+
+
+def _rate_run(arguments: Arguments, sims: int) -> None:
+    from coach.lineage import Lineage, bare_check, curves, headline, results_file
+    from coach.report import write_report
+    from coach.run import Run
+
+    folder = Run(arguments.players[0])
+    folder.card()
+    opponents = [_entrant(name, sims) for name in arguments.opponents]
+    if not all(opponent.fixed for opponent in opponents):
+        raise InputError("--opponents takes random, greedy and rollout:N. List other players.")
+    lineage = Lineage(folder, sims)
+    spread = lineage.spread(arguments.checkpoints)
+    pairings = curves(spread, opponents) + (headline(spread)[:1] + bare_check(spread))
+    tournament = arguments.tournament(arguments.players, arguments.results or results_file(folder))
+    played = _play(tournament, pairings, arguments.games)
+    ratings = lineage.ratings(tournament.ledger, [o.key for o in opponents], tournament.seats)
+    _show(arguments, tournament, [*lineage.entrants, *opponents], ratings, played)
+    if arguments.results is None:
+        write_report([folder])
+
+
+def _rate_list(arguments: Arguments, sims: int) -> None:
+    from arena.ratings import fit
+
+    entrants = list(dict.fromkeys(_entrant(name, sims) for name in arguments.players))
+    if len(entrants) < 2:
+        raise InputError("These are all the same player. Name at least two that differ.")
+    tournament = arguments.tournament(arguments.players, arguments.results or SHARED_RESULTS)
+    in_order = sorted(entrants, key=lambda entrant: entrant.key)  # however they were listed
+    played = _play(tournament, list(itertools.combinations(in_order, 2)), arguments.games)
+    tallies = tournament.ledger.tallies({entrant.key for entrant in entrants})
+    ratings = fit(tallies, entrants[0].key, seats=tournament.seats)
+    _show(arguments, tournament, entrants, ratings, played)
+
+
+def _entrant(name: str, sims: int) -> "Entrant":
+    from arena.loading import checkpoint_of
+    from arena.tournament import Entrant
+
+    if name.lower() == "human":
+        raise InputError("A tournament is too long for a person. Use pit or play.")
+    checkpoint = checkpoint_of(name)
+    return Entrant.checkpoint(name, checkpoint.path, sims) if checkpoint else Entrant.named(name)
+
+
+def _play(tournament: "Tournament", pairings: Sequence["Pairing"], games: int) -> int:
+    """Bring each match up to so many games, saving after each so that Ctrl-C loses little."""
+    lacking = {(a, b): games - tournament.games((a, b)) for a, b in pairings if a != b}
+    lacking = {pairing: count for pairing, count in lacking.items() if count > 0}
+    played = 0
+    with progress_bar("tournament", sum(lacking.values())) as bar:
+        for pairing, count in lacking.items():
+            played += tournament.play(pairing, count, progress=bar.update)
+            tournament.ledger.save()
+    return played
+
+
+def _show(
+    arguments: Arguments,
+    tournament: "Tournament",
+    entrants: Sequence["Entrant"],
+    ratings: "Ratings",
+    played: int,
+) -> None:
+    tallies, width = tournament.ledger.tallies(ratings.players), max(len(e.name) for e in entrants)
+    rows, lines = [], [f"{'':{width}}  games    Elo  95% interval"]
+    for entrant in (each for each in entrants if each.key in ratings.players):
+        games = round(sum(tally.games for tally in tallies if entrant.key in tally[:2]))
+        lead = ratings.lead(entrant.key)
+        bounds = {"elo": lead.elo, "elo_low": lead.low, "elo_high": lead.high}
+        rows.append({"name": entrant.name, "games": games, **bounds})
+        interval = f"{lead.low:+.0f} to {lead.high:+.0f}" if lead.error else "the anchor"
+        lines.append(f"{entrant.name:{width}} {games:6} {lead.elo:+6.0f}  {interval}")
+    lines.append(f"Played {played} new games. Results are kept in {tournament.ledger.path}.")
+    arguments.show("\n".join(lines), {"new_games": played, "players": rows})

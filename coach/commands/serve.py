@@ -1,0 +1,81 @@
+import logging
+import webbrowser
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from tyro.conf import Positional, arg
+
+from coach.commands.options import Switch
+from coach.commands.sitting import SittingOptions, refuse_human
+from games import InputError
+from mcts.settings import MAX_SIMS
+
+if TYPE_CHECKING:
+    from arena.players import Player
+    from arena.table import Table
+
+log = logging.getLogger("zerocoach")
+
+
+@dataclass
+class Arguments(SittingOptions):
+    """Play in a browser, and see what the engine thinks."""
+
+    players: Positional[Annotated[list[str], arg(metavar="PLAYER...")]]
+    """The engines to offer. A run folder offers its champion and each of its checkpoints."""
+    host: str = "127.0.0.1"
+    """The address to listen on. Any but loopback lets others in, without a password."""
+    port: int = 8765
+    """0 takes any free port."""
+    max_sims: int = 10_000
+    """The most simulations that the page may ask for."""
+    open: Switch = False
+    """Open the page in your browser."""
+
+
+def run(arguments: Arguments) -> None:
+    from arena.web import address, is_loopback, open_server
+
+    table = lay_table(arguments)
+    with open_server(table, arguments.host, arguments.port) as server:
+        if not is_loopback(arguments.host):
+            log.warning("Whoever can reach %s can play, and keep a core busy.", arguments.host)
+        print(f"Play {table.rules.name} at {address(server)} (Ctrl-C stops the server)", flush=True)
+        if arguments.open:
+            webbrowser.open(address(server))
+        server.serve_forever()
+    raise KeyboardInterrupt  # the one way out of serve_forever, which swallows it
+
+
+def lay_table(arguments: Arguments) -> "Table":
+    from arena.loading import load_player
+    from arena.table import Table
+
+    if not arguments.players:
+        raise InputError("Name a player, as in: serve runs/connect4")
+    if not arguments.sims <= arguments.max_sims <= MAX_SIMS:
+        raise InputError(f"--max-sims must be from --sims, {arguments.sims}, to {MAX_SIMS:,}.")
+    refuse_human(*arguments.players)
+    rules, named = arguments.load(*arguments.players)
+    load = partial(
+        load_player, rules, net=arguments.net, device=arguments.device, solver=arguments.solver
+    )
+    offered: dict[str, Callable[[], Player]] = {}
+    for name, player in zip(arguments.players, named, strict=True):
+        for label, source in _offers(name, player, is_alone=len(named) == 1):
+            offered[label] = partial(load, source)
+    limits = {"sims": arguments.sims, "max_sims": arguments.max_sims}
+    return Table(rules, offered, **limits, seed=arguments.seed)
+
+
+def _offers(name: str, player: "Player", is_alone: bool) -> Iterator[tuple[str, "Player | Path"]]:
+    """A player and, if it is a run, its checkpoints, which are loaded only when chosen."""
+    from coach.run import Run
+
+    checkpoints = Run(name).checkpoints
+    yield "champion" if checkpoints and is_alone else name, player
+    for path in reversed(checkpoints):
+        yield path.name if is_alone else f"{name}: {path.name}", path

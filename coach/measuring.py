@@ -1,0 +1,55 @@
+"""The matches and the sample game behind a run's report, within a time limit."""
+
+import time
+from typing import Any
+
+from arena.pacing import Pacer
+from arena.players import SearchPlayer
+from arena.showcase import sample_game
+from arena.tournament import Entrant, Tournament
+from coach.lineage import RANDOM, YARDSTICK, Lineage, bare_check, curves, headline
+from coach.run import Run
+from coach.sidefiles import SAMPLE, write_side_file
+from games.watchdog import Stop
+
+HEADLINE_GAMES, MOST_GAMES = 40, 400
+
+
+def measure(run: Run, tournament: Tournament, stop: Stop) -> None:
+    """Use the time until `stop.at`, on what matters most first. All results are kept."""
+    lineage, seconds = Lineage(run), stop.at - time.monotonic()
+    if stop.is_set() or len(lineage.entrants) < 2:
+        return
+    game_seconds = _game_seconds(run.metrics())
+    pacer = Pacer(tournament, game_seconds)
+    # Each checkpoint should be worth some 30 games, or its interval says nothing.
+    spread = lineage.spread(int(min(max(seconds / game_seconds / 30, 6), 12)))
+
+    def within(share: float) -> Stop:
+        return Stop(stop, time.monotonic() + share * seconds)
+
+    try:
+        for pairing in headline(spread):
+            pacer.fill([pairing], HEADLINE_GAMES, 0.2 * seconds, within(0.4))
+        pacer.fill(bare_check(spread), 2 * HEADLINE_GAMES, 0.05 * seconds, within(0.2))
+        _keep_sample(run, tournament, spread[-1], within(0.1))
+        pairings = curves(spread, [YARDSTICK, RANDOM])
+        for games in (HEADLINE_GAMES // 2, HEADLINE_GAMES, MOST_GAMES):
+            pacer.fill(pairings, games, stop.at - time.monotonic(), stop)
+    finally:
+        tournament.ledger.save()
+
+
+def _game_seconds(metrics: list[dict[str, Any]]) -> float:
+    """A first guess at a game's cost: twice that in self-play, whose batches are fuller."""
+    recent = metrics[-5:]
+    seconds = sum(line["seconds"]["selfplay"] + line["seconds"]["training"] for line in recent)
+    return float(max(2 * seconds / sum(line["games"]["count"] for line in recent), 1e-3))
+
+
+def _keep_sample(run: Run, tournament: Tournament, champion: Entrant, stop: Stop) -> None:
+    if stop.is_set():
+        return
+    player = tournament.player(champion)
+    if isinstance(player, SearchPlayer) and (sample := sample_game(player, stop)):
+        write_side_file(run, SAMPLE, {"checkpoint": champion.name, **sample})

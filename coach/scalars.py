@@ -1,0 +1,51 @@
+"""Writes the loop's records for TensorBoard, into the run's folder."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from importlib.util import find_spec
+from typing import Any
+
+from coach.records import Finished, Iteration, Record, Started
+from coach.run import Run
+from games import InputError
+
+
+class TensorBoard:
+    """An observer of the Coach. Each number of `metrics.jsonl` is a scalar, by iteration."""
+
+    def __init__(self) -> None:
+        if find_spec("tensorboard") is None:
+            raise InputError("--tensorboard needs an extra: pip install 'zerocoach[tensorboard]'")
+
+    def __call__(self, record: Record) -> None:
+        if isinstance(record, Started):
+            self._open(Run(record.out))
+        elif isinstance(record, Iteration):
+            self._write(asdict(record), record.iteration)
+        elif isinstance(record, Finished):
+            for match in record.strength:
+                name = f"{match.opponent} at {match.sims} sims"
+                self._write({"strength": {name: match.standing.score}}, record.iterations)
+            self._writer.close()
+
+    def _open(self, run: Run) -> None:
+        """Start from the whole record, since earlier calls may have gone without the flag."""
+        from torch.utils.tensorboard import SummaryWriter
+
+        self._writer = SummaryWriter(run.path / "tensorboard", purge_step=0)
+        for line in run.metrics():
+            self._write(line, line["iteration"])
+
+    def _write(self, line: dict[str, Any], step: int) -> None:
+        for tag, number in _numbers(line):
+            if tag not in ("version", "iteration"):
+                self._writer.add_scalar(tag, number, step)
+        self._writer.flush()
+
+
+def _numbers(value: object, *path: str) -> Iterator[tuple[str, float]]:
+    if isinstance(value, int | float):
+        yield "/".join(path), float(value)
+    elif isinstance(value, dict | list):
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _numbers(inner, *path, str(key))
