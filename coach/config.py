@@ -19,7 +19,7 @@ class SelfPlaySettings(Section):
     """New examples in an iteration. By default it follows the time budget, or is 4,000."""
     parallel_games: int | None = Field(default=None, ge=1, le=65536)
     """Games in flight on each thread, and so the batch. By default it follows the game."""
-    temperature: float = Field(default=1.0, ge=0)
+    temperature: float = Field(default=0.3, ge=0)
     """How freely the first move is drawn from the search's policy. 0 plays the best."""
     final_temperature: float = Field(default=0.15, ge=0)
     """What the temperature falls towards."""
@@ -31,14 +31,14 @@ class SelfPlaySettings(Section):
     """The share of later moves that are random, so that mistakes are learned to be punished."""
     full_searches: float = Field(default=1.0, gt=0, le=1)
     """The share of moves that yield an example. The rest get a fifth of the simulations."""
-    outcome_weight: float = Field(default=0.7, ge=0, le=1)
+    outcome_weight: float = Field(default=0.85, ge=0, le=1)
     """Lambda of the value target: 1 is the game's result, and 0 the search's value."""
 
 
 class ReplaySettings(Section):
     """Replay: the examples that training draws from."""
 
-    window: float = Field(default=0.35, gt=0, le=1)
+    window: float = Field(default=0.5, gt=0, le=1)
     """The newest share of all examples so far."""
     memory_mb: float = Field(default=500.0, gt=0)
     """The most memory that the window may take."""
@@ -53,9 +53,9 @@ class LearnerSettings(Section):
     """Muon for hidden layers with Adam for the rest, AdamW, or SGD with momentum."""
     learning_rate: float | None = Field(default=None, gt=0)
     """The peak rate, which falls over the budget's second half. By default the optimiser's own."""
-    weight_decay: float = Field(default=0.01, ge=0)
-    """How fast weights shrink, as a multiple of the learning rate."""
-    batch: int = Field(default=256, ge=2, le=1_000_000)
+    weight_decay: float = Field(default=0.1, ge=0)
+    """How fast weights shrink, as in AdamW. SGD takes a hundredth of it."""
+    batch: int = Field(default=128, ge=2, le=1_000_000)
     """Examples in a training step."""
     reuse: float = Field(default=2.0, gt=0)
     """Examples trained on, for each new one."""

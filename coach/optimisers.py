@@ -9,7 +9,7 @@ from torch import Tensor
 
 from coach.config import LearnerSettings
 
-PEAK_RATES = {"muon": 6e-3, "adam": 3e-3, "sgd": 3e-2}
+PEAK_RATES = {"muon": 8e-3, "adam": 3e-3, "sgd": 3e-2}
 WARM_UP_STEPS = 10
 FINAL_SHARE = 0.02  # of the peak rate
 
@@ -26,6 +26,7 @@ def build_optimisers(
     trained = [weight for weight in weights if weight.requires_grad]
     decay = settings.weight_decay
     if settings.optimiser == "sgd":
+        decay /= 100  # its decay goes through the momentum, and its rate is higher
         return [torch.optim.SGD(trained, momentum=0.9, nesterov=True, weight_decay=decay)]
     hidden = [w for w in trained if settings.optimiser == "muon" and _is_hidden_layer(w)]
     rest = [w for w in trained if not any(w is other for other in hidden)]

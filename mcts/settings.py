@@ -30,7 +30,7 @@ class SearchSettings(Section):
     """PUCT: insist on trying noised moves, then prune those visits from the target."""
     gumbel_moves: int = Field(default=16, ge=1)
     """Gumbel: how many moves are tried at the root."""
-    gumbel_scale: float = Field(default=0.1, gt=0)
+    gumbel_scale: float = Field(default=0.2, gt=0)
     """Gumbel: how much the values found count against the prior."""
     solver: bool = True
     """Prove wins, draws and losses, and play by the proofs."""

@@ -8,6 +8,15 @@ from torch import Tensor, nn
 from games import Layout
 
 HEAD_CHANNELS, HEAD_UNITS = 16, 64
+# Up to so many core-minutes for each cell of the board: this width and depth.
+BOARD_SIZES = {
+    0.1: (32, 1),
+    0.4: (32, 2),
+    1.5: (32, 3),
+    8: (48, 4),
+    40: (64, 5),
+    math.inf: (128, 6),
+}
 
 
 def is_board(observation_shape: tuple[int, ...]) -> bool:
@@ -20,10 +29,7 @@ def default_size(observation_shape: tuple[int, ...], core_minutes: float) -> tup
         small = math.prod(observation_shape) <= 16
         return (64 if small else 128) * (1 if core_minutes < 30 else 2), 2
     per_cell = core_minutes / math.prod(observation_shape[1:])
-    for limit, size in ((0.3, (32, 2)), (1.2, (32, 3)), (4.0, (48, 4)), (20.0, (64, 5))):
-        if per_cell < limit:
-            return size
-    return 128, 6
+    return next(size for limit, size in BOARD_SIZES.items() if per_cell < limit)
 
 
 def convolution(inputs: int, outputs: int, size: int = 3) -> nn.Module:
