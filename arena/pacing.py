@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 from arena.tournament import Pairing, Tournament
 from games.watchdog import Stop
@@ -30,20 +30,32 @@ class Pacer:
         while wanting := list(filter(is_open, pairings)):
             for index, pairing in enumerate(wanting):
                 if is_open(pairing):
-                    one_each = sum(map(self._cost, filter(is_open, wanting[index:]))) or math.inf
-                    affordable = max(1, int((end - time.monotonic()) / one_each))
-                    self._play(pairing, min(affordable, games - tournament.games(pairing)), stop)
+                    level = self._level(filter(is_open, wanting[index:]), end - time.monotonic())
+                    if (lacking := min(level, games) - tournament.games(pairing)) > 0:
+                        self._play(pairing, lacking, stop)
+
+    def _level(self, pairings: Iterable[Pairing], seconds: float) -> float:
+        """The number of games to which this time can raise all the matches that have fewer."""
+        level, one_each, games = math.inf, 0.0, self._tournament.games
+        for pairing in sorted(pairings, key=games):
+            if games(pairing) < level:
+                one_each += self._cost(pairing)
+                seconds += self._cost(pairing) * games(pairing)
+                level = seconds / one_each
+        return level
 
     def _cost(self, pairing: Pairing) -> float:
         return self._seconds.get(_kind(pairing), self._guess)
 
-    def _play(self, pairing: Pairing, games: int, stop: Stop) -> None:
+    def _play(self, pairing: Pairing, games: float, stop: Stop) -> None:
+        if _kind(pairing) not in self._seconds:
+            games /= 2  # a guess may be far out
         for entrant in pairing:
             if not stop.is_set():
                 self._tournament.player(entrant)  # loading is no part of a game's cost
         if not stop.is_set():
             began = time.monotonic()
-            played = self._tournament.play(pairing, games, stop)
+            played = self._tournament.play(pairing, max(1, int(games)), stop)
             spent = time.monotonic() - began
             self._seconds[_kind(pairing)] = spent / played if played else math.inf
 

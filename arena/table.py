@@ -55,9 +55,10 @@ class Table:
             player, seed = self._players[name](), int(self._whims.integers(SEEDS))
             if not isinstance(player, SearchPlayer):
                 best = self.rules.move_name(position, choose_move(player, position, seed))
-                return {"best": best, "proven": False, "outlook": None, "moves": []}
-            searcher = at_strength(player, sims) if player.evaluator else player
-            return opinion(self.rules, position, analyse(searcher, position, seed))
+                return {"best": best, "outlook": None, "moves": [], "heeds_sims": False}
+            heeds_sims = player.evaluator is not None  # rollout:N always takes its N
+            view = analyse(at_strength(player, sims) if heeds_sims else player, position, seed)
+            return opinion(self.rules, position, view) | {"heeds_sims": heeds_sims}
 
     def _position(self, path: Sequence[int]) -> Position:
         """Replay every move and outcome, checking each, to a point where no chance is pending."""

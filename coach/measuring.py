@@ -23,7 +23,7 @@ def measure(run: Run, tournament: Tournament, stop: Stop) -> None:
     game_seconds = _game_seconds(run.metrics())
     pacer = Pacer(tournament, game_seconds)
     # Each checkpoint should be worth some 30 games, or its interval says nothing.
-    spread = lineage.spread(int(min(max(seconds / game_seconds / 30, 6), 12)))
+    spread = lineage.spread(int(min(max(seconds / game_seconds / 30, 7), 12)))
 
     def within(share: float) -> Stop:
         return Stop(stop, time.monotonic() + share * seconds)
@@ -41,10 +41,10 @@ def measure(run: Run, tournament: Tournament, stop: Stop) -> None:
 
 
 def _game_seconds(metrics: list[dict[str, Any]]) -> float:
-    """A first guess at a game's cost: twice that in self-play, whose batches are fuller."""
+    """A first guess at a game's cost: more than in self-play, whose batches are fuller."""
     recent = metrics[-5:]
     seconds = sum(line["seconds"]["selfplay"] + line["seconds"]["training"] for line in recent)
-    return float(max(2 * seconds / sum(line["games"]["count"] for line in recent), 1e-3))
+    return float(max(1.5 * seconds / sum(line["games"]["count"] for line in recent), 1e-3))
 
 
 def _keep_sample(run: Run, tournament: Tournament, champion: Entrant, stop: Stop) -> None:

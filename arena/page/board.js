@@ -91,7 +91,7 @@ function drawGrid(view, onPick) {
   scene.cells.forEach((symbol, cell) => {
     const here = grid.drop ? [] : moves.filter((move) => move.cell === cell);
     const box = target("cell", here, grid.names[cell], onPick);
-    box.title = grid.names[cell];
+    if (!grid.drop) box.title = grid.names[cell];
     box.classList.toggle("changed", Boolean(before) && before.cells[cell] !== symbol && symbol !== ".");
     box.append(piece(symbol), badge(view, here));
     place(box, cell);
@@ -99,7 +99,7 @@ function drawGrid(view, onPick) {
   for (let column = 0; grid.drop && column < grid.columns; column++) {
     const here = moves.filter((move) => move.cell === column);
     const lane = target("lane", here, column + 1, onPick);
-    lane.append(badge(view, here));
+    lane.append(badge(view, here), element("span", "number", column + 1));
     place(lane, column, grid.rows);
   }
   const frame = element("div", `frame${grid.drop ? " drop" : ""}`, element("div", "inside", board));
@@ -111,10 +111,15 @@ function drawGrid(view, onPick) {
 function drawBoard(host, view, onPick) {
   const { game, scene } = view;
   const hasGrid = game.grid && scene.cells;
-  host.replaceChildren(
-    hasGrid ? drawGrid(view, onPick) : "",
-    scene.text ? element("pre", hasGrid ? "drawing" : "drawing alone", scene.text) : "",
-  );
+  const text = scene.text ? element("pre", "drawing", scene.text) : "";
+  if (hasGrid) {
+    host.replaceChildren(drawGrid(view, onPick), text);
+  } else {
+    const outcome = scene.chance.length === 1 ? element("span", "outcome", scene.chance[0]) : "";
+    host.replaceChildren(element("div", "plaque", text, outcome));
+  }
+  host.classList.toggle("wordy", Boolean(hasGrid) && scene.text.split("\n").length > 4);
+  host.classList.toggle("lettered", /\b[XO]\b/.test(scene.text)); // the text speaks of the discs
 }
 
 /** The legal moves as a list; with the engine's numbers, its favourites come first. */

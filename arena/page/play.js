@@ -45,6 +45,7 @@ async function think(node) {
   if (node.opinionOf !== JSON.stringify(engine)) {
     node.opinion = await ask("think", { path: pathTo(node), ...engine });
     node.opinionOf = JSON.stringify(engine);
+    $("sims").disabled = !node.opinion.heeds_sims;
   }
   return node.opinion;
 }

@@ -133,7 +133,7 @@ def _against(pens: Sequence[Pen], opponent: str) -> Chart:
                 data.append(pen.band(line, [*map(pen.score_bounds, found.values())], series))
     if players == 1:
         return Chart(f"Beside {opponent}", "The mean result, on the dice that it also had.", data)
-    note = "The score. Only the bare network shows what was learned rather than searched."
+    note = "The score. The bare network shows what was learned, not searched."
     return Chart(f"Against {opponent}", note, data, SHARE, {"": 1 / players})
 
 

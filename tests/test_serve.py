@@ -1,0 +1,129 @@
+"""The server's answers and guards. test_pages.py drives its page."""
+
+import socket
+
+import pytest
+from toys import SampledGamble
+
+from arena.players import random_player
+from arena.table import Table
+from arena.web import MAX_REQUEST_BYTES, create_app, open_server
+from coach.commands.serve import Arguments, lay_table
+
+WON = [0, 3, 1, 4, 2]  # the top row
+
+
+@pytest.fixture(scope="module")
+def table(tiny_run):
+    return lay_table(Arguments(players=[str(tiny_run.path)], sims=16, max_sims=100))
+
+
+@pytest.fixture
+def client(table):
+    return create_app(table, "127.0.0.1").test_client()
+
+
+def think(**changes):
+    return {"path": [], "player": "champion", "sims": 8} | changes
+
+
+def test_a_run_offers_its_checkpoints_and_each_thinks_for_itself(client):
+    players = client.get("/api/table").json["players"]
+    assert players == ["champion", "0002.pt", "0001.pt", "0000.pt"]
+    views = [client.post("/api/think", json=think(player=name, sims=0)).json for name in players]
+    assert views[0] == views[1] != views[3]
+
+
+def test_the_strength_is_the_page_s_choice(client):
+    view = client.post("/api/think", json=think(sims=37)).json
+    assert sum(move["visits"] for move in view["moves"]) == 37
+    assert sum(move["prior"] for move in view["moves"]) == pytest.approx(1)
+
+
+def test_a_win_in_one_is_certain_for_the_seat_that_has_it(client):
+    view = client.post("/api/think", json=think(path=[0, 3, 1, 4, 8])).json
+    assert (view["best"], view["outlook"]) == ("c2", [0, 1])
+
+
+@pytest.mark.parametrize(
+    ("route", "body", "status", "reason"),
+    [
+        ("play", {"path": [4], "move": "b2"}, 422, "not a legal move"),
+        ("play", {"path": [4, 4], "move": "a1"}, 422, "not legal"),
+        ("play", {"path": [10**30], "move": "a1"}, 422, "not a move"),
+        ("play", {"path": WON, "move": "c3"}, 422, "game is over"),
+        ("play", {"path": [True], "move": "a1"}, 400, "path.0"),
+        ("play", {"path": []}, 400, "move"),
+        ("play", ["a1"], 400, "The request"),
+        ("think", think(path=WON), 422, "game is over"),
+        ("think", think(sims=101), 422, "from 0 to 100"),
+        ("think", think(sims=-1), 422, "from 0 to 100"),
+        ("think", think(sims="8"), 400, "sims"),
+        ("think", think(player="rollout:200"), 422, "no player"),
+        ("nothing", {}, 404, "not found"),
+    ],
+)
+def test_a_bad_request_gets_a_reason_and_the_game_goes_on(client, route, body, status, reason):
+    reply = client.post(f"/api/{route}", json=body)
+    assert reply.status_code == status and reason in reply.json["error"]
+    cells = client.post("/api/play", json={"path": [4], "move": "A1"}).json["cells"]
+    assert "".join(cells) == "O...X...."
+
+
+@pytest.mark.parametrize(
+    ("data", "kind", "status"),
+    [
+        (b"{", "application/json", 400),
+        (b"\xff", "application/json", 400),
+        (b"[" * 100_000, "application/json", 400),
+        (b" " * (MAX_REQUEST_BYTES + 1), "application/json", 413),
+        (b"{}", "text/plain", 415),
+    ],
+    ids=["cut", "binary", "deep", "large", "form"],
+)
+def test_a_malformed_body_gets_a_reason(client, data, kind, status):
+    reply = client.post("/api/start", data=data, content_type=kind)
+    assert reply.status_code == status and reply.json["error"]
+
+
+def test_no_file_is_opened_but_those_named_and_the_page_s_own(client, tiny_run):
+    assert client.post("/api/think", json=think(player=str(tiny_run.best))).status_code == 422
+    assert client.get("/page/../web.py").status_code == 404
+
+
+@pytest.mark.parametrize(
+    ("bound", "headers", "status"),
+    [
+        ("127.0.0.1", {"Host": "127.0.0.1:80"}, 200),
+        ("127.0.0.1", {"Host": "[::1]:8765"}, 200),
+        ("127.0.0.1", {"Host": "localhost:1", "Origin": "http://localhost:1"}, 200),
+        ("127.0.0.1", {"Host": "localhost:1", "Origin": "http://localhost:2"}, 403),
+        ("127.0.0.1", {"Origin": "null"}, 403),
+        ("127.0.0.1", {"Host": "localhost.other.test"}, 403),
+        ("127.0.0.1", {"Host": "other.test", "Origin": "http://other.test"}, 403),
+        ("127.0.0.1", {"Host": "192.0.2.1"}, 403),
+        ("0.0.0.0", {"Host": "192.0.2.1"}, 200),
+        ("0.0.0.0", {"Host": "other.test"}, 403),
+    ],
+)
+def test_host_and_origin_are_checked(table, bound, headers, status):
+    client = create_app(table, bound).test_client()  # which opens no socket
+    assert client.post("/api/start", json={}, headers=headers).status_code == status
+
+
+def test_it_binds_to_loopback_by_default(table):
+    with open_server(table, Arguments(players=[]).host, 0) as server:
+        assert server.socket.getsockname()[0] == "127.0.0.1"
+
+
+def test_a_port_that_is_taken_is_bad_input(cli):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        outcome = cli("serve", "random", "--game", "tictactoe", "--port", taken.getsockname()[1])
+    assert outcome.status == 2 and "--port 0" in outcome.err
+
+
+def test_chance_that_can_only_be_sampled_is_rolled_by_the_server():
+    rules = SampledGamble(heads=0.5)
+    table = Table(rules, {"random": lambda: random_player(rules)}, sims=0, max_sims=0, seed=0)
+    endings = {table.play([], "1")["ending"] for _ in range(20)}
+    assert endings == {"Player 1 wins.", "Player 2 wins."}
