@@ -8,7 +8,7 @@ from coach.closing import closing_seconds
 from coach.config import Config
 from coach.records import Iteration
 
-UNTIMED_EXAMPLES = 4000
+UNTIMED_EXAMPLES, FIRST_EXAMPLES = 4000, 2000
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,8 @@ class Budget:
         """Nothing is known of the speed yet, so the clock ends each part."""
         now = time.monotonic()
         left = self.end - now
-        play_seconds = left / 2 if fixed else min(self._period / 4, left / 3)
-        examples = fixed or UNTIMED_EXAMPLES
+        play_seconds = left / 2 if fixed else min(self._period, left / 3)
+        examples = fixed or FIRST_EXAMPLES
         return Plan(examples, examples, now + play_seconds, now + left * 3 / 4)
 
     def _timed(self, latest: Iteration, fixed: int | None) -> Plan:

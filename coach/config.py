@@ -19,16 +19,16 @@ class SelfPlaySettings(Section):
     """New examples in an iteration. By default it follows the time budget, or is 4,000."""
     parallel_games: int | None = Field(default=None, ge=1, le=65536)
     """Games in flight on each thread, and so the batch. By default it follows the game."""
-    temperature: float = Field(default=0.3, ge=0)
-    """How freely the first move is drawn from the search's policy. 0 plays the best."""
+    temperature: float | None = Field(default=None, ge=0)
+    """How freely the first move is drawn. By default 1, or 0 for Gumbel, which draws its own."""
     final_temperature: float = Field(default=0.15, ge=0)
     """What the temperature falls towards."""
     temperature_half_life: float = Field(default=8.0, gt=0)
     """The moves in which it falls half of the way."""
     opening_moves: int | None = Field(default=None, ge=0)
     """Games start after up to this many random moves. By default it follows the game."""
-    random_moves: float = Field(default=0.05, ge=0, le=1)
-    """The share of later moves that are random, so that mistakes are learned to be punished."""
+    random_moves: float | None = Field(default=None, ge=0, le=1)
+    """The share of later moves that are random. By default about one move a game."""
     full_searches: float = Field(default=1.0, gt=0, le=1)
     """The share of moves that yield an example. The rest get a fifth of the simulations."""
     outcome_weight: float = Field(default=0.85, ge=0, le=1)

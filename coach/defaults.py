@@ -34,13 +34,17 @@ def resolve(given: Config, rules: Rules, resumed: Mapping[str, Any]) -> Config:
     derived = {
         "minutes": minutes,
         "threads": threads,
+        # Dice blur the gaps between moves, which must then count for more.
+        "search": {"gumbel_scale": 1.0} if games.has_chance else {},
         "network": {"width": width, "depth": depth},
         "selfplay": {
             "parallel_games": math.ceil(in_flight),
+            "temperature": 0.0 if config.search.rule == "gumbel" else 1.0,
+            "random_moves": round(min(0.05, 1 / games.length), 3),
             "opening_moves": 0 if games.has_chance else min(12, round(games.length / 2)),
         },
     }
-    return Config.parse(derived, config.model_dump(exclude_none=True))
+    return Config.parse(derived, config.model_dump(exclude_unset=True, exclude_none=True))
 
 
 def default_folder(rules: Rules) -> Path:

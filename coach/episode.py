@@ -34,7 +34,9 @@ class Episode:
     capped: bool
 
 
-def play_episode(search: Search, settings: SelfPlaySettings, seed: list[int]) -> Task[Episode]:
+def play_episode(
+    search: Search, settings: SelfPlaySettings, seed: list[int], trust: float = 1.0
+) -> Task[Episode]:
     rules, sims = search.rules, search.settings.sims
     dice, rng = np.random.default_rng(seed).spawn(2)
     position = _opening(rules, settings.opening_moves or 0, dice)
@@ -43,31 +45,38 @@ def play_episode(search: Search, settings: SelfPlaySettings, seed: list[int]) ->
         full = rng.random() < settings.full_searches
         budget = min(sims, 1) if len(position.moves) == 1 else sims if full else sims // QUICK_SHARE
         analysis = yield search, Request(position, budget, rng, explore=full)
-        if rng.random() < settings.random_moves:
+        if rng.random() < (settings.random_moves or 0):
             move = int(position.moves[rng.integers(len(position.moves))])
         else:
             move = analysis.draw_move(temperature(settings, len(decisions)), rng)
         explored = move != analysis.best and move != analysis.moves[analysis.policy.argmax()]
         decisions.append(Decision(position, analysis, explored, full))
         position = rules.roll(rules.play(position, move), dice)
-    targets = value_targets(position, decisions, settings.outcome_weight, search.settings.discount)
+    targets = value_targets(
+        position, decisions, settings.outcome_weight, search.settings.discount, trust
+    )
     examples = _examples(rules, decisions, targets, position, game=int(rng.integers(2**63)))
     return Episode(examples, position.results, position.ply, position.capped)
 
 
 def temperature(settings: SelfPlaySettings, moves_made: int) -> float:
-    if settings.temperature == 0:
+    if not settings.temperature:
         return 0.0
     left = float(0.5 ** (moves_made / settings.temperature_half_life))
     return settings.final_temperature + left * (settings.temperature - settings.final_temperature)
 
 
 def value_targets(
-    end: Position, decisions: list[Decision], outcome_weight: float, discount: float
+    end: Position,
+    decisions: list[Decision],
+    outcome_weight: float,
+    discount: float,
+    trust: float = 1.0,
 ) -> NDArray[np.float64]:
     """For each decision, a mix by seat of the search's values from there on, and the result.
 
     What follows an exploratory move says nothing of the position, and a proof needs nothing.
+    With less `trust` in the network, from 1 down to 0, the result takes the place of its values.
     """
     targets = np.empty((len(decisions), len(end.results)))
     ahead, position = np.zeros(len(end.results)), end
@@ -75,8 +84,8 @@ def value_targets(
         while position is not decided and position.previous is not None:
             ahead = position.results - position.previous.results + discount * ahead
             position = position.previous
-        weight = 0.0 if explored or analysis.proven else outcome_weight
-        ahead = targets[index] = (1 - weight) * analysis.value + weight * ahead
+        weight = 1.0 if analysis.proven else trust * (1.0 if explored else 1 - outcome_weight)
+        ahead = targets[index] = weight * analysis.value + (1 - weight) * ahead
     return targets
 
 

@@ -126,8 +126,13 @@ class Coach:
         if state := store.learner_state(network.architecture):
             self._learner.restore(state)
             self._backlog = max(0, self._replay.total - self._reported)
-        seed = [config.seed, SELFPLAY, self._replay.total]
-        self._selfplay = SelfPlay(self.rules, config, self._title.holder.evaluator, seed)
+        seed, promotions = (
+            [config.seed, SELFPLAY, self._replay.total],
+            len(store.run.checkpoints[1:]),
+        )
+        self._selfplay = SelfPlay(
+            self.rules, config, self._title.holder.evaluator, seed, promotions
+        )
 
     def _play(self, plan: Plan) -> bool:
         """Whether self-play yielded anything to learn from, with time left to do so."""

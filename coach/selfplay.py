@@ -18,11 +18,23 @@ from mcts.search import Search
 
 T = TypeVar("T")
 
+# Targets that lean on an untrained champion's values teach nothing about the early moves of a long
+# game. No candidate would then pass the gate, so those values would never improve.
+PROMOTIONS_TO_TRUST = 4
+
 
 class SelfPlay:
     """Plays only when asked to, and keeps the finished games until they are taken."""
 
-    def __init__(self, rules: Rules, config: Config, evaluator: Evaluator, seed: list[int]) -> None:
+    def __init__(
+        self,
+        rules: Rules,
+        config: Config,
+        evaluator: Evaluator,
+        seed: list[int],
+        promotions: int = 0,
+    ) -> None:
+        self._promotions = promotions
         self._searches = [
             Search(rules, config.search, evaluator) for _ in range(config.threads or 1)
         ]
@@ -32,7 +44,10 @@ class SelfPlay:
 
         def episodes(worker: int) -> Iterator[Task[Episode]]:
             for number in itertools.count():
-                yield play_episode(self._searches[worker], config.selfplay, [*seed, worker, number])
+                trust = min(1.0, self._promotions / PROMOTIONS_TO_TRUST)
+                yield play_episode(
+                    self._searches[worker], config.selfplay, [*seed, worker, number], trust
+                )
 
         self._pools = [Pool(episodes(worker), size) for worker in range(len(self._searches))]
         self._lock = threading.Lock()
@@ -41,6 +56,7 @@ class SelfPlay:
 
     def use(self, evaluator: Evaluator) -> None:
         """Play on with a new champion."""
+        self._promotions += 1
         for search in self._searches:
             search.use(evaluator)
 

@@ -31,7 +31,7 @@ class SearchSettings(Section):
     gumbel_moves: int = Field(default=16, ge=1)
     """Gumbel: how many moves are tried at the root."""
     gumbel_scale: float = Field(default=0.2, gt=0)
-    """Gumbel: how much the values found count against the prior."""
+    """Gumbel: how much the values found count against the prior. 1 in games of chance."""
     solver: bool = True
     """Prove wins, draws and losses, and play by the proofs."""
     lookahead: bool = True

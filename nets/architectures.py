@@ -1,11 +1,14 @@
 """The built-in networks. Each maps observations to logits and to values before their scaling."""
 
 import math
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from games import Layout
+
+L = TypeVar("L", bound=nn.Module)
 
 HEAD_CHANNELS, HEAD_UNITS = 16, 64
 # Up to so many core-minutes for each cell of the board: this width and depth.
@@ -38,6 +41,14 @@ def convolution(inputs: int, outputs: int, size: int = 3) -> nn.Module:
     )
 
 
+def blank(layer: L) -> L:
+    """A last layer that starts at zero. Random opinions would steer the first games, and through
+    them the first targets."""
+    for weight in layer.parameters():
+        nn.init.zeros_(weight)
+    return layer
+
+
 class Residual(nn.Module):
     def __init__(self, first: nn.Module, second: nn.Module) -> None:
         super().__init__()
@@ -55,7 +66,7 @@ class CellLogits(nn.Module):
     def __init__(self, width: int, actions: int, layout: Layout) -> None:
         super().__init__()
         self.drop, planes = layout.drop, max(layout.planes) + 1
-        self.planes = nn.Conv2d(width, planes, 1)
+        self.planes = blank(nn.Conv2d(width, planes, 1))
         cells = layout.columns if layout.drop else layout.rows * layout.columns
         places = [
             layout.planes[move] * cells + cell
@@ -95,9 +106,10 @@ class ResNet(nn.Module):
             nn.Linear(HEAD_CHANNELS * rows * columns, HEAD_UNITS),
             nn.ReLU(),
         )
-        self.policy, self.value = nn.Linear(HEAD_UNITS, actions), nn.Linear(HEAD_UNITS, players)
+        self.policy = blank(nn.Linear(HEAD_UNITS, actions))
+        self.value = blank(nn.Linear(HEAD_UNITS, players))
         self.cells = None
-        if layout is not None and (layout.rows, layout.columns) == (rows, columns):
+        if layout is not None and layout.cells and (layout.rows, layout.columns) == (rows, columns):
             self.cells = CellLogits(width, actions, layout)
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
@@ -115,7 +127,8 @@ class MLP(nn.Module):
         stem = nn.Linear(math.prod(observation_shape), width)
         blocks = [Residual(nn.Linear(width, width), nn.Linear(width, width)) for _ in range(depth)]
         self.trunk = nn.Sequential(nn.Flatten(), stem, nn.ReLU(), *blocks)
-        self.policy, self.value = nn.Linear(width, actions), nn.Linear(width, players)
+        self.policy = blank(nn.Linear(width, actions))
+        self.value = blank(nn.Linear(width, players))
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         features = self.trunk(observations)

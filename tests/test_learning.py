@@ -52,6 +52,14 @@ def test_value_targets_by_hand(explored, expected):
     assert targets == pytest.approx(np.outer(expected, [1, -1]))
 
 
+def test_an_untrained_champion_teaches_by_results_alone():
+    rules = games.load("connect4")
+    search = Search(rules, SearchSettings(solver=False), ignorant(rules))
+    [episode] = finish([play_episode(search, SelfPlaySettings(random_moves=0.3), [0], trust=0)])
+    assert episode.results.any()
+    assert np.array_equal(episode.examples.value_target, episode.examples.result)
+
+
 def test_a_scored_game_counts_what_is_still_to_come():
     game = Payday()
     plain = {"temperature": 0, "random_moves": 0, "outcome_weight": 1}

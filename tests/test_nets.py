@@ -11,6 +11,8 @@ from toys import Table, interpreted
 
 import games
 from games import InputError
+from games.loading import bundled_class, bundled_names
+from games.native import NativeRules
 from games.sampling import sample
 from nets import export, server
 from nets.architectures import CellLogits
@@ -24,7 +26,11 @@ CPU = torch.device("cpu")
 
 def network_for(rules, seed=0):
     torch.manual_seed(seed)
-    return Network(rules, Architecture(16, 1)).eval()
+    network = Network(rules, Architecture(16, 1)).eval()
+    for layer in network.modules():
+        if isinstance(layer, torch.nn.Linear | torch.nn.Conv2d):
+            layer.reset_parameters()  # so that the last layers have opinions too
+    return network
 
 
 @pytest.fixture(scope="module")
@@ -163,3 +169,11 @@ def test_a_pickled_object_runs_nothing(saved, tmp_path):
     with pytest.raises(InputError):
         Checkpoint.load(saved)
     assert not (tmp_path / "made").exists()
+
+
+@pytest.mark.parametrize("name", bundled_names())
+def test_every_bundled_game_gets_a_network(name):
+    rules = NativeRules(bundled_class(name)(), name)
+    view = rules.observe(rules.roll(rules.start(), np.random.default_rng(0)))
+    logits, values = network_for(rules)(torch.from_numpy(view[None]))
+    assert (logits.shape, values.shape) == ((1, rules.actions), (1, rules.players))

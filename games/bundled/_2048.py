@@ -25,7 +25,13 @@ class TwentyFortyEight(Game):
     max_moves = 2**18  # a slide and its new tile add 2 or more, and tiles sum to less than this
     layout = Layout(4, 4, cells=[])  # no slide belongs to a cell
     symmetries = [with_slides(symmetry.cells) for symmetry in layout.turns_and_flips()]
-    defaults = {"search": {"lookahead": False}}  # there is no win to find
+    # Games are long, so few are played: look less far ahead, and spoil none by a random move.
+    defaults = {
+        "search": {"sims": 12, "discount": 0.993, "gumbel_scale": 0.3},
+        "network": {"depth": 1},
+        "selfplay": {"random_moves": 0.0},
+        "gate": {"sims": 4},
+    }
 
     def start(self) -> State:
         state = np.zeros(18, np.int64)
