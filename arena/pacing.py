@@ -7,12 +7,14 @@ from collections.abc import Hashable, Iterable, Sequence
 from arena.tournament import Pairing, Tournament
 from games.watchdog import Stop
 
+UNSEARCHED = 0.05  # a guess at the cost of a game without search, beside one with it
+
 
 class Pacer:
     """A game that is cut off is wasted, so each match is sized by the last one of its kind."""
 
     def __init__(self, tournament: Tournament, guess: float) -> None:
-        """`guess` is the seconds that a game takes."""
+        """`guess` is the seconds that a game takes between two players who search."""
         self._tournament, self._guess = tournament, guess
         self._seconds: dict[Hashable, float] = {}
 
@@ -45,7 +47,8 @@ class Pacer:
         return level
 
     def _cost(self, pairing: Pairing) -> float:
-        return self._seconds.get(_kind(pairing), self._guess)
+        searchers = sum(bool(each.sims) or each.fixed.startswith("rollout") for each in pairing)
+        return self._seconds.get(_kind(pairing), self._guess * max(searchers / 2, UNSEARCHED))
 
     def _play(self, pairing: Pairing, games: float, stop: Stop) -> None:
         if _kind(pairing) not in self._seconds:

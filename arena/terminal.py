@@ -38,7 +38,9 @@ class Sitting:
             try:
                 typed = input(f"Your move, player {self.position.mover + 1}: ").strip()
             except EOFError:
-                typed = "quit"
+                typed = "/quit"
+            except UnicodeDecodeError:
+                typed = "/help"
             if (reply := supervised(partial(self._reply, typed))) is None:
                 print("\nThe game is left unfinished.")
                 return

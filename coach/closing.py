@@ -43,6 +43,7 @@ def close(run: Run, rules: Rules, net: str | None, threads: int, stop: Stop) -> 
 
 
 def _strength(lineage: Lineage, ledger: Ledger) -> list[Strength]:
+    """The three most telling matches that were played. A slow game may have only the cheap ones."""
     if len(lineage.entrants) < 2:
         return []
     untrained, champion = lineage.entrants[0], lineage.entrants[-1]
@@ -50,6 +51,7 @@ def _strength(lineage: Lineage, ledger: Ledger) -> list[Strength]:
         ("the untrained network", champion, untrained),
         (YARDSTICK.name, champion, YARDSTICK),
         (YARDSTICK.name, champion.bare, YARDSTICK),
+        ("the untrained network", champion.bare, untrained.bare),
         (RANDOM.name, champion.bare, RANDOM),
     ]
     return [

@@ -30,11 +30,13 @@ class Lineage:
         self.seconds: list[float] = [elapsed[iteration] for iteration in self.iterations]
 
     def spread(self, most: int) -> list[Entrant]:
-        """The champion and every 2^k-th before it, so that a longer run keeps earlier choices."""
-        earlier = self.entrants[:-1]
-        while len(earlier) >= max(most, 2):
-            earlier = earlier[::2]
-        return earlier + self.entrants[-1:]
+        """The first, the last and some between, in order.
+
+        Those at multiples of high powers of two go first, so a longer run repeats earlier choices.
+        """
+        last = len(self.entrants) - 1
+        between = sorted(range(1, last), key=lambda index: index & -index, reverse=True)
+        return [self.entrants[index] for index in sorted({0, *between[: most - 2], last})]
 
     def ratings(self, ledger: Ledger, opponents: Sequence[str], seats: int) -> Ratings:
         """Of all that the ledger holds about them, with the untrained network at 0."""
@@ -56,4 +58,4 @@ def curves(spread: Sequence[Entrant], opponents: Sequence[Entrant]) -> list[Pair
     """How did it get there? Each checkpoint meets the others, and each opponent in both guises."""
     guises = [guise for entrant in reversed(spread) for guise in (entrant, entrant.bare)]
     pairings = [(guise, opponent) for opponent in opponents for guise in guises]
-    return list(dict.fromkeys([*ladder(spread)[::-1], *pairings]))
+    return list(dict.fromkeys([*pairings, *reversed(ladder(spread))]))

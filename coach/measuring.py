@@ -22,8 +22,8 @@ def measure(run: Run, tournament: Tournament, stop: Stop) -> None:
         return
     game_seconds = _game_seconds(run.metrics())
     pacer = Pacer(tournament, game_seconds)
-    # Each checkpoint should be worth some 30 games, or its interval says nothing.
-    spread = lineage.spread(int(min(max(seconds / game_seconds / 30, 7), 12)))
+    # Each checkpoint should be worth some 60 games, or its interval says nothing.
+    spread = lineage.spread(int(min(max(seconds / game_seconds / 60, 4), 12)))
 
     def within(share: float) -> Stop:
         return Stop(stop, time.monotonic() + share * seconds)
@@ -33,6 +33,8 @@ def measure(run: Run, tournament: Tournament, stop: Stop) -> None:
             pacer.fill([pairing], HEADLINE_GAMES, 0.2 * seconds, within(0.4))
         pacer.fill(bare_check(spread), 2 * HEADLINE_GAMES, 0.05 * seconds, within(0.2))
         _keep_sample(run, tournament, spread[-1], within(0.1))
+        if tournament.games((spread[-1], YARDSTICK)):  # or the yardstick is too slow for this game
+            pacer.fill([(spread[-1].bare, YARDSTICK)], HEADLINE_GAMES, 0.05 * seconds, within(0.1))
         pairings = curves(spread, [YARDSTICK, RANDOM])
         for games in (HEADLINE_GAMES // 2, HEADLINE_GAMES, MOST_GAMES):
             pacer.fill(pairings, games, stop.at - time.monotonic(), stop)

@@ -178,6 +178,21 @@ def test_two_tabs_are_two_games_and_an_illegal_move_spoils_neither(visit, serve)
     assert [marks(tab).count(".") for tab in (first, second)] == [7, 7]
 
 
+class Crowded(Toy):
+    layout = games.Layout(1, 2, cells=[0, 0, 1])
+
+    def symbols(self, state):
+        return [".", "."]
+
+
+def test_a_cell_with_several_moves_offers_them(visit, serve):
+    tab = visit(serve(NativeRules(Crowded(players=1), "crowded")))
+    click(tab, "[aria-label='Moves at a1']")
+    assert tab.locator("#extras button").all_text_contents() == ["a1", "a1/2"]
+    press(tab, "ArrowRight", "Enter")
+    assert moves(tab) == ["a1/2"]
+
+
 class Hostile(Toy):
     layout = games.Layout(1, 3)
 

@@ -10,6 +10,7 @@ from arena.ledger import Ledger
 from arena.ratings import Tally, fit
 from arena.scores import Round
 from arena.tournament import ladder
+from coach.lineage import Lineage
 
 WORKED = [Tally("B", "A", 30, 40), Tally("C", "B", 26, 40), Tally("C", "A", 18, 20)]
 WIN = Round(np.array([[1.0, -1.0], [1.0, -1.0]]), [])
@@ -65,6 +66,14 @@ def test_two_writers_keep_each_other_s_results_and_editions_stay_apart(tmp_path)
         writer.save()
     assert sorted(Ledger(path, "old").tallies("ABCZ")) == [("A", "Z", 2, 2), ("B", "Z", 2, 2)]
     assert Ledger(path).tallies("ABCZ") == [("C", "Z", 2, 2)]
+
+
+def test_a_spread_keeps_its_ends_and_a_wider_one_keeps_its_choices():
+    lineage = Lineage.__new__(Lineage)
+    lineage.entrants = list(range(14))
+    assert lineage.spread(2) == [0, 13]
+    assert lineage.spread(5) == [0, 4, 8, 12, 13]
+    assert all(set(lineage.spread(n)) < set(lineage.spread(n + 1)) for n in range(2, 14))
 
 
 def test_a_list_is_rated_in_its_true_order_and_only_new_games_are_played(cli):

@@ -115,7 +115,7 @@ def test_the_pacer_shares_its_time_and_gives_up_on_what_never_finishes(monkeypat
 
     tournament = SimpleNamespace(play=play, games=lambda p: played.get(p, 0), player=id)
     pairings = [(RANDOM, Entrant.named(name)) for name in costs]
-    Pacer(tournament, guess=0.05).fill(pairings, 1000, 12, Stop())
+    Pacer(tournament, guess=1).fill(pairings, 1000, 12, Stop())
     assert 12 <= clock.now <= 12.1
     assert [played[pairing] for pairing in pairings] == pytest.approx([100, 100, 0], abs=10)
 
@@ -131,6 +131,13 @@ def test_a_network_that_learned_nothing_is_not_hidden_by_search(run):
     lines = chart(Story(run, "run"), "Against rollout:200")
     assert lines["with search"][-1] > lines["bare network"][-1] + 0.15
     assert "No sign that the network has learned" in write_report([run]).read_text(encoding="utf-8")
+
+
+def test_a_few_games_raise_no_alarm(run):
+    tournament, lineage = Tournament(games.load("tictactoe"), results_file(run)), Lineage(run)
+    tournament.play((lineage.entrants[-1].bare, lineage.entrants[0].bare), 2)
+    tournament.ledger.save()
+    assert findings.bare_network(Story(run, "run")).mood == "plain"
 
 
 def test_the_charts_and_layers_hold_the_run_s_own_numbers(run):

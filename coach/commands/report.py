@@ -29,7 +29,7 @@ class Arguments(OutputOptions, JudgeOptions):
     out: Annotated[Path | None, arg(metavar="FILE", help_behavior_hint="")] = None
     """By default RUN/report.html, or comparison.html for several runs."""
     seconds: Annotated[float | None, arg(help_behavior_hint="")] = None
-    """Time for more matches in each run. By default 10 if its champion has played none, else 0."""
+    """Time for more matches in each run. By default 10 if its champion is not measured, else 0."""
 
 
 def run(arguments: Arguments) -> None:
@@ -61,9 +61,12 @@ def run(arguments: Arguments) -> None:
 def _is_measured(run: "Run") -> bool:
     from arena.ledger import Ledger
     from coach.lineage import Lineage, results_file
+    from coach.sidefiles import SAMPLE, read_side_file
 
     *earlier, champion = Lineage(run).entrants
-    return not earlier or bool(Ledger(results_file(run)).opponents(champion.key))
+    has_played = bool(Ledger(results_file(run)).opponents(champion.key))
+    has_sample = read_side_file(run, SAMPLE).get("checkpoint") == champion.name
+    return not earlier or (has_played and has_sample)
 
 
 def _measure(arguments: Arguments, run: "Run", seconds: float) -> None:

@@ -9,6 +9,7 @@ from coach.lineage import RANDOM, YARDSTICK
 from coach.report.story import Story
 
 REJECTIONS_IN_A_PLATEAU = 4
+GAMES_FOR_AN_ALARM = 30
 
 
 class Finding(NamedTuple):
@@ -27,13 +28,18 @@ def figures(story: Story) -> list[Figure]:
     shown, best = [], story.rated()[-1]
     if best.entrant == story.champion != story.untrained:
         margin = best.rating.high - best.rating.elo
-        shown.append(Figure(f"{best.rating.elo:+.0f}", f"Elo over untrained, ± {margin:.0f}"))
-    for guise, how in ((story.champion, "with search"), (story.champion.bare, "bare network")):
+        shown.append(
+            Figure(f"{best.rating.elo:+.0f}", f"Elo over the untrained network, ±{margin:.0f}")
+        )
+    for guise, aid in ((story.champion, "with"), (story.champion.bare, "without")):
         opponent = YARDSTICK if story.standing(guise, YARDSTICK) else RANDOM
-        if (standing := story.standing(guise, opponent)) and story.players == 1:
-            shown.append(Figure(f"{standing.mean_result:,.5g}", f"mean result, {how}"))
-        elif standing:
-            shown.append(Figure(f"{standing.score:.0%}", f"against {opponent.name}, {how}"))
+        if (standing := story.standing(guise, opponent)) is None:
+            continue
+        how = f"{aid} search, in {_games(standing)} games"
+        if story.players == 1:
+            shown.append(Figure(f"{standing.mean_result:,.5g}", f"mean result {how}"))
+        else:
+            shown.append(Figure(f"{standing.score:.0%}", f"against {opponent.name} {how}"))
     games = sum(line["games"]["count"] for line in story.metrics)
     return [*shown, Figure(f"{games:,}", f"games of self-play in {clock(story.seconds)}")]
 
@@ -66,6 +72,8 @@ def bare_network(story: Story) -> Finding | None:
     text = f"Without search it scores {_score(standing)} against the bare untrained network."
     if standing.elo_low > 0:
         return Finding("The network itself has learned", text, "good")
+    if _games(standing) < GAMES_FOR_AN_ALARM:
+        return Finding("Too few games to judge the bare network", text)
     text += " Search alone may account for the champion's strength."
     return Finding("No sign that the network has learned", text, "bad")
 
@@ -146,4 +154,8 @@ def _late_gain(story: Story) -> tuple[str, bool]:
 
 
 def _score(standing: Standing) -> str:
-    return f"{standing.score:.0%} of {standing.wins + standing.draws + standing.losses} games"
+    return f"{standing.score:.0%} of {_games(standing)} games"
+
+
+def _games(standing: Standing) -> int:
+    return standing.wins + standing.draws + standing.losses
