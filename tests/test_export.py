@@ -37,7 +37,10 @@ def test_the_file_agrees_with_the_checkpoint_and_explains_itself(cli, tiny_run):
 
 def test_an_mlp_for_three_is_written_beside_its_checkpoint(cli, tmp_path):
     rules = games.load("pig:players=3")
-    Checkpoint.of(Network(rules, Architecture(16, 1)), rules, {}, 0).save(tmp_path / "pig.pt")
+    network, generator = Network(rules, Architecture(16, 1)), torch.Generator().manual_seed(0)
+    for weights in network.parameters():  # a blank network would agree with anything blank
+        torch.nn.init.normal_(weights, std=0.3, generator=generator)
+    Checkpoint.of(network, rules, {}, 0).save(tmp_path / "pig.pt")
     assert cli("export", "pig.pt").status == 0
     assert_agrees("pig.onnx", tmp_path / "pig.pt", rules)
 
