@@ -34,7 +34,6 @@ setup(
         "openspiel": ["open_spiel>=2.0"],
         "tensorboard": ["tensorboard>=2.18"],
         "dev": [
-            "hypothesis",
             "import-linter",
             "mypy",
             "open_spiel>=2.0; platform_system != 'Windows'",

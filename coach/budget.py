@@ -2,7 +2,7 @@
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from coach.closing import closing_seconds
 from coach.config import Config
@@ -16,7 +16,6 @@ class Plan:
     """One iteration. The times are values of `time.monotonic()`."""
 
     examples: int
-    examples_ahead: int  # to play for the next iteration, while this one trains
     play_until: float = math.inf
     train_until: float = math.inf
     is_last: bool = False
@@ -62,19 +61,18 @@ class Budget:
             return None
         fixed, is_last = self.config.selfplay.examples, self.done + 1 == self.config.iterations
         if self.config.minutes is None:
-            examples = fixed or UNTIMED_EXAMPLES
-            return Plan(examples, 0 if is_last else examples, is_last=is_last)
-        plan = self._first_plan(fixed) if self._latest is None else self._timed(self._latest, fixed)
-        self._had_last = plan.is_last
-        return plan
+            plan = Plan(fixed or UNTIMED_EXAMPLES)
+        else:
+            plan = self._timed(self._latest, fixed) if self._latest else self._first_plan(fixed)
+        self._had_last = plan.is_last or is_last
+        return replace(plan, is_last=self._had_last)
 
     def _first_plan(self, fixed: int | None) -> Plan:
         """Nothing is known of the speed yet, so the clock ends each part."""
         now = time.monotonic()
         left = self.end - now
         play_seconds = left / 2 if fixed else min(self._period, left / 3)
-        examples = fixed or FIRST_EXAMPLES
-        return Plan(examples, examples, now + play_seconds, now + left * 3 / 4)
+        return Plan(fixed or FIRST_EXAMPLES, now + play_seconds, now + left * 3 / 4)
 
     def _timed(self, latest: Iteration, fixed: int | None) -> Plan:
         now, gate = time.monotonic(), self._gate_seconds
@@ -85,4 +83,4 @@ class Budget:
         train_until = self.end - 1.5 * gate
         training = latest.seconds.training * min(examples / latest.examples, 2)
         play_until = max(train_until - training, (now + train_until) / 2 if count > 1 else now)
-        return Plan(examples, 0 if count == 1 else examples, play_until, train_until, count == 1)
+        return Plan(examples, play_until, train_until, is_last=count == 1)

@@ -62,6 +62,8 @@ class Console:
         where = f"{record.threads} thread{'s' * (record.threads > 1)}"
         where += "" if record.device == "cpu" else f" and {record.device}"
         self._say(f"Learning {record.game} in {record.out}, on {where}: a {record.network}.")
+        for note in self.rules.notes:
+            self._say(note)
         if record.iterations_before:
             self._say(f"Resuming after iteration {record.iterations_before}.")
 

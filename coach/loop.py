@@ -86,6 +86,7 @@ class Coach:
 
         On Ctrl-C it saves everything, and then raises `KeyboardInterrupt`.
         """
+        self._stop.clear()
         with self._store.opened(self.config, self._net), stopping_gently(self._stop):
             self._begin(began or time.monotonic())
             while not self._reason_to_stop() and (plan := self._budget.next_plan()):
@@ -111,7 +112,6 @@ class Coach:
         store, config, network = self._store, self.config, self._untrained
         history = store.run.metrics()
         self._budget = Budget(config, began, len(history))
-        self._reported = sum(line["examples"] for line in history)
         self._elapsed_before = history[-1]["elapsed"] if history else 0.0
         where = store.run.path, self._threads, str(self._device)
         self._emit(Started(self.rules.name, network.describe(), *where, len(history)))
@@ -119,13 +119,14 @@ class Coach:
 
         self._replay = Replay(self.rules, config.replay)
         self._replay.restore(store.examples(), store.example_count())
+        self._reported = min(self._replay.total, sum(line["examples"] for line in history))
         self._title = Title(store, config, self._device, network, self._net)
         self._learner = Learner(network, config.learner, self._device)
         # Examples that the learner has yet to see: all of them, if it is a new network.
         self._backlog = len(self._replay)
         if state := store.learner_state(network.architecture):
             self._learner.restore(state)
-            self._backlog = max(0, self._replay.total - self._reported)
+            self._backlog = self._replay.total - self._reported
         seed, promotions = (
             [config.seed, SELFPLAY, self._replay.total],
             len(store.run.checkpoints[1:]),
@@ -175,7 +176,7 @@ class Coach:
             candidate = self._title.contender(iteration, learner.snapshot(), observations)
             return Lesson(candidate, learner.steps - steps_before, loss, fresh_loss)
 
-        return self._selfplay.play_during(lesson, cores, plan.examples_ahead, stop)
+        return self._selfplay.play_during(lesson, cores, 0 if plan.is_last else plan.examples, stop)
 
     def _gate(self, candidate: Contender, played: Games, plan: Plan) -> Verdict:
         stop = Stop(self._stop, self._budget.deadline)
@@ -191,7 +192,7 @@ class Coach:
         record = Iteration(
             iteration=lesson.candidate.iteration,
             accepted=verdict.accepted,
-            examples=max(1, self._replay.total - self._reported),
+            examples=self._replay.total - self._reported,
             window=len(self._replay),
             games=played,
             steps=lesson.steps,
