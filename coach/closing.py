@@ -54,8 +54,10 @@ def _strength(lineage: Lineage, ledger: Ledger) -> list[Strength]:
         ("the untrained network", champion.bare, untrained.bare),
         (RANDOM.name, champion.bare, RANDOM),
     ]
-    return [
+    played = [
         Strength(name, player.sims, replace(standing, name="champion"))
         for name, player, opponent in matches
         if (standing := ledger.standing(player.key, opponent.key))
-    ][:3]
+    ]
+    telling = [m for m in played if m.standing.wins + m.standing.draws + m.standing.losses >= 10]
+    return (telling or played)[:3]

@@ -15,7 +15,7 @@ class TensorBoard:
 
     def __init__(self) -> None:
         if find_spec("tensorboard") is None:
-            raise InputError("--tensorboard needs an extra: pip install 'zerocoach[tensorboard]'")
+            raise InputError("--tensorboard needs an extra: pip install tensorboard")
 
     def __call__(self, record: Record) -> None:
         if isinstance(record, Started):
