@@ -5,6 +5,9 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 from arena.elo import expected_score, log_likelihood_ratio
 from arena.match import play_rounds
 from arena.players import Player
@@ -66,7 +69,8 @@ def judge(
     standing = Standing.of(candidate.name, 0, rounds)
     accepted = early_verdict(scores, len(players), settings)  # also where `stop` cut it short
     if accepted is None and len(rounds) == count:
-        accepted = final_verdict(standing, len(players), settings)
+        shares = np.concatenate([played.shares[:, 0] for played in rounds])
+        accepted = final_verdict(shares, len(players), settings)
     return Verdict(bool(accepted), len(rounds) * len(players), standing, accepted is not None)
 
 
@@ -81,11 +85,14 @@ def early_verdict(scores: Sequence[float], players: int, settings: GateSettings)
     return evidence > 0 and _is_ahead(sum(scores) / len(scores), players)
 
 
-def final_verdict(standing: Standing, players: int, settings: GateSettings) -> bool:
+def final_verdict(shares: NDArray[np.float64], players: int, settings: GateSettings) -> bool:
+    """The answer once all games are played, from the candidate's share of first place in each."""
     if settings.test == "sequential":
-        return _is_ahead(standing.score, players)
-    losses = standing.losses / (players - 1)  # to each champion
-    return standing.wins > 0 and standing.wins / (standing.wins + losses) >= settings.share
+        return _is_ahead(float(shares.mean()), players)
+    decisive = shares[shares != 1 / players]
+    won = float(decisive.sum())
+    lost = (len(decisive) - won) / (players - 1)  # to each champion
+    return won > 0 and won / (won + lost) >= settings.share
 
 
 def _is_ahead(score: float, players: int) -> bool:

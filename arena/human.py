@@ -1,25 +1,32 @@
-"""A person at the terminal, as a player."""
+"""A person at the terminal, as a player in a match."""
 
 import sys
 
 import numpy as np
 
-from arena.players import Player, SimplePlayer
+from arena.players import SimplePlayer
+from arena.scenes import ending
 from games import InputError, Position, Rules
 
 
-def human_player(rules: Rules) -> Player:
-    def ask(position: Position, rng: np.random.Generator) -> int:
-        print(f"\n{rules.draw(position)}", file=sys.stderr)
+class Human(SimplePlayer):
+    """Speaks on standard error, which leaves standard output to the match's result."""
+
+    interactive = True
+
+    def __init__(self, rules: Rules) -> None:
+        super().__init__("human", rules, self._ask)
+
+    def see_ending(self, end: Position) -> None:
+        print(f"\n{self.rules.draw(end)}\n{ending(self.rules, end)}", file=sys.stderr)
+
+    def _ask(self, position: Position, rng: np.random.Generator) -> int:
+        print(f"\n{self.rules.draw(position)}", file=sys.stderr)
         while True:
             print(f"Your move, player {position.mover + 1}: ", end="", file=sys.stderr, flush=True)
             try:
-                return rules.parse_move(position, input())
+                return self.rules.parse_move(position, input())
             except InputError as error:
                 print(error, file=sys.stderr)
             except EOFError:
                 raise InputError("The input ended before the match did.") from None
-
-    player = SimplePlayer("human", rules, ask)
-    player.interactive = True
-    return player

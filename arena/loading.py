@@ -2,12 +2,12 @@
 
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 import games
-from arena.human import human_player
+from arena.human import Human
 from arena.players import (
     Player,
     SearchPlayer,
@@ -30,7 +30,11 @@ if TYPE_CHECKING:
 GameLike: TypeAlias = str | Path | Game | Rules
 PlayerLike: TypeAlias = str | os.PathLike[str] | Player | Strategy
 
-_NAMED = {"random": random_player, "greedy": greedy_player, "human": human_player}
+_NAMED: dict[str, Callable[[Rules], Player]] = {
+    "random": random_player,
+    "greedy": greedy_player,
+    "human": Human,
+}
 
 
 def load_player(

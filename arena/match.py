@@ -94,6 +94,8 @@ def play_rounds(
             dice = np.random.default_rng([*seed, 1, index])  # the same for a whole round
             whims = np.random.default_rng([*seed, 2, number])
             end = yield from play_game(rules, starts[index], seats, dice, whims)
+            for player in minds:
+                player.see_ending(end)
             return Ending(end.results, hash((turn, *(step.last_move for step in end.path()))))
 
         return game

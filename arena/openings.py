@@ -14,10 +14,10 @@ TRIES = 200
 @lru_cache(maxsize=8)
 def default_plies(rules: Rules) -> int:
     """The fewest random moves that leave 90 of 100 games distinct, within a third of a game."""
-    if sample(rules).has_chance:
+    if sample(rules).has_dice:
         return 0  # the dice see to it
     rng, most = np.random.default_rng(0), int(sample(rules).length / 3)
-    positions = [rules.start()] * 100
+    positions = [rules.roll(rules.start(), rng) for _ in range(100)]
     for plies in range(most):
         if len({rules.key(position) for position in positions}) >= 90:
             return plies

@@ -28,6 +28,9 @@ class Player(ABC):
     def mind(self) -> Mind:
         """A chooser of moves for one thread, which may use it in many games at once."""
 
+    def see_ending(self, end: Position) -> None:  # noqa: B027
+        """Only a person cares."""
+
 
 class SearchPlayer(Player):
     """Plays the search's best move, guided by a network or, with none, by random playouts."""

@@ -43,8 +43,8 @@ class Title:
         self._store, self._rules, self._config = store, store.rules, config
         self.server = Server(device, config.network.backend, measure=config.minutes is not None)
         self.rejections = 0  # in a row
-        if (stored := store.champion()) is None:
-            store.promote(stored := self._checkpoint(untrained, iteration=0))
+        stored = store.champion() or self._checkpoint(untrained, iteration=0)
+        store.promote(stored)  # both files are in place, whatever a crash or a user has done
         network = stored.network(self._rules, net)
         self.holder = self.contender(stored.iteration, network, sample(self._rules).observations)
 

@@ -3,9 +3,11 @@
 import importlib
 import os
 import sys
+import threading
 import time
 import traceback
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 BEGAN = time.monotonic()  # a budget in minutes includes the slow imports
 
@@ -48,6 +50,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except SystemExit as request:  # from the parser
         return int(request.code or DONE)
     except KeyboardInterrupt:
+        if argv is None and threading.active_count() > 1:
+            sys.stdout.flush()
+            os._exit(INTERRUPTED)  # a thread that waits for the keyboard would abort a normal exit
         return INTERRUPTED
     except BrokenPipeError:  # as in `zerocoach games | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -77,9 +82,9 @@ def _run(name: str, words: list[str], began: float) -> int:
         args=words,
         config=(tyro.conf.DisallowNone,),
     )
-    if name == "train":  # it alone has a clock, and flags that yield to files
-        return int(command.run(arguments, words, began))
-    return int(command.run(arguments) or DONE)
+    extra = (words, began) if name == "train" else ()  # it alone has a clock and a settings file
+    with getattr(arguments, "guarding_output", nullcontext)():
+        return int(command.run(arguments, *extra) or DONE)
 
 
 def program() -> str:

@@ -1,5 +1,6 @@
 """One game of self-play, and the examples that it yields."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -48,7 +49,9 @@ def play_episode(
         if rng.random() < (settings.random_moves or 0):
             move = int(position.moves[rng.integers(len(position.moves))])
         else:
-            move = analysis.draw_move(temperature(settings, len(decisions)), rng)
+            move = analysis.draw_move(
+                temperature(settings, search.settings.rule, len(decisions)), rng
+            )
         explored = move != analysis.best and move != analysis.moves[analysis.policy.argmax()]
         decisions.append(Decision(position, analysis, explored, full))
         position = rules.roll(rules.play(position, move), dice)
@@ -59,11 +62,11 @@ def play_episode(
     return Episode(examples, position.results, position.ply, position.capped)
 
 
-def temperature(settings: SelfPlaySettings, moves_made: int) -> float:
-    if not settings.temperature:
-        return 0.0
-    left = float(0.5 ** (moves_made / settings.temperature_half_life))
-    return settings.final_temperature + left * (settings.temperature - settings.final_temperature)
+def temperature(settings: SelfPlaySettings, rule: str, moves_made: int) -> float:
+    usual = 0.0 if rule == "gumbel" else 1.0
+    first = usual if settings.temperature is None else settings.temperature
+    last = min(first, settings.final_temperature)
+    return last + (first - last) * math.pow(0.5, moves_made / settings.temperature_half_life)
 
 
 def value_targets(

@@ -70,7 +70,7 @@ class Learner:
         return copy.deepcopy(self.network).cpu().eval()
 
     def roll_back(self, champion: Network) -> None:
-        if champion.architecture.matches(self.network.architecture):
+        if self.network.fits(champion.state_dict()):
             self.network.load_state_dict(champion.state_dict())
             self._optimisers = build_optimisers(self.network.parameters(), self.settings)
 

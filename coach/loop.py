@@ -1,6 +1,5 @@
 """The Coach: champion -> self-play -> replay -> learner -> candidate -> gate -> champion."""
 
-import logging
 import math
 import time
 from collections.abc import Iterable
@@ -22,6 +21,7 @@ from coach.episode import summarise
 from coach.examples import Examples
 from coach.interrupts import stopping_gently
 from coach.learner import Learner
+from coach.preflight import check_gate, check_rules
 from coach.records import (
     Finished,
     Games,
@@ -40,8 +40,6 @@ from coach.selfplay import SelfPlay
 from coach.store import Store
 from games.watchdog import Stop
 from nets.backends import find_device
-
-log = logging.getLogger("zerocoach")
 
 SELFPLAY, LEARNER = 0, 1  # streams of the run's random numbers
 
@@ -74,9 +72,10 @@ class Coach:
     ) -> None:
         self.rules, self._net, self._observers = games.load(game), net, list(observers)
         self._store = Store(Path(out or default_folder(self.rules)), self.rules)
+        check_rules(self.rules)
         self.config = resolve(config or Config(), self.rules, self._store.settings())
         self._store.check_resume(self.config, net)
-        _check(self.rules)
+        check_gate(self.rules, self.config)
         self._threads, self._device = self.config.threads or 1, find_device(self.config.device)
         self._untrained = untrained_network(self.rules, self.config, net)
         self._stop = Stop()
@@ -124,9 +123,11 @@ class Coach:
         self._learner = Learner(network, config.learner, self._device)
         # Examples that the learner has yet to see: all of them, if it is a new network.
         self._backlog = len(self._replay)
-        if state := store.learner_state(network.architecture):
+        if (state := store.learner_state()) and network.fits(state["weights"]):
             self._learner.restore(state)
             self._backlog = self._replay.total - self._reported
+        else:
+            self._learner.roll_back(self._title.holder.network)
         seed, promotions = (
             [config.seed, SELFPLAY, self._replay.total],
             len(store.run.checkpoints[1:]),
@@ -171,7 +172,7 @@ class Coach:
             fresh_loss = learner.measure(self._replay.draw(512, rng, newest=new))
             loss = learner.fit(self._replay, steps, rng, Stop(stop, plan.train_until), progress)
             torch.set_num_threads(1)
-            self._store.save_learner(learner.state(), learner.network.architecture)
+            self._store.save_learner(learner.state())
             observations = self._replay.draw(256, rng).observations
             candidate = self._title.contender(iteration, learner.snapshot(), observations)
             return Lesson(candidate, learner.steps - steps_before, loss, fresh_loss)
@@ -185,7 +186,7 @@ class Coach:
             self._selfplay.use(candidate.evaluator)
         elif verdict.decided and self.config.gate.roll_back:
             self._learner.roll_back(self._title.holder.network)
-            self._store.save_learner(self._learner.state(), self._learner.network.architecture)
+            self._store.save_learner(self._learner.state())
         return verdict
 
     def _commit(self, played: Games, lesson: Lesson, verdict: Verdict, seconds: Seconds) -> None:
@@ -228,12 +229,3 @@ class Coach:
     def _emit(self, record: Record) -> None:
         for observer in self._observers:
             observer(record)
-
-
-def _check(rules: games.Rules) -> None:
-    """Days of training on rules with a silent mistake is the worst way to find it."""
-    report = games.quick_check(rules)
-    if not report.passed:
-        raise games.RulesError(str(report))
-    for warning in report.warnings:
-        log.warning("%s", warning)

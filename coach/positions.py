@@ -22,8 +22,9 @@ class Row(NamedTuple):
 def position_after(rules: Rules, text: str) -> Position:
     """Play moves that are parted by spaces or commas, or by nothing where that reads one way."""
     position = rules.start()
-    for word in _words(text):
-        position = _play_word(rules, position, word)
+    for chunk in text.split():
+        for word in _words(rules, position, chunk):
+            position = _play_word(rules, position, word)
     return position
 
 
@@ -61,15 +62,23 @@ def _find_header(text: str, path: Path) -> tuple[int, str, list[str]]:
 def _row(rules: Rules, cells: dict[str, str]) -> Row:
     position = position_after(rules, cells.get("moves", ""))
     require_decision(rules, position)
-    best = {rules.parse_move(position, word) for word in _words(cells.get("best", ""))}
+    chunks = cells.get("best", "").split()
+    best = {
+        rules.parse_move(position, w) for chunk in chunks for w in _words(rules, position, chunk)
+    }
     if not best:
         raise InputError("It names no best move.")
     return Row(position, best, cells.get("set", ""))
 
 
-def _words(text: str) -> list[str]:
-    """Commas inside brackets belong to a name, as in OpenSpiel's `x(1,2)`."""
-    return re.findall(r"(?:\([^()]*\)|[^\s,;])+", text)
+def _words(rules: Rules, position: Position, chunk: str) -> list[str]:
+    """Split at commas, but for those that belong to a name, such as `1,2` or `x(1,2)`."""
+    words = re.findall(r"(?:\([^()]*\)|[^,;])+", chunk)
+    if len(words) > 1:
+        whole = chunk.strip(",;").casefold()
+        if any(rules.move_name(position, move).casefold() == whole for move in position.moves):
+            return [whole]
+    return words
 
 
 def _play_word(rules: Rules, position: Position, word: str) -> Position:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -30,12 +31,12 @@ class Run(os.PathLike[str]):
     @property
     def checkpoints(self) -> list[Path]:
         """The untrained network, and then each champion in turn."""
-        return _numbered(self.path / "checkpoints", ".pt")
+        return _numbered(self.path / "checkpoints", r"(\d+)\.pt")
 
     @property
     def shards(self) -> list[Path]:
         """The stored examples, oldest first."""
-        return _numbered(self.path / "examples", ".zlib")
+        return _numbered(self.path / "examples", r"(\d+)-\d+\.zlib")
 
     def exists(self) -> bool:
         return self._card_file.is_file()
@@ -62,6 +63,7 @@ def _parse(path: Path, text: bytes) -> dict[str, Any]:
     return record
 
 
-def _numbered(folder: Path, suffix: str) -> list[Path]:
-    found = [path for path in folder.glob(f"*{suffix}") if path.stem.partition("-")[0].isdecimal()]
-    return sorted(found, key=lambda path: int(path.stem.partition("-")[0]))
+def _numbered(folder: Path, pattern: str) -> list[Path]:
+    """The files with names like ours, in order. A user's own copies beside them are left out."""
+    found = [(re.fullmatch(pattern, path.name), path) for path in folder.glob("*")]
+    return [path for _, path in sorted((int(match[1]), path) for match, path in found if match)]

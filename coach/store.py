@@ -7,6 +7,7 @@ drops any checkpoint that a crash left beyond it.
 import json
 import logging
 import platform
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -24,7 +25,7 @@ from coach.run import VERSION, Run
 from games import InputError, Rules
 from nets.checkpoint import Checkpoint, GameCard
 from nets.files import TEMPORARY, write_whole
-from nets.network import Architecture, custom_source
+from nets.network import custom_source
 from nets.tensorfile import load_tensors, save_tensors
 
 log = logging.getLogger("zerocoach")
@@ -59,10 +60,8 @@ class Store:
                 f"{self.run.path} was started with seed {self.card['seed']}, and cannot resume "
                 f"with seed {config.seed}. Choose another --out."
             )
-        if self.card["net"] and net is None:
-            raise InputError(
-                f"{self.run.path} trains a network of your own. Add: --net {self.card['net']}"
-            )
+        if champion := self.champion():
+            champion.network(self.rules, net)  # raises if `net` is missing, or no longer fits
         if self.card["game"]["fingerprint"] != self.rules.fingerprint:
             log.warning(
                 "The rules of %s have changed since %s was last trained. Its examples and its "
@@ -91,16 +90,18 @@ class Store:
             yield
 
     def champion(self) -> Checkpoint | None:
-        """The latest one, which `best.pt` is made to match."""
-        if not self.run.checkpoints:
-            return Checkpoint.load(self.run.best) if self.run.best.exists() else None
-        champion = Checkpoint.load(self.run.checkpoints[-1])
-        write_whole(self.run.best, champion.path.read_bytes())
-        return champion
+        """The latest that `metrics.jsonl` vouches for. A user may have cleared `checkpoints/`."""
+        unfinished = len(self.run.metrics()) + 1
+        files = [file for file in self.run.checkpoints if int(file.stem) != unfinished][-1:]
+        found = [Checkpoint.load(file) for file in [*files, self.run.best] if file.exists()]
+        finished = [checkpoint for checkpoint in found if checkpoint.iteration != unfinished]
+        return max(finished, key=lambda checkpoint: checkpoint.iteration, default=None)
 
     def promote(self, champion: Checkpoint) -> None:
-        champion.save(self.run.path / "checkpoints" / f"{champion.iteration:04}.pt")
-        champion.save(self.run.best)
+        path = self.run.path / "checkpoints" / f"{champion.iteration:04}.pt"
+        if not path.exists():
+            champion.save(path)
+        write_whole(self.run.best, path.read_bytes())
 
     def add_examples(self, examples: Examples, champion: int, level: int) -> None:
         """Shards are named by their order and their count of examples."""
@@ -116,15 +117,11 @@ class Store:
         """The shards, newest first."""
         return map(Examples.read, reversed(self.run.shards))
 
-    def learner_state(self, architecture: Architecture) -> dict[str, Any] | None:
-        """The stored learner, if it is of this architecture."""
-        if not self._learner_file.exists():
-            return None
-        state = load_tensors(self._learner_file, "learner")
-        return state if Architecture(**state["architecture"]).matches(architecture) else None
+    def learner_state(self) -> dict[str, Any] | None:
+        return load_tensors(self._learner_file, "learner") if self._learner_file.exists() else None
 
-    def save_learner(self, state: dict[str, Any], architecture: Architecture) -> None:
-        save_tensors(self._learner_file, "learner", state | {"architecture": asdict(architecture)})
+    def save_learner(self, state: dict[str, Any]) -> None:
+        save_tensors(self._learner_file, "learner", state)
 
     def commit(self, record: Iteration) -> None:
         lines = [*self.run.metrics(), {"version": VERSION, **asdict(record)}]
@@ -142,8 +139,16 @@ class Store:
         for folder in ("checkpoints", "examples"):
             (path / folder).mkdir(exist_ok=True)
         for source in filter(None, (self.rules.source, net and custom_source(net)[0])):
-            (path / "sources").mkdir(exist_ok=True)
-            write_whole(path / "sources" / Path(source).name, Path(source).read_bytes())
+            _keep_copy(Path(source), path / "sources")
+
+
+def _keep_copy(source: Path, folder: Path) -> None:
+    """An earlier edition stays too, since earlier checkpoints may need it."""
+    folder.mkdir(exist_ok=True)
+    copy, text = folder / source.name, source.read_bytes()
+    if copy.exists() and (earlier := copy.read_bytes()) != text:
+        write_whole(copy.with_stem(f"{copy.stem}_{zlib.crc32(earlier):08x}"), earlier)
+    write_whole(copy, text)
 
 
 def _is_litter(path: Path) -> bool:

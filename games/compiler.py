@@ -33,15 +33,16 @@ SIGNATURES = {
     "observe": types.float32[::1](STATE),
 }
 
-_compiled: dict[str, Entries] = {}
+_compiled: dict[str, tuple[Entries, bool]] = {}
 
 
 class NotCompilable(Exception):
     """numba refused the rules. The message names the line and the reason."""
 
 
-def compile_entries(entries: Entries) -> Entries:
-    """The same entries as machine code, from the disk cache if nothing has changed."""
+def compile_entries(entries: Entries) -> tuple[Entries, bool]:
+    """The same entries as machine code, from the disk cache if nothing has changed, and
+    whether any list had to become an array."""
     digest = fingerprint(tuple(entries))
     if digest not in _compiled:
         translator = _Translator(digest)
@@ -53,7 +54,7 @@ def compile_entries(entries: Entries) -> Entries:
                     functions.append(_jit(translator.clone(entry), SIGNATURES[name]))
             except Exception as error:
                 raise NotCompilable(_reason(name, error)) from error
-        _compiled[digest] = Entries(*functions)
+        _compiled[digest] = Entries(*functions), translator.froze_lists
     return _compiled[digest]
 
 
@@ -71,7 +72,7 @@ class _Translator:
     """Turns the values that rules refer to into ones that numba accepts."""
 
     def __init__(self, digest: str) -> None:
-        self.digest = digest
+        self.digest, self.froze_lists = digest, False
         self.done: dict[int, Any] = {}
 
     def clone(self, function: FunctionType) -> FunctionType:
@@ -103,7 +104,10 @@ class _Translator:
                 rest = [other for other in names if other != name]
                 setattr(module, name, self.value(getattr(value, name), rest))
             return module
-        return _table(value) if isinstance(value, list) else value
+        if isinstance(value, list):
+            self.froze_lists |= not all(isinstance(item, tuple) for item in value)
+            return _table(value)
+        return value
 
     def game(self, game: Game) -> object:
         """A stand-in for `self`, whose numba type knows the game's members."""

@@ -7,6 +7,7 @@ by this digest, and edited rules can never run stale.
 import dis
 import hashlib
 import inspect
+import re
 import sys
 from collections.abc import Iterator
 from types import CodeType, FunctionType, ModuleType
@@ -82,7 +83,7 @@ def _parts(value: Any, names: tuple[str, ...], seen: set[object]) -> Iterator[ob
             seen.add(mark)
             inner, names = _contents(value, names)
     else:
-        yield value
+        yield re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))  # an address changes on every start
     yield len(inner)
     for item in inner:
         yield from _parts(item, names, seen)
@@ -94,7 +95,7 @@ def _contents(value: Any, names: tuple[str, ...]) -> tuple[list[Any], tuple[str,
         parts = [value.__code__, value.__defaults__, value.__kwdefaults__, globals_of(value), cells]
         return parts, tuple(names_in(value.__code__))
     if isinstance(value, Game):
-        # Docstrings aside, only tuned settings can change without changing the rules.
+        # Tuned settings are no part of the rules.
         return [item for item in members_of(value).items() if item[0] != "defaults"], names
     if isinstance(value, ModuleType | type):
         used = [(name, getattr(value, name)) for name in names if name in dir(value)]

@@ -5,6 +5,7 @@ import importlib
 import inspect
 import pkgutil
 import re
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,7 @@ def load(game: str | Path | Game | Rules) -> Rules:
         adapted: Rules = importlib.import_module(f"games.adapters.{prefix.lower()}").load(rest)
         return adapted
     if isinstance(game, Game):
-        rules = NativeRules(game, type(game).__name__)
+        rules = _from_instance(game)
     elif file := _FILE.fullmatch(str(game)):
         rules = _from_file(Path(file["path"]), file["name"], file["parameters"] or "")
     elif prefix.lower() not in bundled_names() and prefix.lower() in installed_names():
@@ -115,6 +116,21 @@ def _from_file(path: Path, name: str | None, parameters: str) -> NativeRules:
     return rules
 
 
+def _from_instance(game: Game) -> NativeRules:
+    """Named as the command line would name it, where its attributes show its parameters."""
+    kind, module = type(game), sys.modules.get(type(game).__module__)
+    package, _, stem = kind.__module__.rpartition(".")
+    is_bundled, defaults = package == bundled.__name__, parameters_of(kind)
+    shown = {key: getattr(game, key, default) for key, default in defaults.items()}
+    given = {key: value for key, value in shown.items() if type(value) in (bool, int, float, str)}
+    name = stem.lstrip("_") if is_bundled else kind.__name__
+    rules = NativeRules(game, _full_name(name, given, defaults))
+    rules.trusted = is_bundled
+    if not is_bundled and (file := getattr(module, "__file__", None)) and Path(file).is_file():
+        rules.source, rules.spec = Path(file), f"{file}:{rules.name}"
+    return rules
+
+
 def _build(game: type[Game], name: str, text: str) -> NativeRules:
     if inspect.isabstract(game):
         missing = ", ".join(f"{method}()" for method in sorted(game.__abstractmethods__))
@@ -130,12 +146,16 @@ def _build(game: type[Game], name: str, text: str) -> NativeRules:
     except Exception as error:
         kind = "" if isinstance(error, ValueError) else f"{type(error).__name__}: "
         raise InputError(f"{name}: {kind}{error}") from error
+    return NativeRules(instance, _full_name(name, given, defaults))
+
+
+def _full_name(name: str, given: dict[str, Any], defaults: dict[str, Any]) -> str:
     changed = [
         f"{key}={str(value).lower() if isinstance(value, bool) else repr(value)}"
         for key, value in sorted(given.items())
         if value != defaults[key]
     ]
-    return NativeRules(instance, f"{name}:{','.join(changed)}" if changed else name)
+    return f"{name}:{','.join(changed)}" if changed else name
 
 
 def _check_type(what: str, value: object, default: object) -> None:

@@ -2,9 +2,10 @@
 
 import copy
 import logging
-from collections.abc import Hashable, Iterator, Sequence
-from numbers import Integral
-from typing import Any
+import threading
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from numbers import Integral, Real
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +15,15 @@ from games.errors import InputError, RulesError
 from games.fingerprint import fingerprint
 from games.game import Game, State
 from games.laws import LawError
-from games.layout import Symmetry
+from games.layout import Layout, Symmetry
 from games.rules import Position, Rules
 from games.watchdog import supervised
 
+T = TypeVar("T")
+
 log = logging.getLogger("zerocoach")
+
+TRIAL_POSITIONS = 200
 
 
 class NativeRules(Rules):
@@ -26,7 +31,7 @@ class NativeRules(Rules):
 
     def __init__(self, game: Game, name: str) -> None:
         _refuse_unsuitable(game, name)
-        self.game = game
+        self.game, self._lock = game, threading.RLock()
         self.name = self.spec = name
         self.fingerprint = fingerprint(game)
         self.players, self.actions = int(game.players), int(game.actions)
@@ -47,8 +52,14 @@ class NativeRules(Rules):
         if numba.config.DISABLE_JIT:
             return
         try:
-            self._entries = self.compiled = compile_entries(self._interpreted)
+            self._entries, froze_lists = compile_entries(self._interpreted)
+            self.compiled = self._entries
+            if froze_lists and not supervised(self._agrees_with_python):
+                raise NotCompilable(
+                    "its lists, which become arrays, so that + and * no longer join and repeat them"
+                )
         except NotCompilable as reason:
+            self._entries, self.compiled = self._interpreted, None
             log.warning(
                 "%s runs interpreted, so its search is 10 to 100 times slower and uses one core. "
                 "numba could not compile %s",
@@ -73,6 +84,28 @@ class NativeRules(Rules):
             for start in range(first, len(state) - size + 1, size):
                 image[start : start + size] = state[start + cells]
                 yield image.copy()
+
+    def _agrees_with_python(self) -> bool:
+        """Whether compiled rules give the same answers in a few random games."""
+
+        def trace(rules: Rules) -> list[object]:
+            rng, answers = np.random.default_rng(0), list[object]()
+            try:
+                while len(answers) < TRIAL_POSITIONS:
+                    for step in rules.play_randomly(rules.start(), rng, TRIAL_POSITIONS).path():
+                        view = rules.observe(step).round(3).tobytes() if step.mover >= 0 else None
+                        answers.append((rules.key(step), step.moves.tobytes(), view))
+            except RulesError:
+                answers.append("a mistake")
+            return answers
+
+        return trace(self) == trace(self.interpreted())
+
+    def _ask(self, position: Position, rule: Callable[..., T], *args: Any) -> T:
+        if self.compiled is not None:
+            return super()._ask(position, rule, *args)
+        with self._lock:  # rules that do not compile may use `self` as scratch space
+            return super()._ask(position, rule, *args)
 
     def _probe(self) -> tuple[int, ...]:
         """Catch the usual slips at the first decision, and find the observation's shape."""
@@ -140,7 +173,10 @@ class NativeRules(Rules):
         return self.game.move_name(state, move)
 
     def _score(self, state: State) -> Any:
-        return self.game.score(state)
+        score = self.game.score(state)
+        if score is not None and np.ndim(score) != 1:
+            raise LawError("did not return one number per seat")
+        return score
 
     def _symbols(self, state: State) -> Sequence[str] | None:
         return self.game.symbols(state)
@@ -165,12 +201,24 @@ def _refuse_unsuitable(game: Game, name: str) -> None:
                 f"{name} has {feature.replace('_', ' ')}. zerocoach plays only games in which "
                 "players take turns and see everything."
             )
-    for attribute in ("actions", "players", "max_moves"):
+    for attribute in ("actions", "players", "max_moves", "version"):
         value = getattr(game, attribute, None)
         if not isinstance(value, Integral) or int(value) < 1:
             raise InputError(
                 f"{name} must set `{attribute}` to a whole number from 1, not {value}."
             )
-    low, high = game.result_range
-    if not low < high or not (game.scored or np.isfinite([low, high]).all()):
-        raise InputError(f"{name}: result_range must be (worst, best), not {game.result_range}.")
+    bounds, symmetries = game.result_range, game.symmetries
+    is_pair = np.shape(bounds) == (2,) and all(isinstance(bound, Real) for bound in bounds)
+    is_range = is_pair and bounds[0] < bounds[1] and (game.scored or np.isfinite(bounds).all())
+    is_list = isinstance(symmetries, list | tuple) and all(
+        isinstance(s, Symmetry) for s in symmetries
+    )
+    declarations = {
+        "result_range": (is_range, "(worst, best)"),
+        "layout": (isinstance(game.layout, Layout | None), "a Layout, such as Layout(6, 7)"),
+        "symmetries": (is_list, "a list of Symmetry, such as layout.mirror()"),
+        "defaults": (isinstance(game.defaults, Mapping), "a dict of settings"),
+    }
+    for attribute, (holds, wanted) in declarations.items():
+        if not holds:
+            raise InputError(f"{name}: {attribute} must be {wanted}.")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,8 @@ GAMES, POSITIONS = 24, 4000  # whichever comes first
 @dataclass(frozen=True)
 class Sample:
     length: float  # the players' moves in a game, on average
-    has_chance: bool
+    has_dice: bool  # chance recurs during a game, rather than only setting it up
+    cooperative: bool  # results vary, but never between seats
     return_size: float  # the root mean square of the returns still to come
     observations: NDArray[np.float32]  # (at most 256, ...)
 
@@ -29,14 +31,19 @@ def sample(rules: Rules) -> Sample:
 def _sample(rules: Rules) -> Sample:
     rng = np.random.default_rng(0)
     decisions: list[Position] = []
-    returns, has_chance, games = [], False, 0
-    while games < GAMES and len(decisions) < POSITIONS:
-        end = rules.play_randomly(rules.start(), rng, rules.max_moves)
-        path = end.path()
-        decisions += [position for position in path if position.mover >= 0]
-        returns += [end.results - position.results for position in path[:-1]]
-        has_chance |= any(position.mover == CHANCE for position in path)
-        games += 1
+    ends: list[Position] = []
+    while len(ends) < GAMES and len(decisions) < POSITIONS:
+        ends.append(rules.play_randomly(rules.start(), rng, rules.max_moves))
+        decisions += [position for position in ends[-1].path() if position.mover >= 0]
+    steps = [step for end in ends for step in pairwise(end.path())]
+    rolls = sum(before.mover >= 0 and after.mover == CHANCE for before, after in steps)
+    returns = [end.results - position.results for end in ends for position in end.path()[:-1]]
+    results = np.array([end.results for end in ends])  # (games, players)
     shown = [rules.observe(decisions[i]) for i in rng.permutation(len(decisions))[:256]]
-    size = float(np.sqrt(np.mean(np.square(returns))))
-    return Sample(len(decisions) / games, has_chance, size, np.stack(shown))
+    return Sample(
+        length=len(decisions) / len(ends),
+        has_dice=rolls >= 2 * len(ends),
+        cooperative=bool(rules.players > 1 and np.ptp(results) and not np.ptp(results, 1).any()),
+        return_size=float(np.sqrt(np.mean(np.square(returns)))),
+        observations=np.stack(shown),
+    )

@@ -38,11 +38,9 @@ def _run(path: Path) -> ModuleType:
     spec = importlib.util.spec_from_file_location(name, origin, loader=_FreshLoader(name, origin))
     assert spec is not None and spec.loader is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    sys.path.append(folder)  # last, so that it hides nothing of ours
-    try:
-        spec.loader.exec_module(module)
-    finally:
-        sys.path.remove(folder)
+    if folder not in sys.path:
+        sys.path.append(folder)  # last, so that it hides nothing of ours
+    spec.loader.exec_module(module)
     return module
 
 

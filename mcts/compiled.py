@@ -149,8 +149,9 @@ def advance(
 ) -> None:
     """Search on in every tree, until it needs the evaluator or is done."""
     for t in range(len(forest.head)):
-        tree = tree_at(forest, t)
-        for _ in range(STEPS):
+        tree, steps = tree_at(forest, t), 0
+        while steps < STEPS:
+            steps += 1
             if tree.head.phase == SELECT:
                 select(tree, c)
                 continue
@@ -162,6 +163,7 @@ def advance(
                 state = states[t, tree.head.parent]
                 if c.playouts:
                     play_out(tree, c, rules, state, trail)
+                    steps += trail[AT_LENGTH] // 8
                 if c.playouts or ask(tree, t, rules.observe(state), batch, cache):
                     evaluate(tree, c)
 

@@ -1,6 +1,7 @@
 """A network for one game, built in or a user's own, with its values in the game's units."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,10 +20,6 @@ class Architecture:
     width: int = 0
     depth: int = 0
     custom: str | None = None  # a user's `my_net.py:Class`, in place of the two above
-
-    def matches(self, other: "Architecture") -> bool:
-        """Whether weights of one may fit the other. A user's file may have moved in between."""
-        return self == other or (self.custom is not None and other.custom is not None)
 
 
 class Network(nn.Module):
@@ -49,6 +46,10 @@ class Network(nn.Module):
         logits, values = self.body(observations)
         values = values.float() if self.scored else torch.tanh(values.float())
         return logits.float(), self.value_centre + self.value_scale * values
+
+    def fits(self, weights: Mapping[str, Tensor]) -> bool:
+        own = self.state_dict()
+        return own.keys() == weights.keys() and all(own[k].shape == weights[k].shape for k in own)
 
     def describe(self) -> str:
         size = f"{self.architecture.depth} x {self.architecture.width} "

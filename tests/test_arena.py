@@ -1,7 +1,5 @@
 """Matches, their statistics, and the gate."""
 
-import math
-
 import numpy as np
 import pytest
 from toys import Gamble, Payday, Table, interpreted, opinionated
@@ -12,8 +10,8 @@ from arena.elo import elo, expected_score, log_likelihood_ratio, score_interval
 from arena.gate import early_verdict, final_verdict, judge
 from arena.openings import default_plies
 from arena.players import SearchPlayer, SimplePlayer
-from arena.scores import Standing
 from arena.settings import GateSettings
+from games.bundled.tictactoe import TicTacToe
 from games.watchdog import Stop
 from mcts import SearchSettings
 
@@ -107,8 +105,8 @@ def test_how_often_the_gate_accepts(lead, least, most):
     [(24, 0, 16, True), (23, 0, 17, False), (3, 35, 2, True), (0, 40, 0, False)],
 )
 def test_the_classic_gate_counts_decisive_games(wins, draws, losses, accepted):
-    standing = Standing("", wins, draws, losses, *[math.nan] * 5)
-    assert final_verdict(standing, 2, GateSettings(test="classic")) is accepted
+    shares = np.repeat([1, 0.5, 0], [wins, draws, losses])
+    assert final_verdict(shares, 2, GateSettings(test="classic")) is accepted
 
 
 @pytest.mark.parametrize("test", ["sequential", "classic"])
@@ -196,3 +194,28 @@ def test_greedy_takes_a_win_or_else_the_best_score():
 def test_more_playouts_play_better():
     result = arena.pit("connect4", ["rollout:300", "rollout:10"], 60)
     assert result.players[0].elo_low > 100
+
+
+def test_the_classic_gate_counts_a_first_place_shared_with_some():
+    never_last = np.full(30, 0.5)  # three players, of whom one loses
+    assert final_verdict(never_last, 3, GateSettings(test="classic"))
+
+
+def test_a_toss_for_who_starts_is_not_enough_to_make_games_distinct():
+    class Tossed(TicTacToe):
+        def start(self):
+            return np.array([0] * 9 + [-1, 0])
+
+        def mover(self, state):
+            return games.CHANCE if state[9] < 0 else state[9] % 2
+
+        def chances(self, state):
+            return [0.5, 0.5]
+
+        def play(self, state, move):
+            if state[9] < 0:
+                state[9] = 2 * move
+            else:
+                super().play(state, move)
+
+    assert default_plies(interpreted(Tossed())) == 2

@@ -3,6 +3,7 @@
 import io
 import re
 import shlex
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -214,3 +215,18 @@ def test_bench_counts_only_what_was_run(cli):
     )  # the root's is no simulation
     assert 0 < speed["batch_fill"] <= 1
     assert speed["network_only_evals_per_second"] > 0
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it sends a POSIX signal")
+def test_ctrl_c_at_a_persons_turn_exits_with_130():
+    main = Path(__file__).parent.parent / "main.py"
+    command = [sys.executable, main, "pit", "human", "random", "--game", "tictactoe"]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(
+        command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), **pipes
+    ) as process:
+        asked = b""
+        while b"Your move" not in asked and process.poll() is None:
+            asked += process.stderr.read(1)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(timeout=60) == 130

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from conftest import TINY
-from toys import Payday, interpreted, solve
+from toys import Payday, Table, interpreted, solve
 
 import arena
 import games
@@ -117,6 +117,32 @@ def test_a_rejected_learner_keeps_its_weights_and_optimiser(tmp_path, rejecting)
 def test_rolling_back_restores_the_champion(tmp_path, rejecting):
     run = train(tmp_path, iterations=1, gate={"roll_back": True})
     assert same_weights(learner_of(run)["weights"], Checkpoint.load(run.best).weights)
+
+
+def test_a_resume_survives_a_users_tidying(tmp_path, monkeypatch):
+    run = train(tmp_path, iterations=2, gate={"test": "none"})
+    champion = Checkpoint.load(run.best).weights
+    run.checkpoints[2].rename(run.path / "checkpoints" / "0002-good.pt")
+    (run.path / "learner.pt").unlink()
+    monkeypatch.setattr("coach.champion.judge", lambda *args, **keywords: Verdict(False))
+    train(tmp_path, iterations=3, learner={"learning_rate": 1e-12})
+    assert same_weights(champion, Checkpoint.load(run.best).weights)
+    name = "body.value.weight"
+    assert torch.allclose(learner_of(run)["weights"][name], champion[name], atol=1e-6)
+    assert champion[name].abs().max() > 1e-3
+
+
+def test_a_cooperative_game_is_refused_a_gate_that_it_could_never_pass(tmp_path):
+    game = Table()
+    game.ends[:, 1] = game.ends[:, 0]
+    with pytest.raises(InputError, match=r"cooperative.*--gate\.test none"):
+        train(tmp_path, interpreted(game), iterations=1)
+    assert train(tmp_path, interpreted(game), iterations=1, gate={"test": "none"}).metrics()
+
+
+def test_a_much_longer_resume_is_told_of_a_larger_network(tiny_run, caplog):
+    Coach("tictactoe", Config(minutes=600), tiny_run.path)
+    assert "--network.width" in caplog.text
 
 
 def test_more_threads_than_games(tmp_path):

@@ -124,7 +124,8 @@ def test_quick_searches_yield_no_examples():
 
 def test_schedules():
     settings = SelfPlaySettings(temperature=1, final_temperature=0.2, temperature_half_life=4)
-    assert [temperature(settings, move) for move in (0, 4, 8)] == pytest.approx([1, 0.6, 0.4])
+    assert [temperature(settings, "puct", n) for n in (0, 4, 8)] == pytest.approx([1, 0.6, 0.4])
+    assert [temperature(SelfPlaySettings(), rule, 0) for rule in ("puct", "gumbel")] == [1, 0]
     rates = [learning_rate(LearnerSettings(learning_rate=1), 99, at) for at in (0, 0.5, 0.75, 1)]
     assert rates == [1, 1, 0.5, 0.02]
 

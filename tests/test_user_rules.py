@@ -10,8 +10,10 @@ import pytest
 from conftest import TINY
 from toys import search_one
 
+import arena
 import games
 from games import InputError, RulesError
+from games.bundled.othello import Othello
 from games.fingerprint import fingerprint
 from games.userfiles import import_file
 
@@ -231,6 +233,10 @@ choose_moves(arena.load_player(rules, "rollout:500"), [rules.at(np.array([10, 0,
         ("actions = 3", "hidden_information = True", InputError, "has hidden information"),
         ("actions = 3", "simultaneous_moves = True", InputError, "has simultaneous moves"),
         ("actions = 3", "pass", InputError, "must set `actions`"),
+        ("actions = 3", "actions, layout = 3, (4, 4)", InputError, "layout must be a Layout"),
+        ("actions = 3", "actions, result_range = 3, 1", InputError, "result_range must be"),
+        ("actions = 3", "actions, symmetries = 3, len", InputError, "symmetries must be a list"),
+        ("actions = 3", "actions, version = 3, '1.0'", InputError, "must set `version`"),
         ("def observe", "def obesrve", InputError, r"must define observe\(\)"),
         ("MOST = 3", "MOST = )", InputError, "SyntaxError"),
         ("MOST = 3", "MOST = nothing", InputError, "line 5, failed to import: NameError"),
@@ -260,9 +266,13 @@ def test_a_users_game_and_network_train_and_pit(cli, tmp_path):
 
     write(tmp_path, NET.replace("self.actions :]", "-1]"), "net.py")
     assert "It returned [(2, 3), (2,)]" in cli(*train).err
+    write(tmp_path, NET.replace("players)\n\n", "players, bias=False)\n\n"), "net.py")
+    assert "does not fit" in cli(*train).err
+    assert Path("run/sources/net.py").read_text() == NET
     write(tmp_path, NET, "net.py")
     write(tmp_path, NIM.replace("actions = 3", "actions = 3\n    max_moves = 99"))
     assert "The rules of Nim have changed" in cli(*train, "--iterations", 1).err
+    assert NIM in [path.read_text() for path in Path("run/sources").iterdir()]
 
 
 @pytest.mark.parametrize("shadow", ["mcts.py", "games/__init__.py"])
@@ -272,3 +282,44 @@ def test_a_users_module_that_hides_ours_is_named(tmp_path, shadow):
     result = python("-c", "import coach", cwd=tmp_path)
     assert f"{Path(shadow)} hides zerocoach's own" in result.stderr
     assert python(ROOT / "main.py", "games", cwd=tmp_path).returncode == 0
+
+
+def test_lists_that_are_joined_keep_their_meaning(tmp_path, caplog):
+    text = NIM.replace("MOST = 3", "SMALL, BIG = [0], [1, 2]").replace("range(MOST)", "SMALL + BIG")
+    assert games.load(write(tmp_path, text)).start().moves.tolist() == [0, 1, 2]
+    assert "its lists" in caplog.text
+
+
+def test_rules_that_use_self_as_scratch_space_are_safe_on_threads(tmp_path):
+    scratch = "self.board = state; time.sleep(1e-5); self.board[0] -= move + 1"
+    text = "import time" + NIM.replace("state[0] -= self.sizes[move]", scratch)
+    rules = games.load(write(tmp_path, text))
+    one, many = (arena.pit(rules, ["random", "random"], 100, threads=n) for n in (1, 4))
+    assert one == many
+
+
+def test_the_fingerprint_holds_no_address(tmp_path):
+    text = NIM.replace(
+        "self.stones = stones", "self.stones, self.rng = stones, np.random.default_rng(0)"
+    )
+    first, second = (import_file(Path(write(tmp_path, text))).Nim() for _ in range(2))
+    assert fingerprint(first) == fingerprint(second)
+
+
+def test_an_instance_is_named_as_on_the_command_line(tmp_path):
+    path = write(tmp_path, NIM)
+    rules = games.load(import_file(Path(path)).Nim(stones=7))
+    assert (rules.name, games.load(rules.spec).name) == ("Nim:stones=7", "Nim:stones=7")
+    assert games.load(Othello(4)).spec == "othello:size=4"
+
+
+def test_a_chatty_game_with_commas_and_late_imports(cli, tmp_path):
+    write(tmp_path, "def name(move):\n    return f'take,{move + 1}'\n", "nim_names.py")
+    names = """
+    def move_name(self, state, move):
+        import nim_names
+        return nim_names.name(move)
+"""
+    write(tmp_path, f"print('hello'){NIM}{names}")
+    view = cli("analyse", "rollout:500", "--game", "nim.py", "--moves", "take,3 take,2", "--json")
+    assert (view.json["best"], view.err) == ("take,1", "hello\n")

@@ -1,6 +1,9 @@
 """The flags that several commands share."""
 
 import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
@@ -21,8 +24,15 @@ class OutputOptions:
     json: Switch = False
     """Print one JSON object, and nothing else."""
 
+    @contextmanager
+    def guarding_output(self) -> Iterator[None]:
+        """With --json, whatever else is printed, as by a user's game, goes to standard error."""
+        self._output = sys.stdout
+        with redirect_stdout(sys.stderr if self.json else sys.stdout):
+            yield
+
     def show(self, text: object, data: dict[str, object]) -> None:
-        print(json.dumps(data, allow_nan=False) if self.json else text)
+        print(json.dumps(data, allow_nan=False) if self.json else text, file=self._output)
 
 
 @dataclass(kw_only=True)
