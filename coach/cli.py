@@ -1,6 +1,7 @@
 """The command line: picks a command, parses its flags, and turns failures into exit statuses."""
 
 import importlib
+import io
 import os
 import sys
 import threading
@@ -38,6 +39,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return DONE
     if not words or words[0].startswith("-"):
         words = ["train", "connect4", *words]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a user's names, on any terminal
     for library in ("OMP", "OPENBLAS", "MKL"):  # we decide ourselves which cores are busy
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
 

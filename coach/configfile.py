@@ -1,6 +1,5 @@
 """Settings as TOML."""
 
-import codecs
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 import tomli_w
 
 from coach.config import Config
+from coach.textfiles import read_text
 from games import InputError
 from games.settings import Section
 
@@ -16,23 +16,10 @@ from games.settings import Section
 def read_config(path: Path) -> dict[str, Any]:
     """The settings that a file states, checked."""
     try:
-        stated = tomllib.loads(read_text(path).replace("\r\n", "\n").replace("\r", "\n"))
+        stated = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
     return Config.parse(stated, source=str(path)).given()
-
-
-def read_text(path: Path) -> str:
-    """A text file, in any of the encodings that editors and spreadsheets save."""
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return data.decode("utf-16" if is_utf16 else "utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
 
 
 def to_toml(config: Config) -> str:

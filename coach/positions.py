@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from coach.configfile import read_text
+from coach.textfiles import read_text
 from games import InputError, Position, Rules
 from mcts.request import require_decision
 
@@ -32,7 +32,7 @@ def read_positions(rules: Rules, path: Path) -> list[Row]:
     """The rows of a CSV file with the columns `moves`, `best` and, optionally, `set`."""
     text = read_text(path)
     header_line, delimiter, header = _find_header(text, path)
-    lines = io.StringIO(text, newline=None).readlines()[header_line:]
+    lines = io.StringIO(text).readlines()[header_line:]
     reader, rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), []
     try:
         for cells in reader:
@@ -47,11 +47,12 @@ def read_positions(rules: Rules, path: Path) -> list[Row]:
         raise InputError(f"{path}, line {header_line + reader.line_num}: {error}") from None
     if not rows:
         raise InputError(f"{path} has no positions under its header.")
-    return rows
+    spelling = {row.set.casefold(): row.set for row in reversed(rows)}  # as first written
+    return [row._replace(set=spelling[row.set.casefold()]) for row in rows]
 
 
 def _find_header(text: str, path: Path) -> tuple[int, str, list[str]]:
-    for number, line in enumerate(io.StringIO(text, newline=None), start=1):
+    for number, line in enumerate(io.StringIO(text), start=1):
         for delimiter in DELIMITERS:
             names = [name.strip().strip("\"'").strip().lower() for name in line.split(delimiter)]
             if names.count("moves") == names.count("best") == 1:

@@ -124,6 +124,7 @@ def test_analyse_scores_a_file_of_positions(cli):
         POSITIONS.replace(",", "\t").encode("utf-16"),
         f"Mes positions à moi\n\n{POSITIONS}\n;;\n".replace(",", ";").encode("cp1252"),
         POSITIONS.replace("moves,best,set", '"Moves", BEST ,Set').replace("2 3", '"2,3"').encode(),
+        f"```csv\n{POSITIONS}```".replace("3,wins", "3,\N{NO-BREAK SPACE}Wins").encode(),
         POSITIONS.replace("1 2 1 2 1", "12121").replace("\n", ",\r").encode(),
     ],
 )

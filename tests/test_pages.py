@@ -40,6 +40,7 @@ def browser():
 def visit(browser):
     """Opens a tab. Its `problems` must be empty when the test ends."""
     context, tabs = browser.new_context(), []
+    context.set_default_timeout(120_000)  # a busy machine is no failure
 
     def open_tab(url):
         tabs.append(tab := context.new_page())

@@ -44,7 +44,7 @@ def rewrite_metrics(run, lines):
 
 def measure_briefly(monkeypatch, run, rules):
     """Close with a few games and no time limit, so that nothing hangs on speed."""
-    monkeypatch.setattr("coach.measuring.HEADLINE_GAMES", 4)
+    monkeypatch.setattr("coach.measuring.HEADLINE_GAMES", 10)
     monkeypatch.setattr("coach.measuring.MOST_GAMES", 4)
     monkeypatch.setattr("coach.closing.closing_seconds", lambda seconds: 1e6)
     return close(run, rules, None, 1, Stop())

@@ -1,0 +1,22 @@
+"""Text files as editors, spreadsheets and pasting leave them."""
+
+import codecs
+import re
+from pathlib import Path
+
+from games import InputError
+
+
+def read_text(path: Path) -> str:
+    """The text with plain spaces and line ends. Every line keeps its number, for messages."""
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
+    except UnicodeDecodeError:
+        text = data.decode("cp1252", errors="replace")
+    text = re.sub(r"\r\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " ")
+    return re.sub(r"(?m)^```\w*$", "", text)  # a fence, copied along from Markdown
