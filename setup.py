@@ -3,6 +3,7 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 PACKAGES = ["games", "nets", "mcts", "arena", "coach"]
+GYM = ["gymnasium>=1.0,<2", "pillow>=10", "pygame-ce>=2.4"]
 
 setup(
     name="zerocoach",
@@ -31,15 +32,21 @@ setup(
         "tyro>=1.0,<2",
     ],
     extras_require={
+        "gym": GYM,
         "openspiel": ["open_spiel>=2.0"],
+        "ray": ["ray>=2.40"],
         "tensorboard": ["tensorboard>=2.18"],
+        "tune": ["optuna>=4.0"],
         "dev": [
+            *GYM,
             "import-linter",
             "mypy",
             "open_spiel>=2.0; platform_system != 'Windows'",
+            "optuna>=4.0",
             "playwright>=1.48",
             "pytest",
             "pytest-xdist",
+            "ray>=2.40",
             "ruff",
             "tensorboard>=2.18",
             "types-tqdm",

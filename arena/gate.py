@@ -23,6 +23,7 @@ class Verdict:
     games: int = 0
     standing: Standing | None = None  # the candidate's, if any round was finished
     decided: bool = True  # False if the match was cut short
+    steps: int = 0  # the moves of its games
 
 
 def most_games(settings: GateSettings, affordable: float = math.inf) -> int:
@@ -40,6 +41,7 @@ def judge(
     threads: int,
     stop: threading.Event | None = None,
     stop_early: bool = True,
+    play: Callable[..., list[Round]] = play_rounds,
     progress: Callable[[int], object] = lambda games: None,
 ) -> Verdict:
     """Seat the candidate in turn among champions, until the test has its answer."""
@@ -54,7 +56,7 @@ def judge(
         progress(len(scores) * len(players))
         return stop_early and early_verdict(scores, len(players), settings) is not None
 
-    rounds = play_rounds(
+    rounds = play(
         candidate.rules,
         players,
         count,
@@ -71,7 +73,12 @@ def judge(
     if accepted is None and len(rounds) == count:
         shares = np.concatenate([played.shares[:, 0] for played in rounds])
         accepted = final_verdict(shares, len(players), settings)
-    return Verdict(bool(accepted), len(rounds) * len(players), standing, accepted is not None)
+    if accepted is not None and candidate.rules.players == 1 and settings.test == "sequential":
+        # Winning on most seeds must not hide a collapse on a few.
+        gains = sum(float(played.results[0, 0] - played.results[0, 1]) for played in rounds) > 0
+        accepted = gains and (accepted or len(rounds) == count)
+    games, steps = len(rounds) * len(players), sum(played.steps for played in rounds)
+    return Verdict(bool(accepted), games, standing, accepted is not None, steps)
 
 
 def early_verdict(scores: Sequence[float], players: int, settings: GateSettings) -> bool | None:

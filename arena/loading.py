@@ -20,7 +20,7 @@ from arena.players import (
 from arena.settings import DEFAULT_SIMS
 from games import Game, InputError, Rules
 from games.errors import nearest
-from games.loading import bundled_names
+from games.loading import imports_nothing
 from games.sampling import sample
 from mcts.settings import MAX_SIMS, SearchSettings
 
@@ -41,14 +41,17 @@ def load_player(
     game: GameLike,
     player: PlayerLike,
     *,
-    sims: int = DEFAULT_SIMS,
+    sims: int | None = None,
     net: str | None = None,
     device: str = "cpu",
     solver: bool = True,
 ) -> Player:
     """A checkpoint, a run folder, `random`, `greedy`, `rollout:N`, `human`, or a function from
-    a position and a random generator to a move. The keywords apply to checkpoints."""
-    if not 0 <= sims <= MAX_SIMS:
+    a position and a random generator to a move. The keywords apply to checkpoints.
+
+    `sims` is 200 by default, or for MuZero what it was trained with.
+    """
+    if not 0 <= (sims or 0) <= MAX_SIMS:
         raise InputError(f"sims must be from 0 to {MAX_SIMS:,}, not {sims}.")
     rules = games.load(game)
     if isinstance(player, Player):
@@ -57,6 +60,8 @@ def load_player(
         return SimplePlayer(getattr(player, "__name__", "function"), rules, player)
     if (checkpoint := checkpoint_of(player)) is None:
         kind, _, count = str(player).lower().partition(":")
+        if rules.environment and kind in ("rollout", "greedy"):
+            raise InputError(f"{player} tries moves out, and {rules.name} cannot be copied.")
         return rollout_player(rules, int(count)) if kind == "rollout" else _NAMED[kind](rules)
 
     from nets.backends import find_device
@@ -65,6 +70,8 @@ def load_player(
     server = Server(find_device(device), "float32")
     evaluator = server.serve(checkpoint.network(rules, net), sample(rules).observations)
     settings = SearchSettings.parse(checkpoint.search, {} if solver else {"solver": False})
+    if sims is None:  # a learned model is sound only as deep as its training searched
+        sims = settings.sims if checkpoint.architecture.algorithm == "muzero" else DEFAULT_SIMS
     return SearchPlayer(os.fspath(player), rules, evaluator, settings, sims)
 
 
@@ -109,7 +116,7 @@ def game_of(players: Sequence[str], game: str | None = None) -> Rules:
         raise InputError("No player is a checkpoint, so name the game, as in --game connect4.")
     spec = checkpoints[0].game.spec
     # What a stored file says must never import anyone's code.
-    if ".py" in spec or spec.partition(":")[0] not in (*bundled_names(), "openspiel"):
+    if not imports_nothing(spec):
         raise InputError(
             f"{checkpoints[0].path} plays a game of your own, which is imported only when you "
             f"name it. Add: --game {shlex.quote(spec)}"

@@ -12,7 +12,6 @@ from arena.loading import GameLike, PlayerLike, load_player
 from arena.openings import openings
 from arena.players import Mind, Player
 from arena.scores import MatchResult, Round
-from arena.settings import DEFAULT_SIMS
 from arena.workers import pool_size, run_in_order
 from games import InputError, Position, Rules, load
 from games.watchdog import usable_cores
@@ -22,6 +21,7 @@ from mcts.pool import Task
 class Ending(NamedTuple):
     results: NDArray[np.float64]  # by seat
     game: int  # a hash of the seating and the moves
+    steps: int
 
 
 def pit(
@@ -29,7 +29,7 @@ def pit(
     players: Sequence[PlayerLike],
     games: int = 100,
     *,
-    sims: int = DEFAULT_SIMS,
+    sims: int | None = None,
     opening_plies: int | None = None,
     seed: int = 0,
     threads: int | None = None,
@@ -96,7 +96,9 @@ def play_rounds(
             end = yield from play_game(rules, starts[index], seats, dice, whims)
             for player in minds:
                 player.see_ending(end)
-            return Ending(end.results, hash((turn, *(step.last_move for step in end.path()))))
+            path = end.path()
+            steps = sum(position.mover >= 0 for position in path[starts[index].ply :])
+            return Ending(end.results, hash((turn, *(step.last_move for step in path))), steps)
 
         return game
 
@@ -108,9 +110,8 @@ def play_rounds(
         if len(endings) < len(players):
             return False
         by_player = np.array([np.roll(each.results, turn) for turn, each in enumerate(endings)])
-        rounds.append(
-            Round(by_player.T if rules.players == 1 else by_player, [e.game for e in endings])
-        )
+        games, steps = [each.game for each in endings], sum(each.steps for each in endings)
+        rounds.append(Round(by_player.T if rules.players == 1 else by_player, games, steps))
         endings.clear()
         return enough(rounds[-1])
 

@@ -28,6 +28,8 @@ def default_plies(rules: Rules) -> int:
 def openings(rules: Rules, plies: int | None, rng: np.random.Generator) -> Iterator[Position]:
     """Unfinished positions without end, none repeated until new ones are hard to find."""
     plies = default_plies(rules) if plies is None else plies
+    if plies and rules.environment:
+        raise InputError(f"{rules.name} cannot be copied, so players cannot share an opening.")
     seen: set[Hashable] = set()
     while plies == 0:
         yield rules.start()

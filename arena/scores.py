@@ -15,6 +15,7 @@ class Round:
 
     results: NDArray[np.float64]  # (contests, players), by player, not by seat
     games: list[int]  # a hash of each game's seating and moves
+    steps: int = 0  # the players' moves in all of them
 
     @property
     def shares(self) -> NDArray[np.float64]:

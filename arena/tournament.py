@@ -88,6 +88,10 @@ class Tournament:
             return at_strength(player, entrant.sims)
         return player
 
+    def can_play(self, pairing: Pairing) -> bool:
+        """In an environment, no player can try moves out."""
+        return not self.rules.environment or all(e.fixed in ("", "random") for e in pairing)
+
     def games(self, pairing: Pairing) -> int:
         """How many the ledger holds."""
         return self.seats * len(self.ledger.rounds(pairing[0].key, pairing[1].key))

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,8 @@ import torch
 
 from coach.config import Config
 from coach.defaults import resolve, untrained_network
-from coach.selfplay import SelfPlay
+from coach.hiring import hiring
+from coach.workers import Contender, Workers
 from games import InputError, Rules
 from games.sampling import sample
 from games.watchdog import Stop, supervise
@@ -41,38 +43,46 @@ def measure(rules: Rules, given: Config, seconds: float, net: str | None = None)
     network = untrained_network(rules, config, net)
     server = Server(find_device(config.device), config.network.backend)
     evaluator = server.serve(network, observations)
-    selfplay = SelfPlay(rules, config, evaluator, [config.seed])
-
-    def play(duration: float) -> float:
-        began = time.monotonic()
-        selfplay.play(sys.maxsize, Stop(at=began + duration), lambda examples: None)
-        selfplay.take()
-        return time.monotonic() - began
-
-    play(seconds / 4)
-    before, played, bare_rates = selfplay.counts(), 0.0, []
-    for _ in range(TURNS):
-        played += play(seconds / TURNS)
-        counts = selfplay.counts() - before
-        batch = counts["evals"] / max(counts["batches"], 1)
-        rows = observations[np.arange(max(1, round(batch))) % len(observations)]
-        bare_rates.append(_bare_rate(evaluator, rows, threads, seconds / TURNS / 4))
+    champion = Contender(0, network, evaluator, server.in_use, observations)
+    with hiring(rules, config, net) as hire:
+        workers = hire(champion, [config.seed])
+        workers.wait_until_ready()
+        _play(workers, seconds / 4)
+        counts, played, bare_rates = Counter[str](), 0.0, []
+        for _ in range(TURNS if config.ray is None else 1):  # actors cannot pause at once
+            before, began = workers.counts(), time.monotonic()
+            _play(workers, seconds / (TURNS if config.ray is None else 1))
+            counts, played = counts + (workers.counts() - before), played + time.monotonic() - began
+            batch = counts["evals"] / max(counts["batches"], 1)
+            rows = observations[np.arange(max(1, round(batch))) % len(observations)]
+            if config.ray is not None:
+                workers.close()
+            bare_rates.append(_bare_rate(evaluator, rows, threads, seconds / TURNS / 4))
     if not counts["sims"]:
         raise InputError(f"No search finished in {seconds:g} seconds. Give more --seconds.")
 
-    shares = {part: counts[f"{part}_ns"] / 1e9 / played / threads for part in ("network", "tree")}
+    network_share, search_share = (
+        counts[f"{part}_ns"] / 1e9 / played / workers.count for part in ("network", "search")
+    )
+    shares = {"network": network_share, "tree": search_share - network_share}
     return Speed(
         network=network.describe(),
         backend=server.in_use,
-        threads=threads,
+        threads=workers.count,
         sims_per_second=counts["sims"] / played,
         evals_per_second=counts["evals"] / played,
         network_only_evals_per_second=float(np.mean(bare_rates)),
         mean_batch=batch,
-        batch_fill=batch / selfplay.games_per_thread,
+        batch_fill=batch / workers.games_in_flight,
         cache_hit_rate=counts["hits"] / max(counts["hits"] + counts["evals"], 1),
-        time_shares=shares | {"rest": 1 - sum(shares.values())},
+        time_shares=shares | {"rest": 1 - search_share},
     )
+
+
+def _play(workers: Workers, seconds: float) -> None:
+    workers.play(sys.maxsize, Stop(at=time.monotonic() + seconds), lambda examples: None)
+    if workers.examples:
+        workers.take()
 
 
 def _bare_rate(evaluator: Evaluator, batch: Array, threads: int, seconds: float) -> float:

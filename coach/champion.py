@@ -1,32 +1,31 @@
 """The champion, and the one way to replace it: through the gate."""
 
+import math
 import threading
-from dataclasses import dataclass
+from collections.abc import Callable
 
 import torch
 
 from arena.gate import Verdict, judge, most_games
 from arena.players import SearchPlayer
+from arena.scores import Round
 from coach.config import Config
 from coach.records import Games, Observer, Progress
 from coach.store import Store
+from coach.workers import Contender
+from games import Rules
 from games.sampling import sample
-from nets.backends import Array, Evaluator
+from nets.backends import Array
 from nets.checkpoint import Checkpoint
 from nets.network import Network
 from nets.server import Server
 
 STREAM = 2  # of the run's random numbers
 GAMES_PER_SELFPLAY_GAME = 0.5  # which holds the gate to about an eighth of an iteration
-
-
-@dataclass(frozen=True)
-class Contender:
-    """Frozen weights, and the evaluator that serves them."""
-
-    iteration: int
-    network: Network
-    evaluator: Evaluator
+SEEDS, LAST_SEEDS = 8, 32  # in an environment, whose steps are dear
+# Targets that lean on an untrained champion's values teach nothing about the early moves of a long
+# game. No candidate would then pass the gate, so those values would never improve.
+PROMOTIONS_TO_TRUST = 4
 
 
 class Title:
@@ -41,21 +40,28 @@ class Title:
         net: str | None,
     ) -> None:
         self._store, self._rules, self._config = store, store.rules, config
-        self.server = Server(device, config.network.backend, measure=config.minutes is not None)
+        self._server = Server(device, config.network.backend, measure=config.minutes is not None)
         self.rejections = 0  # in a row
         stored = store.champion() or self._checkpoint(untrained, iteration=0)
         store.promote(stored)  # both files are in place, whatever a crash or a user has done
         network = stored.network(self._rules, net)
         self.holder = self.contender(stored.iteration, network, sample(self._rules).observations)
 
+    @property
+    def trust(self) -> float:
+        """In the champion's values, from 0 to 1."""
+        return min(1.0, len(self._store.run.checkpoints[1:]) / PROMOTIONS_TO_TRUST)
+
     def contender(self, iteration: int, network: Network, observations: Array) -> Contender:
-        return Contender(iteration, network, self.server.serve(network, observations))
+        evaluator = self._server.serve(network, observations)
+        return Contender(iteration, network, evaluator, self._server.in_use, observations)
 
     def contest(
         self,
         candidate: Contender,
-        played: Games,
+        played: Games | None,
         is_last: bool,
+        umpire: Callable[[Contender, Contender], Callable[..., list[Round]]],
         stop: threading.Event,
         emit: Observer,
     ) -> Verdict:
@@ -63,15 +69,16 @@ class Title:
 
         The last candidate gets every game, since no later one would make up for a wrong verdict.
         """
-        games = most_games(self._config.gate, GAMES_PER_SELFPLAY_GAME * played.count)
+        games = most_games(self._config.gate, self._affordable(played, is_last))
         verdict = judge(
-            self._player("candidate", candidate),
-            self._player("champion", self.holder),
+            gate_player("candidate", self._rules, self._config, candidate),
+            gate_player("champion", self._rules, self._config, self.holder),
             self._config.gate.changed(games=games),
             seed=[self._config.seed, STREAM, candidate.iteration],
             threads=self._config.threads or 1,
             stop=stop,
             stop_early=not is_last,
+            play=umpire(candidate, self.holder),
             progress=lambda done: emit(Progress("gate", done, games)),
         )
         self.rejections = 0 if verdict.accepted else self.rejections + verdict.decided
@@ -80,10 +87,15 @@ class Title:
             self.holder = candidate
         return verdict
 
-    def _player(self, name: str, contender: Contender) -> SearchPlayer:
-        search, sims = self._config.search, self._config.gate.sims
-        sims = (search.sims + 1) // 2 if sims is None else sims
-        return SearchPlayer(name, self._rules, contender.evaluator, search, sims)
+    def _affordable(self, played: Games | None, is_last: bool) -> float:
+        if self._rules.environment:
+            return 2 * (LAST_SEEDS if is_last else SEEDS)
+        return GAMES_PER_SELFPLAY_GAME * played.count if played else math.inf
 
     def _checkpoint(self, network: Network, iteration: int) -> Checkpoint:
         return Checkpoint.of(network, self._rules, self._config.search.model_dump(), iteration)
+
+
+def gate_player(name: str, rules: Rules, config: Config, contender: Contender) -> SearchPlayer:
+    sims = (config.search.sims + 1) // 2 if config.gate.sims is None else config.gate.sims
+    return SearchPlayer(name, rules, contender.evaluator, config.search, sims)

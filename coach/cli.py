@@ -24,7 +24,10 @@ COMMANDS = {
     "rate": "Rate a run's checkpoints, or a list of players, in a tournament",
     "report": "Write the report of a run, or of several on shared axes",
     "export": "Write a network as an ONNX file",
-    "games": "List the bundled games, or describe one",
+    "record": "Play an environment yourself, for MuZero to learn from",
+    "examples": "Describe, merge, split, binarize or export stored examples",
+    "tune": "Search for good settings",
+    "games": "List the bundled games and the environments, or describe one",
     "new-game": "Write a small working game to edit",
     "check": "Prove that a game's rules are sound",
 }
@@ -85,7 +88,7 @@ def _run(name: str, words: list[str], began: float) -> int:
         args=words,
         config=(tyro.conf.DisallowNone,),
     )
-    extra = (words, began) if name == "train" else ()  # it alone has a clock and a settings file
+    extra = (words, began) if name in ("train", "tune") else ()  # they take the settings tree
     with getattr(arguments, "guarding_output", nullcontext)():
         return int(command.run(arguments, *extra) or DONE)
 

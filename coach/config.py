@@ -2,9 +2,11 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from arena.settings import GateSettings
+from coach.muzero.settings import MuZeroSettings, ReanalyseSettings
+from coach.schedules import Temperatures
 from games.settings import Section
 from mcts.settings import SearchSettings
 from nets.settings import NetworkSettings
@@ -25,6 +27,9 @@ class SelfPlaySettings(Section):
     """What the temperature falls towards."""
     temperature_half_life: float = Field(default=8.0, gt=0)
     """The moves in which it falls half of the way."""
+    schedule: str | None = None
+    """In place of those three, one temperature that follows the run: halving, sevenths, smooth,
+    or a first value with changes, as in 1,50%:0.5 or, by steps, 1,20000:0.5."""
     opening_moves: int | None = Field(default=None, ge=0)
     """Games start after up to this many random moves. By default it follows the game."""
     random_moves: float | None = Field(default=None, ge=0, le=1)
@@ -33,6 +38,13 @@ class SelfPlaySettings(Section):
     """The share of moves that yield an example. The rest get a fifth of the simulations."""
     outcome_weight: float = Field(default=0.85, ge=0, le=1)
     """Lambda of the value target: 1 is the game's result, and 0 the search's value."""
+
+    @field_validator("schedule")
+    @classmethod
+    def _is_a_schedule(cls, text: str | None) -> str | None:
+        if text is not None:
+            Temperatures(text)
+        return text
 
 
 class ReplaySettings(Section):
@@ -52,7 +64,9 @@ class LearnerSettings(Section):
     optimiser: Literal["muon", "adam", "sgd"] = "muon"
     """Muon for hidden layers with Adam for the rest, AdamW, or SGD with momentum."""
     learning_rate: float | None = Field(default=None, gt=0)
-    """The peak rate, which falls over the budget's second half. By default the optimiser's own."""
+    """The peak rate. By default the optimiser's own."""
+    schedule: Literal["linear", "constant", "step", "cosine", "restarts", "one_cycle"] = "linear"
+    """How the rate follows the budget. Linear is flat for the first half, and then falls."""
     weight_decay: float = Field(default=0.1, ge=0)
     """How fast weights shrink, as in AdamW. SGD takes a hundredth of it."""
     batch: int = Field(default=128, ge=2, le=1_000_000)
@@ -61,24 +75,50 @@ class LearnerSettings(Section):
     """Examples trained on, for each new one."""
     value_weight: float = Field(default=1.0, ge=0)
     """The weight of the value loss, beside the policy loss."""
+    clip: float = Field(default=5.0, ge=0)
+    """The largest norm of a gradient. 0 is no limit."""
+    precision: Literal["auto", "float32", "float64", "bfloat16", "float16"] = "auto"
+    """The last two are mixed. Auto is bfloat16 for convolutions, where the device has it."""
+    epochs: float = Field(default=4.0, gt=0)
+    """Passes over --examples, as far as half of --minutes allows."""
 
 
 class Config(Section):
     """The run."""
 
     minutes: float | None = Field(default=None, gt=0)
-    """Wall time for this call, all included. By default 3, unless iterations are given."""
+    """Wall time for this call, all included. By default 3, unless there is another bound."""
     iterations: int | None = Field(default=None, ge=1)
     """Stop when the run has this many iterations in all."""
+    steps: int | None = Field(default=None, ge=1)
+    """MuZero: stop when self-play has made this many steps in all. The gate's do not count."""
+    algorithm: Literal["alphazero", "muzero"] | None = None
+    """By default AlphaZero, or MuZero for a gym: environment."""
+    collect_only: bool = False
+    """Let the champion play and store its games, without any training."""
     seed: int = Field(default=0, ge=0, lt=2**63)
     """With one thread and no limit in minutes, the same seed gives the same run."""
     threads: int | None = Field(default=None, ge=1, le=1024)
     """Cores to keep busy. By default all."""
     device: str = "auto"
     """Where networks run: auto, cpu, cuda or mps."""
+    ray: str | None = None
+    """Play on Ray: local starts it here, and HOST:PORT joins a cluster."""
+    workers: int | None = Field(default=None, ge=1, le=10_000)
+    """Ray's actors, of one core each. By default one for each core that it has."""
     search: SearchSettings = SearchSettings()
     network: NetworkSettings = NetworkSettings()
     selfplay: SelfPlaySettings = SelfPlaySettings()
     learner: LearnerSettings = LearnerSettings()
     replay: ReplaySettings = ReplaySettings()
     gate: GateSettings = GateSettings()
+    muzero: MuZeroSettings = MuZeroSettings()
+    reanalyse: ReanalyseSettings = ReanalyseSettings()
+
+    @property
+    def is_muzero(self) -> bool:
+        return self.algorithm == "muzero"
+
+    @property
+    def is_offline(self) -> bool:
+        return self.is_muzero and self.reanalyse.share == 1

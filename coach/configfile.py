@@ -1,6 +1,5 @@
 """Settings as TOML."""
 
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,22 +7,22 @@ from typing import Any
 import tomli_w
 
 from coach.config import Config
-from coach.textfiles import read_text
-from games import InputError
+from coach.textfiles import read_toml
 from games.settings import Section
 
 
 def read_config(path: Path) -> dict[str, Any]:
     """The settings that a file states, checked."""
-    try:
-        stated = tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from None
-    return Config.parse(stated, source=str(path)).given()
+    return Config.parse(read_toml(path), source=str(path)).given()
 
 
-def to_toml(config: Config) -> str:
-    """Every setting, each under its help."""
+def to_toml(config: Config, given_only: bool = False) -> str:
+    """Each setting under its help. With `given_only`, no budget and nothing left to a default."""
+    if given_only:
+        budget = {"minutes", "iterations", "steps"}
+        return tomli_w.dumps(
+            config.model_dump(exclude_unset=True, exclude_none=True, exclude=budget)
+        )
     return "\n".join(_lines(config)) + "\n"
 
 
@@ -34,5 +33,5 @@ def _lines(section: Section) -> Iterator[str]:
             yield f"\n[{name}]"
             yield from _lines(value)
         else:
-            yield f"# {field.description}"
+            yield "# " + (field.description or "").replace("\n", "\n# ")
             yield f"# {name} =" if value is None else tomli_w.dumps({name: value}).rstrip()

@@ -14,7 +14,7 @@ from coach.cli import program
 from games import Rules
 
 if TYPE_CHECKING:
-    from coach.records import Finished, Iteration, Progress, Record, Started, Strength
+    from coach.records import Finished, Iteration, Outcome, Progress, Record, Started, Strength
 
 REJECTIONS_BEFORE_ADVICE = 5
 
@@ -60,6 +60,7 @@ class Console:
     def _started(self, record: "Started") -> None:
         self._out = record.out
         where = f"{record.threads} thread{'s' * (record.threads > 1)}"
+        where += f" and {record.actors} Ray actors" * bool(record.actors)
         where += "" if record.device == "cpu" else f" and {record.device}"
         self._say(f"Learning {record.game} in {record.out}, on {where}: a {record.network}.")
         for note in self.rules.notes:
@@ -73,27 +74,25 @@ class Console:
             self._bar, self._phase = progress_bar(record.phase, record.total), record.phase
         self._bar.update(min(record.done, record.total or record.done) - self._bar.n)
 
-    def _iteration(self, record: "Iteration") -> None:
-        gate, games, seconds = record.gate, record.games, record.seconds
-        score = f"{gate.standing.score:4.0%} of {gate.games:3}" if gate.standing else "no games"
-        verdict = "accepted" if gate.accepted else "rejected" if gate.decided else "cut short"
-        minutes, rest = divmod(round(record.elapsed), 60)
-        self._say(
-            f"{minutes:2}:{rest:02} iteration {record.iteration:2}: {games.count:4} games"
-            + f" ({games.capped} capped)" * bool(games.capped)
-            + f", {record.examples:5} examples, policy loss {record.loss.policy:.3f}, "
-            f"value loss {record.loss.value:.3f}, gate {score}: {verdict}"
-        )
+    def _outcome(self, record: "Outcome") -> None:
         if self.verbose:
-            results = " ".join(f"{result:+.2f}" for result in games.mean_results)
+            results = " ".join(f"{result:.6g}" for result in record.results)
             self._say(
-                f"      games of {games.mean_length:.1f} moves, results by seat {results}, "
-                f"{games.distinct_share:.0%} distinct; window {record.window}\n"
-                f"      {record.steps} steps; losses on new examples "
-                f"{record.fresh_loss.policy:.3f} and {record.fresh_loss.value:.3f}\n"
-                f"      {record.backend}; self-play {seconds.selfplay:.1f} s, "
-                f"training {seconds.training:.1f} s, gate {seconds.gate:.1f} s"
+                f"      episode of {record.steps} steps: return {results}, mean value "
+                f"{record.mean_value:.4g}, {1000 * record.seconds / record.steps:.2f} ms a move"
             )
+
+    def _iteration(self, record: "Iteration") -> None:
+        minutes, rest = divmod(round(record.elapsed), 60)
+        parts = [*self._played(record), *_losses(record.loss, "loss", self.verbose)]
+        if not (record.games or record.reanalysed):
+            parts += _losses(record.fresh_loss, "loss on the test set", self.verbose)
+        parts += self._gate(record)
+        self._say(f"{minutes:2}:{rest:02} iteration {record.iteration:2}: {', '.join(parts)}")
+        if self.verbose:
+            self._say("\n".join(f"      {line}" for line in _details(record)))
+        if not record.gate.decided:
+            return
         self._rejections = 0 if record.accepted else self._rejections + 1
         if self._rejections == REJECTIONS_BEFORE_ADVICE:
             self._say(
@@ -101,10 +100,33 @@ class Console:
                 "not, try more --search.sims, a larger --network.width, or more --gate.games."
             )
 
+    def _played(self, record: "Iteration") -> Iterator[str]:
+        if games := record.games:
+            if self.rules.environment:
+                yield f"{record.steps:6} steps, {games.count:3} episodes"
+                yield f"return {games.mean_results[0]:7.1f}"
+            else:
+                yield f"{games.count:4} games" + f" ({games.capped} capped)" * bool(games.capped)
+                yield f"{record.examples:5} examples"
+        elif record.reanalysed:
+            yield f"{record.reanalysed} steps reanalysed"
+
+    def _gate(self, record: "Iteration") -> Iterator[str]:
+        gate, match = record.gate, record.gate.standing
+        verdict = "accepted" if gate.accepted else "rejected" if gate.decided else "cut short"
+        if match and self.rules.players == 1:
+            yield f"gate return {match.mean_result:7.1f} on {gate.games // 2} seeds: {verdict}"
+        elif match:
+            yield f"gate {match.score:4.0%} of {gate.games:3}: {verdict}"
+        elif gate.decided or record.updates:
+            yield f"gate no games: {verdict}"
+
     def _finished(self, record: "Finished") -> None:
         reason = {
             "minutes": "Time is up",
             "iterations": "Done",
+            "steps": "The steps are spent",
+            "workers": "No worker was left, so the run saved and stopped",
             "rejections": "Out of patience with rejections",
             "interrupted": "Interrupted, with everything saved,",
         }[record.reason]
@@ -120,6 +142,12 @@ class Console:
     def _strength(self, match: "Strength") -> str:
         result, players = match.standing, self.rules.players
         how = f"at {match.sims} simulations" if match.sims else "without any search"
+        if self.rules.environment:
+            episodes = result.wins + result.draws + result.losses
+            return (
+                f"It returns {result.mean_result:,.5g} {how}, and beats {match.opponent} "
+                f"on {result.wins} of {episodes} seeds."
+            )
         return (
             f"Against {match.opponent} it scores {result.score:.0%}: won {result.wins}, "
             f"drew {result.draws}, lost {result.losses}, {how}."
@@ -138,4 +166,28 @@ class Console:
             ["pit", out / "best.pt", *[out / "checkpoints" / "0000.pt"] * rivals, *flags],
             ["train", spec, "--out", out, "--minutes", 10, *net],
         ]
+        if self.rules.environment:
+            steps[:3] = [["evaluate", out, *flags], ["evaluate", out, "--render", *flags]]
         return [f"{program()} {shlex.join(map(str, words))}" for words in steps]
+
+
+def _losses(losses: dict[str, float], what: str, all_terms: bool) -> list[str]:
+    shown = [name for name in losses if all_terms or name in ("policy", "value")]
+    return [f"{name} {what} {losses[name]:.3f}" for name in shown]
+
+
+def _details(record: "Iteration") -> Iterator[str]:
+    if games := record.games:
+        results = " ".join(f"{result:+.2f}" for result in games.mean_results)
+        yield (
+            f"games of {games.mean_length:.1f} moves, results by seat {results}, "
+            f"{games.distinct_share:.0%} distinct; window {record.window}"
+        )
+    fresh = "".join(f", {term}" for term in _losses(record.fresh_loss, "loss", True))
+    again = f"{record.reanalysed} steps reanalysed; " * bool(record.reanalysed)
+    yield f"{again}{record.updates} updates" + f"; on fresh examples{fresh}" * bool(fresh)
+    seconds = record.seconds
+    yield (
+        f"{record.backend}; self-play {seconds.selfplay:.1f} s, "
+        f"training {seconds.training:.1f} s, gate {seconds.gate:.1f} s ({record.gate.steps} moves)"
+    )

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,17 +10,23 @@ import torch
 
 from coach.config import DEFAULT_MINUTES, Config
 from games import Rules
+from games.loading import folder_name
 from games.sampling import sample
 from games.watchdog import usable_cores
-from nets.architectures import default_size
+from nets.architectures import default_size, is_board
 from nets.backends import find_device
+from nets.checkpoint import build_network
 from nets.network import Architecture, Network
 
 log = logging.getLogger("zerocoach")
 
 CORE_MINUTES_AN_ITERATION = 0.1
-THIS_CALL_ONLY = ("minutes", "iterations", "threads", "device")
+THIS_CALL_ONLY = (
+    *("minutes", "iterations", "steps", "collect_only"),
+    *("threads", "device", "ray", "workers"),
+)
 MOVES_IN_FLIGHT = 4000  # on one thread: more would make the examples of long games stale
+SMALL_BOARD = 16  # cells
 
 
 def resolve(given: Config, rules: Rules, resumed: Mapping[str, Any]) -> Config:
@@ -29,56 +34,100 @@ def resolve(given: Config, rules: Rules, resumed: Mapping[str, Any]) -> Config:
     Config.parse(rules.defaults, source=f"The defaults of {rules.name}")
     kept = {name: value for name, value in resumed.items() if name not in THIS_CALL_ONLY}
     config = Config.parse(rules.defaults, kept, given.given())
-    minutes = config.minutes or (None if config.iterations else DEFAULT_MINUTES)
-    threads = config.threads or usable_cores()
-    on_cpu, games = find_device(config.device).type == "cpu", sample(rules)
+    minutes = config.minutes or (None if config.iterations or config.steps else DEFAULT_MINUTES)
+    algorithm = config.algorithm or ("muzero" if rules.environment else "alphazero")
+    derived = (_for_muzero if algorithm == "muzero" else _for_alphazero)(config, rules, minutes)
+    if resumed and not given.network.model_fields_set & {"width", "depth"}:
+        _advise_on_size(config, derived["network"]["width"], derived["network"]["depth"])
+    derived |= {"minutes": minutes, "algorithm": algorithm}
+    return Config.parse(derived, config.model_dump(exclude_unset=True, exclude_none=True))
+
+
+def _for_alphazero(config: Config, rules: Rules, minutes: float | None) -> dict[str, Any]:
+    threads, games = config.threads or usable_cores(), sample(rules)
+    on_cpu = find_device(config.device).type == "cpu"
     cores = threads if on_cpu else 32  # a guess at what a GPU is worth
     by_iterations = max(2 * DEFAULT_MINUTES, CORE_MINUTES_AN_ITERATION * (config.iterations or 0))
-    width, depth = default_size(
-        rules.observation_shape, minutes * cores if minutes else by_iterations
-    )
-    if resumed and not given.network.model_fields_set & {"width", "depth"}:
-        _advise_on_size(config, width, depth)
+    shape = rules.observation_shape
+    width, depth = default_size(shape, minutes * cores if minutes else by_iterations)
     in_flight = min(max(MOVES_IN_FLIGHT / games.length, 16), 64) * (1 if on_cpu else 8)
-    derived = {
-        "minutes": minutes,
+    return {
         "threads": threads,
         # Dice blur the gaps between moves, which must then count for more.
         "search": {"gumbel_scale": 1.0} if games.has_dice else {},
         "network": {"width": width, "depth": depth},
-        "selfplay": {
-            "parallel_games": math.ceil(in_flight),
-            "random_moves": round(min(0.05, 1 / games.length), 3),
-            "opening_moves": 0 if games.has_dice else min(12, round(games.length / 2)),
-        },
+        "selfplay": {"parallel_games": math.ceil(in_flight), **_variety(rules)},
     }
-    return Config.parse(derived, config.model_dump(exclude_unset=True, exclude_none=True))
+
+
+def _for_muzero(config: Config, rules: Rules, minutes: float | None) -> dict[str, Any]:
+    shape = rules.observation_shape
+    is_large = is_board(shape) and math.prod(shape[1:]) > SMALL_BOARD
+    family = config.network.family or ("resnet" if is_large else "mlp")
+    convolves, is_long = family.startswith("resnet"), (minutes or 0) > 15
+    width = 128 if is_long or not rules.environment else 64
+    shared: dict[str, Any] = {
+        # A small model's time goes to Python, and threads only take the GIL from each other.
+        "threads": usable_cores() if convolves else 1,
+        "network": {
+            "family": family,
+            "width": width,
+            "depth": 1 if convolves else 2,
+            "latent": (32 if is_long else 16) if convolves else width // 2,
+            "backend": "float32",  # rounding would add up along a line of search
+        },
+        "learner": {"optimiser": "adam", "weight_decay": 0.01},
+        "gate": {"sims": config.search.sims if "sims" in config.search.model_fields_set else 16},
+    }
+    search = {"sims": 16, "match_rule": "gumbel", "exploration": 1.25}
+    if rules.environment:
+        return shared | {
+            "search": search | {"discount": 0.99, "gumbel_scale": 0.05},
+            "selfplay": {"parallel_games": 8, "random_moves": 0.02, "opening_moves": 0},
+        }
+    largest = max(map(abs, rules.result_range))
+    return shared | {
+        "search": search,
+        "selfplay": {"parallel_games": 64, **_variety(rules)},
+        "muzero": {"td_steps": 3, "updates_per_step": 0.03}
+        | ({} if rules.scored else {"support": math.ceil(math.sqrt(largest))}),
+        "reanalyse": {"share": 0.0},  # new games cost no more than old ones
+    }
+
+
+def _variety(rules: Rules) -> dict[str, float]:
+    games = sample(rules)
+    return {
+        "random_moves": round(min(0.05, 1 / games.length), 3),
+        "opening_moves": 0 if games.has_dice else min(12, round(games.length / 2)),
+    }
 
 
 def _advise_on_size(config: Config, width: int, depth: int) -> None:
     """A resumed run keeps its network, which a much longer budget would outgrow."""
-    if minutes := config.minutes:
-        cost = (config.network.width or width) ** 2 * (config.network.depth or 1)
-        if width**2 * depth >= 4 * cost:
-            log.warning(
-                "This run keeps its small network. For %g minutes, add --network.width %d "
-                "--network.depth %d.",
-                minutes,
-                width,
-                depth,
-            )
+    cost = (config.network.width or width) ** 2 * (config.network.depth or 1)
+    if config.minutes and width**2 * depth >= 4 * cost:
+        advice = "This run keeps its small network. For %g minutes, add %s."
+        log.warning(advice, config.minutes, f"--network.width {width} --network.depth {depth}")
 
 
-def default_folder(rules: Rules) -> Path:
+def default_folder(rules: Rules, config: Config) -> Path:
     """`othello:size=6` goes to `runs/othello-size-6`."""
-    return Path("runs", re.sub(r"[^\w.]+", "-", rules.name).strip("-."))
+    name = rules.name + "-muzero" * (config.is_muzero and not rules.environment)
+    return Path("runs", folder_name(name))
 
 
 def untrained_network(rules: Rules, config: Config, net: str | None) -> Network:
-    size = config.network.width or 0, config.network.depth or 0
+    sizes: dict[str, Any] = {"custom": net}
+    if net is None:
+        names = {"width", "depth", *(("family", "latent") if config.is_muzero else ())}
+        sizes = config.network.model_dump(include=names)
+    if config.is_muzero:
+        support = 0 if config.muzero.loss == "squared" else config.muzero.support
+        sizes |= {"algorithm": "muzero", "support": support}
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(config.seed)
-        network = Network(rules, Architecture(custom=net) if net else Architecture(*size))
-    if rules.scored:
+        network = build_network(rules, Architecture(**sizes))
+    if rules.scored and not config.is_muzero:
         network.value_scale.fill_(sample(rules).return_size or 1.0)
     return network

@@ -1,122 +1,138 @@
-"""Trains the network on the replay window."""
+"""Trains the network on what a memory holds."""
 
 import copy
 import threading
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from coach.config import LearnerSettings
+from coach.memory import Loss, Memory
 from coach.optimisers import build_optimisers, learning_rate
 from coach.records import Losses
-from coach.replay import Batch, Replay
+from games import InputError
 from nets.network import Network
-
-MAX_GRADIENT_NORM = 5.0
 
 
 class Learner:
     """Owns the weights under training, which go on from one iteration to the next."""
 
     def __init__(self, network: Network, settings: LearnerSettings, device: torch.device) -> None:
-        self.settings, self.device, self.steps = settings, device, 0
-        self.network = copy.deepcopy(network).to(device)
+        self.settings, self.device, self.updates = settings, device, 0
+        precision = choose_precision(settings, network, device)
+        self._dtype = torch.float64 if precision == torch.float64 else torch.float32
+        self._mixed = None if precision == self._dtype else precision
+        self._scaler = torch.GradScaler(device.type, enabled=precision == torch.float16)
+        self.network = copy.deepcopy(network).to(device, self._dtype)
         self._channels_last = network.architecture.custom is None  # a user's may call `view`
         if self._channels_last:
             self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._optimisers = build_optimisers(self.network.parameters(), settings)
-        self._bfloat16 = _has_bfloat16(device)
+        self._weights = list(self.network.parameters())
+        self._optimisers = build_optimisers(self._weights, settings)
 
     def fit(
         self,
-        replay: Replay,
-        steps: int,
+        memory: Memory,
+        updates: int,
         rng: np.random.Generator,
         stop: threading.Event,
         progress: Callable[[int], float],
     ) -> Losses:
-        """Take the steps, or at least one. `progress` gives the share of the budget at a step."""
-        self._follow_returns(replay)
+        """Make the updates, or at least one. `progress` gives the share of the budget at each."""
+        memory.rescale(self.network)
         self.network.train()
-        losses = []
-        for step in range(steps):
-            rate = learning_rate(self.settings, self.steps, progress(step))
-            losses.append(self._step(replay.draw(self.settings.batch, rng), rate))
+        sums, before = Counter[str](), self.updates
+        for update in range(updates):
+            rate = learning_rate(self.settings, self.updates, progress(update))
+            loss = self._loss(memory, memory.draw(self.settings.batch, rng))
+            self._descend(loss.total, rate)
+            sums.update({name: term.item() for name, term in loss.terms.items()})
             if stop.is_set():
                 break
         self.network.eval()
-        return Losses(*np.mean(losses, axis=0).tolist())
+        return {name: total / (self.updates - before) for name, total in sums.items()}
 
-    def measure(self, batch: Batch) -> Losses:
+    def measure(self, memory: Memory, batch: Any) -> Losses:
         self.network.eval()
         with torch.no_grad():
-            return Losses(*(float(loss) for loss in self.losses(batch)))
-
-    def losses(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        """Cross-entropy over the legal moves alone, and the squared error of scaled values."""
-        views, moves, legal, policy, targets = (torch.from_numpy(a).to(self.device) for a in batch)
-        if self._channels_last and views.ndim == 4:
-            views = views.contiguous(memory_format=torch.channels_last)
-        with torch.autocast(self.device.type, torch.bfloat16, self._bfloat16):
-            logits, values = self.network(views)
-        log_policy = logits.gather(1, moves).masked_fill(~legal, -torch.inf).log_softmax(1)
-        policy_loss = -(policy * log_policy.masked_fill(~legal, 0)).sum(1).mean()
-        return policy_loss, ((values - targets) / self.network.value_scale).square().mean()
+            return {name: term.item() for name, term in self._loss(memory, batch).terms.items()}
 
     def snapshot(self) -> Network:
-        return copy.deepcopy(self.network).cpu().eval()
+        return copy.deepcopy(self.network).to("cpu", torch.float32).eval()
 
     def roll_back(self, champion: Network) -> None:
         if self.network.fits(champion.state_dict()):
             self.network.load_state_dict(champion.state_dict())
-            self._optimisers = build_optimisers(self.network.parameters(), self.settings)
+            self._optimisers = build_optimisers(self._weights, self.settings)
 
     def state(self) -> dict[str, Any]:
         return {
             "weights": dict(self.network.state_dict()),
             "optimiser": self.settings.optimiser,
             "optimisers": [optimiser.state_dict()["state"] for optimiser in self._optimisers],
-            "steps": self.steps,
+            "updates": self.updates,
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         """Go on from a stored state, under the present settings."""
         self.network.load_state_dict(state["weights"])
         if state["optimiser"] == self.settings.optimiser:
-            self.steps = state["steps"]
+            self.updates = state["updates"]
             for optimiser, stored in zip(self._optimisers, state["optimisers"], strict=True):
                 optimiser.load_state_dict(optimiser.state_dict() | {"state": stored})
 
-    def _step(self, batch: Batch, rate: float) -> tuple[float, float]:
-        policy_loss, value_loss = self.losses(batch)
-        loss = policy_loss + self.settings.value_weight * value_loss
+    def _loss(self, memory: Memory, batch: Any) -> Loss:
+        with torch.autocast(self.device.type, self._mixed, self._mixed is not None):
+            return memory.loss(self.network, batch, self._tensor)
+
+    def _tensor(self, array: NDArray[Any]) -> Tensor:
+        dtype = self._dtype if array.dtype.kind == "f" else None
+        tensor = torch.as_tensor(array, dtype=dtype, device=self.device)
+        is_picture = self._channels_last and tensor.ndim == 4
+        return tensor.contiguous(memory_format=torch.channels_last) if is_picture else tensor
+
+    def _descend(self, loss: Tensor, rate: float) -> None:
         if not loss.isfinite():
             raise FloatingPointError(
                 "The loss is no longer a finite number. The champion is untouched. "
                 "Resume with a lower --learner.learning-rate."
             )
-        self.network.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(self.network.parameters(), MAX_GRADIENT_NORM)
+        for weight in self._weights:
+            weight.grad = None
+        self._scaler.scale(loss).backward()
+        for optimiser in self._optimisers:
+            self._scaler.unscale_(optimiser)
+        if self.settings.clip:
+            torch.nn.utils.clip_grad_norm_(self._weights, self.settings.clip, foreach=self._foreach)
         for optimiser in self._optimisers:
             for group in optimiser.param_groups:
                 group["lr"] = rate
-            optimiser.step()
-        self.steps += 1
-        return policy_loss.item(), value_loss.item()
+            self._scaler.step(optimiser)
+        self._scaler.update()
+        self.updates += 1
 
-    def _follow_returns(self, replay: Replay) -> None:
-        """A scored game's values are scaled by the returns seen, since its range says little."""
-        if self.network.scored and replay.window is not None:
-            size = np.sqrt(np.square(replay.window.value_target, dtype=np.float64).mean())
-            if size > 0:
-                self.network.value_scale.fill_(float(size))
+    @property
+    def _foreach(self) -> bool:
+        return self.device.type != "mps"
 
 
-def _has_bfloat16(device: torch.device) -> bool:
+def choose_precision(
+    settings: LearnerSettings, network: Network, device: torch.device
+) -> torch.dtype:
+    """Auto is bfloat16 where the device has it and there are convolutions, which gain from it."""
+    if settings.precision == "float64" and device.type == "mps":
+        raise InputError("MPS has no float64. Choose another --learner.precision.")
+    if settings.precision != "auto":
+        dtype: torch.dtype = getattr(torch, settings.precision)
+        return dtype
     if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return device.type == "cpu" and bool(getattr(torch.cpu, "_is_avx512_bf16_supported", bool)())
+        is_native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        is_native = device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+    convolves = any(weight.ndim == 4 for weight in network.parameters())
+    return torch.bfloat16 if is_native and convolves else torch.float32

@@ -1,32 +1,27 @@
 """The Coach: champion -> self-play -> replay -> learner -> candidate -> gate -> champion."""
 
-import math
 import time
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
 import torch
 
 import games
 from arena.gate import Verdict
 from arena.loading import GameLike
 from coach.budget import Budget, Plan
-from coach.champion import Contender, Title
+from coach.champion import Title
 from coach.closing import close
 from coach.config import Config
-from coach.defaults import default_folder, resolve, untrained_network
-from coach.episode import summarise
-from coach.examples import Examples
+from coach.defaults import default_folder
+from coach.hiring import hiring
 from coach.interrupts import stopping_gently
-from coach.learner import Learner
-from coach.preflight import check_gate, check_rules
+from coach.preflight import prepare
 from coach.records import (
     Finished,
     Games,
     Iteration,
-    Losses,
     Observer,
     Progress,
     Reason,
@@ -34,30 +29,21 @@ from coach.records import (
     Seconds,
     Started,
 )
-from coach.replay import Replay
 from coach.run import Run
-from coach.selfplay import SelfPlay
+from coach.schedules import Temperatures
+from coach.sets import Paths
 from coach.store import Store
-from games.watchdog import Stop
-from nets.backends import find_device
+from coach.tutor import Lesson, Tutor
+from games.watchdog import Stop, supervise
 
-SELFPLAY, LEARNER = 0, 1  # streams of the run's random numbers
-
-
-@dataclass(frozen=True)
-class Lesson:
-    """What one round of training made."""
-
-    candidate: Contender
-    steps: int
-    loss: Losses
-    fresh_loss: Losses
+SELFPLAY = 0  # its stream of the run's random numbers
 
 
 class Coach:
     """Learns a game into the folder `out`, or goes on with the run that is there.
 
-    `net` names a network of your own, as `my_net.py:Class`. Each observer is called with every
+    `net` names a network of your own, as `my_net.py:Class`. The learner first takes the weights
+    of the checkpoint `init`, and then fits stored `examples`. Each observer is called with every
     record of `coach.records`.
     """
 
@@ -68,35 +54,34 @@ class Coach:
         out: str | Path | None = None,
         *,
         net: str | None = None,
+        init: str | Path | None = None,
+        examples: Paths = (),
+        test_examples: Paths = (),
         observers: Iterable[Observer] = (),
     ) -> None:
         self.rules, self._net, self._observers = games.load(game), net, list(observers)
-        self._store = Store(Path(out or default_folder(self.rules)), self.rules)
-        check_rules(self.rules)
-        self.config = resolve(config or Config(), self.rules, self._store.settings())
-        self._store.check_resume(self.config, net)
-        check_gate(self.rules, self.config)
-        self._threads, self._device = self.config.threads or 1, find_device(self.config.device)
-        self._untrained = untrained_network(self.rules, self.config, net)
-        self._stop = Stop()
+        config, self._stop = config or Config(), Stop()
+        self._store = Store(Path(out or default_folder(self.rules, config)), self.rules)
+        self._setup = prepare(self._store, config, net, init, examples, test_examples)
+        self.config = self._setup.config
 
     def learn(self, *, began: float | None = None) -> Run:
         """Train until the budget is spent, counted from now or from a `time.monotonic()`.
 
         On Ctrl-C it saves everything, and then raises `KeyboardInterrupt`.
         """
-        self._stop.clear()
-        with self._store.opened(self.config, self._net), stopping_gently(self._stop):
-            self._begin(began or time.monotonic())
+        with self._running(began or time.monotonic()):
+            if self._setup.has_head_start and not self._reason_to_stop():
+                self._head_start()
             while not self._reason_to_stop() and (plan := self._budget.next_plan()):
                 start = time.monotonic()
                 if not self._play(plan):
                     break
-                played, new = self._remember()
+                played = self._remember()
                 playing = time.monotonic()
-                lesson = self._train(plan, new)
+                lesson = self._train(plan)
                 training = time.monotonic()
-                verdict = self._gate(lesson.candidate, played, plan)
+                verdict = self._gate(played, plan)
                 seconds = Seconds(playing - start, training - playing, time.monotonic() - training)
                 self._commit(played, lesson, verdict, seconds)
             self._finish()
@@ -106,125 +91,160 @@ class Coach:
         """Ask `learn`, from any thread, to save its work and return."""
         self._stop.set()
 
-    def _begin(self, began: float) -> None:
-        """Pick up whatever the folder holds."""
-        store, config, network = self._store, self.config, self._untrained
-        history = store.run.metrics()
-        self._budget = Budget(config, began, len(history))
-        self._elapsed_before = history[-1]["elapsed"] if history else 0.0
-        where = store.run.path, self._threads, str(self._device)
-        self._emit(Started(self.rules.name, network.describe(), *where, len(history)))
+    @contextmanager
+    def _running(self, began: float) -> Iterator[None]:
+        """Pick up whatever the folder holds, and hire the workers."""
+        store, config = self._store, self.config
+        blank, device = self._setup.blank, self._setup.device
+        self._stop.clear()
         torch.set_num_threads(1)
+        with (
+            hiring(self.rules, config, self._net) as hire,
+            store.opened(config, self._net),
+            stopping_gently(self._stop),
+        ):
+            history = store.run.metrics()
+            self._budget = Budget(config, began, history)
+            self._reported = min(store.shelf.total, sum(line["examples"] for line in history))
+            where = store.run.path, config.threads or 1, config.workers or 0, str(device)
+            self._emit(Started(self.rules.name, blank.describe(), *where, len(history)))
+            self._title = Title(store, config, device, blank, self._net)
+            self._candidate = champion = self._title.holder
+            self._tutor = Tutor(store, config, device, blank, champion.network)
+            self._workers = hire(champion, [config.seed, SELFPLAY, store.shelf.total])
+            self._workers.steps = self._budget.steps
+            self._workers.most_steps = config.steps or self._workers.most_steps
+            yield
 
-        self._replay = Replay(self.rules, config.replay)
-        self._replay.restore(store.examples(), store.example_count())
-        self._reported = min(self._replay.total, sum(line["examples"] for line in history))
-        self._title = Title(store, config, self._device, network, self._net)
-        self._learner = Learner(network, config.learner, self._device)
-        # Examples that the learner has yet to see: all of them, if it is a new network.
-        self._backlog = len(self._replay)
-        if (state := store.learner_state()) and network.fits(state["weights"]):
-            self._learner.restore(state)
-            self._backlog = self._replay.total - self._reported
-        else:
-            self._learner.roll_back(self._title.holder.network)
-        seed, promotions = (
-            [config.seed, SELFPLAY, self._replay.total],
-            len(store.run.checkpoints[1:]),
-        )
-        self._selfplay = SelfPlay(
-            self.rules, config, self._title.holder.evaluator, seed, promotions
+    def _head_start(self) -> None:
+        """An iteration without self-play. Given weights and examples too must pass the gate."""
+        start, setup, lesson, stop = time.monotonic(), self._setup, Lesson(), Stop(self._stop)
+        if setup.init is not None:
+            self._tutor.roll_back(setup.init)
+        if (examples := setup.examples) is not None:
+            seconds, tutor = self._budget.head_start_seconds(), self._tutor
+
+            def study() -> Lesson:
+                torch.set_num_threads(self.config.threads or 1)
+                return tutor.study(examples, setup.tests, stop, seconds, self._training_progress)
+
+            [lesson] = supervise([study], stop)
+        self._nominate()
+        training = time.monotonic()
+        verdict = self._gate(None, Plan(0, is_last=True))
+        self._commit(
+            None, lesson, verdict, Seconds(0, training - start, time.monotonic() - training)
         )
 
     def _play(self, plan: Plan) -> bool:
-        """Whether self-play yielded anything to learn from, with time left to do so."""
+        """Whether there is anything to learn from, with time left to do so."""
+        if self.config.is_offline:
+            return True
+        workers, schedule = self._workers, self.config.selfplay.schedule
+        workers.terms.trust = self._title.trust
+        if schedule is not None:
+            workers.terms.temperature = Temperatures(schedule).at(
+                self._budget.progress(0), workers.steps
+            )
 
         def progress(examples: int) -> None:
             self._emit(Progress("self-play", examples, plan.examples))
 
-        self._selfplay.play(plan.examples, Stop(self._stop, plan.play_until), progress)
-        self._selfplay.play(1, Stop(self._stop, plan.train_until), progress)  # slow games run late
-        return self._selfplay.examples > 0 and not self._stop.is_set()
+        workers.play(plan.examples, Stop(self._stop, plan.play_until), progress)
+        workers.play(1, Stop(self._stop, plan.train_until), progress)  # slow games run late
+        return workers.examples > 0 and not self._stop.is_set()
 
-    def _remember(self) -> tuple[Games, int]:
+    def _remember(self) -> Games | None:
         """Move the finished games into a shard and into the replay window."""
-        episodes = self._selfplay.take()
-        examples = Examples.join([episode.examples for episode in episodes])
-        champion = self._title.holder.iteration
-        self._store.add_examples(examples, champion, self.config.replay.compression)
-        self._replay.add(examples)
-        return summarise(episodes, examples), len(examples)
+        if not self._workers.examples:
+            return None
+        table, outcomes = self._workers.take()
+        self._tutor.remember(table)
+        for outcome in outcomes if self.config.is_muzero else ():
+            self._emit(outcome)
+        return Games.of(outcomes, table)
 
-    def _train(self, plan: Plan, new: int) -> Lesson:
+    def _train(self, plan: Plan) -> Lesson:
         """Make the next candidate on half of the cores, while the other half plays on."""
-        iteration, settings, learner = self._budget.done + 1, self.config.learner, self._learner
-        steps = math.ceil(settings.reuse * (new + self._backlog) / settings.batch)
-        rng = np.random.default_rng([self.config.seed, LEARNER, iteration])
-        cores = max(1, self._threads // 2) if self._device.type == "cpu" else 1
-        stop, steps_before, self._backlog = Stop(self._stop), learner.steps, 0
+        if self.config.collect_only:
+            return Lesson()
+        on_cpu, budget = self._setup.device.type == "cpu", self._budget
+        cores, stop = max(1, (self.config.threads or 1) // 2) if on_cpu else 1, Stop(self._stop)
 
-        def progress(step: int) -> float:
-            self._emit(Progress("training", step + 1, steps))
-            return self._budget.progress(step / steps)
+        def progress(done: int, updates: int) -> float:
+            self._training_progress(done, updates)
+            return budget.progress(done / updates)
 
-        def lesson() -> Lesson:
+        def teach() -> Lesson:
             torch.set_num_threads(cores)
-            fresh_loss = learner.measure(self._replay.draw(512, rng, newest=new))
-            loss = learner.fit(self._replay, steps, rng, Stop(stop, plan.train_until), progress)
-            torch.set_num_threads(1)
-            self._store.save_learner(learner.state())
-            observations = self._replay.draw(256, rng).observations
-            candidate = self._title.contender(iteration, learner.snapshot(), observations)
-            return Lesson(candidate, learner.steps - steps_before, loss, fresh_loss)
+            latest, until = self._candidate.evaluator, Stop(stop, plan.train_until)
+            lesson = self._tutor.teach(budget.done + 1, latest, plan.examples, until, progress)
+            self._nominate()
+            return lesson
 
-        return self._selfplay.play_during(lesson, cores, 0 if plan.is_last else plan.examples, stop)
+        meanwhile = 0 if plan.is_last or self.config.is_offline else plan.examples
+        return self._workers.play_during(teach, cores, meanwhile, stop)
 
-    def _gate(self, candidate: Contender, played: Games, plan: Plan) -> Verdict:
-        stop = Stop(self._stop, self._budget.deadline)
-        verdict = self._title.contest(candidate, played, plan.is_last, stop, self._emit)
+    def _nominate(self) -> None:
+        torch.set_num_threads(1)
+        iteration, network = self._budget.done + 1, self._tutor.learner.snapshot()
+        observations = self._tutor.observations(iteration)
+        self._candidate = self._title.contender(iteration, network, observations)
+
+    def _gate(self, played: Games | None, plan: Plan) -> Verdict:
+        candidate, title = self._candidate, self._title
+        if candidate.iteration <= self._budget.done:  # a run that only collects makes none
+            return Verdict(accepted=False, decided=False)
+        stop, umpire = Stop(self._stop, self._budget.deadline), self._workers.umpire
+        verdict = title.contest(candidate, played, plan.is_last, umpire, stop, self._emit)
         if verdict.accepted:
-            self._selfplay.use(candidate.evaluator)
+            self._workers.use(candidate)
         elif verdict.decided and self.config.gate.roll_back:
-            self._learner.roll_back(self._title.holder.network)
-            self._store.save_learner(self._learner.state())
+            self._tutor.roll_back(title.holder.network)
         return verdict
 
-    def _commit(self, played: Games, lesson: Lesson, verdict: Verdict, seconds: Seconds) -> None:
+    def _commit(
+        self, played: Games | None, lesson: Lesson, verdict: Verdict, seconds: Seconds
+    ) -> None:
+        memory, budget = self._tutor.memory, self._budget
         record = Iteration(
-            iteration=lesson.candidate.iteration,
+            iteration=budget.done + 1,
             accepted=verdict.accepted,
-            examples=self._replay.total - self._reported,
-            window=len(self._replay),
+            examples=memory.total - self._reported,
+            steps=self._workers.steps,
+            window=len(memory),
             games=played,
-            steps=lesson.steps,
-            loss=lesson.loss,
-            fresh_loss=lesson.fresh_loss,
+            **vars(lesson),
             gate=verdict,
-            backend=self._title.server.in_use,
+            backend=self._candidate.backend,
             seconds=seconds,
-            elapsed=self._elapsed_before + time.monotonic() - self._budget.began,
+            elapsed=budget.elapsed(),
         )
         self._store.commit(record)
-        self._budget.note(record)
-        self._reported = self._replay.total
+        budget.note(record)
+        self._reported = memory.total
         self._emit(record)
 
     def _reason_to_stop(self) -> Reason | None:
-        if self._stop.is_set():
-            return "interrupted"
-        if self._title.rejections == self.config.gate.patience:
-            return "rejections"
-        return "iterations" if self._budget.has_all_iterations else None
+        reasons: dict[Reason, bool] = {
+            "interrupted": self._stop.is_set(),
+            "workers": self._workers.are_lost,
+            "rejections": self._title.rejections == self.config.gate.patience,
+            "iterations": self._budget.has_all_iterations,
+            "steps": self._workers.steps >= self._workers.most_steps and not self._workers.examples,
+        }
+        return next((reason for reason, holds in reasons.items() if holds), None)
 
     def _finish(self) -> None:
-        if self._selfplay.examples:
-            self._remember()
-        reason, stop = (
-            self._reason_to_stop() or "minutes",
-            Stop(self._stop, self._budget.closing_ends()),
-        )
-        strength = close(self._store.run, self.rules, self._net, self._threads, stop)
+        reason = self._reason_to_stop() or "minutes"
+        self._workers.close()
+        self._remember()
+        stop, threads = Stop(self._stop, self._budget.closing_ends()), self.config.threads or 1
+        strength = close(self._store.run, self.rules, self._net, threads, stop)
         self._emit(Finished(reason, self._budget.done, self._title.holder.iteration, strength))
+
+    def _training_progress(self, done: int, updates: int) -> None:
+        self._emit(Progress("training", done + 1, updates))
 
     def _emit(self, record: Record) -> None:
         for observer in self._observers:

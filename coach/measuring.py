@@ -29,13 +29,13 @@ def measure(run: Run, tournament: Tournament, stop: Stop) -> None:
         return Stop(stop, time.monotonic() + share * seconds)
 
     try:
-        for pairing in headline(spread):
+        for pairing in filter(tournament.can_play, headline(spread)):
             pacer.fill([pairing], HEADLINE_GAMES, 0.2 * seconds, within(0.4))
         pacer.fill(bare_check(spread), 2 * HEADLINE_GAMES, 0.05 * seconds, within(0.2))
         _keep_sample(run, tournament, spread[-1], within(0.1))
         if tournament.games((spread[-1], YARDSTICK)):  # or the yardstick is too slow for this game
             pacer.fill([(spread[-1].bare, YARDSTICK)], HEADLINE_GAMES, 0.05 * seconds, within(0.1))
-        pairings = curves(spread, [YARDSTICK, RANDOM])
+        pairings = list(filter(tournament.can_play, curves(spread, [YARDSTICK, RANDOM])))
         for games in (HEADLINE_GAMES // 2, HEADLINE_GAMES, MOST_GAMES):
             pacer.fill(pairings, games, stop.at - time.monotonic(), stop)
     finally:
@@ -43,10 +43,13 @@ def measure(run: Run, tournament: Tournament, stop: Stop) -> None:
 
 
 def _game_seconds(metrics: list[dict[str, Any]]) -> float:
-    """A first guess at a game's cost: more than in self-play, whose batches are fuller."""
+    """A first guess at a game's cost, from the gate's games or else from self-play's."""
     recent = metrics[-5:]
+    if gated := sum(line["gate"]["games"] for line in recent):
+        return float(max(1.5 * sum(line["seconds"]["gate"] for line in recent) / gated, 1e-3))
     seconds = sum(line["seconds"]["selfplay"] + line["seconds"]["training"] for line in recent)
-    return float(max(1.5 * seconds / sum(line["games"]["count"] for line in recent), 1e-3))
+    games = sum(line["games"]["count"] for line in recent if line["games"])
+    return float(max(1.5 * seconds / max(games, 1), 1e-3))
 
 
 def _keep_sample(run: Run, tournament: Tournament, champion: Entrant, stop: Stop) -> None:

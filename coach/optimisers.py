@@ -8,16 +8,17 @@ import torch
 from torch import Tensor
 
 from coach.config import LearnerSettings
+from coach.schedules import RATES
 
 PEAK_RATES = {"muon": 8e-3, "adam": 3e-3, "sgd": 3e-2}
-WARM_UP_STEPS = 10
-FINAL_SHARE = 0.02  # of the peak rate
+WARM_UP_UPDATES = 10
+LEAST_SHARE = 0.01  # of the peak rate
 
 
-def learning_rate(settings: LearnerSettings, steps_taken: int, progress: float) -> float:
-    """Flat for the first half of the budget, then falling in a line."""
+def learning_rate(settings: LearnerSettings, updates_made: int, progress: float) -> float:
     peak = settings.learning_rate or PEAK_RATES[settings.optimiser]
-    return peak * min((steps_taken + 1) / WARM_UP_STEPS, 1.0, max(2 * (1 - progress), FINAL_SHARE))
+    share = max(RATES[settings.schedule](progress), LEAST_SHARE)
+    return peak * min((updates_made + 1) / WARM_UP_UPDATES, share)
 
 
 def build_optimisers(

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
 
+import numpy as np
+
 from arena.gate import Verdict
 from arena.scores import Standing
+from coach.examples import Table
 
-Reason: TypeAlias = Literal["minutes", "iterations", "rejections", "interrupted"]
-
-
-@dataclass(frozen=True)
-class Losses:
-    policy: float
-    value: float
+Reason: TypeAlias = Literal[
+    "minutes", "iterations", "steps", "rejections", "workers", "interrupted"
+]
+Losses: TypeAlias = dict[str, float]  # policy and value; in MuZero also reward, consistency, turn
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Started:
     network: str
     out: Path
     threads: int
+    actors: int  # on Ray; 0 if not, or if as many as it has cores
     device: str
     iterations_before: int
 
@@ -35,6 +36,18 @@ class Progress:
 
 
 @dataclass(frozen=True)
+class Outcome:
+    """One game of self-play. MuZero's loop reports each."""
+
+    results: list[float]  # by seat
+    length: int  # in moves, with chance and the random opening
+    steps: int  # the moves that a search chose
+    capped: bool
+    mean_value: float  # by the search, for the first seat
+    seconds: float  # from its start to its end, shared with the other games in flight
+
+
+@dataclass(frozen=True)
 class Games:
     """The self-play of one iteration."""
 
@@ -43,6 +56,16 @@ class Games:
     mean_length: float
     mean_results: list[float]  # by seat
     distinct_share: float  # of its examples' observations
+
+    @classmethod
+    def of(cls, outcomes: list[Outcome], table: Table) -> "Games":
+        return cls(
+            count=len(outcomes),
+            capped=sum(outcome.capped for outcome in outcomes),
+            mean_length=float(np.mean([outcome.length for outcome in outcomes])),
+            mean_results=np.mean([outcome.results for outcome in outcomes], axis=0).tolist(),
+            distinct_share=len({hash(view.tobytes()) for view in table.observation}) / len(table),
+        )
 
 
 @dataclass(frozen=True)
@@ -63,11 +86,13 @@ class Iteration:
     iteration: int
     accepted: bool
     examples: int  # new in this iteration
+    steps: int  # of self-play, in the whole run so far; the gate counts its own
     window: int
-    games: Games
-    steps: int
-    loss: Losses  # the mean over the training steps
-    fresh_loss: Losses  # on the new examples, before any was trained on
+    games: Games | None  # None offline, and for the first fit of given weights or examples
+    updates: int
+    reanalysed: int  # steps
+    loss: Losses  # the mean over the updates
+    fresh_loss: Losses  # on examples that were not yet trained on
     gate: Verdict
     backend: str
     seconds: Seconds
@@ -91,5 +116,5 @@ class Finished:
     strength: list[Strength]
 
 
-Record: TypeAlias = Started | Progress | Iteration | Finished
+Record: TypeAlias = Started | Progress | Outcome | Iteration | Finished
 Observer: TypeAlias = Callable[[Record], object]

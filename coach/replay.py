@@ -1,16 +1,21 @@
-"""The window of recent examples, and the batches drawn from it."""
+"""AlphaZero's memory: the newest share of all examples, within a budget of memory."""
 
 import logging
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
-from coach.config import ReplaySettings
+from coach.config import Config
 from coach.examples import Examples
+from coach.memory import Loss, Memory, ToTensor, padded_policies
+from coach.shards import Shard
+from coach.shelf import Shelf
 from games import Rules
+from nets.alphazero import AlphaZeroNetwork
 
 log = logging.getLogger("zerocoach")
 
@@ -23,78 +28,88 @@ class Batch(NamedTuple):
     values: NDArray[np.float32]  # (batch, players), the mover's first
 
 
-class Replay:
-    """The newest share of all examples, within a budget of memory."""
+class Replay(Memory):
+    window: Examples | None
 
-    def __init__(self, rules: Rules, settings: ReplaySettings) -> None:
-        self.rules, self.settings = rules, settings
-        self.total = 0  # examples ever added
-        self.window: Examples | None = None
-        self._cut_by_memory = False
-        self._first_move = np.zeros(0, np.int64)
-        self._cells, self._moves = symmetry_tables(rules)
+    def __init__(self, rules: Rules, config: Config) -> None:
+        super().__init__(rules)
+        self._settings, self._learner = config.replay, config.learner
+        self._borrowed, self._cut_by_memory = 0, False
 
-    def __len__(self) -> int:
-        return 0 if self.window is None else len(self.window)
+    def add(self, played: Examples) -> None:
+        self.total += len(played)
+        self._keep([played], len(played))
 
-    def add(self, examples: Examples) -> None:
-        self.total += len(examples)
-        self._keep([examples] if self.window is None else [self.window, examples], len(examples))
+    def borrow(self, shards: Iterable[Shard]) -> None:
+        """All of them at first. They then leave the window as its own old examples would."""
+        parts: list[Any] = []
+        for shard in shards:
+            parts.append(shard.table)
+            self._borrowed += len(shard.table)
+            if self._is_too_much(parts):
+                self._keep(parts, self._borrowed)
+                parts = []
+        self._keep(parts, self._borrowed)
 
-    def restore(self, newest_first: Iterable[Examples], total: int) -> None:
-        """Fill the window from stored shards, reading no more of them than it holds."""
-        self.total = total
-        parts: list[Examples] = []
-        for examples in newest_first:
-            parts.insert(0, examples)
-            full = sum(part.nbytes for part in parts) > self.settings.memory_mb * 2**20
-            if full or sum(map(len, parts)) >= self.settings.window * total:
+    def restore(self, shelf: Shelf, state: dict[str, Any]) -> None:
+        self.total, parts = shelf.total, list[Any]()
+        for shard in shelf.newest_first():
+            parts.insert(0, shard.table)
+            if self._is_too_much(parts) or sum(map(len, parts)) >= self._wanted():
                 break
         if parts:
             self._keep(parts, len(parts[-1]))
 
     def draw(self, size: int, rng: np.random.Generator, newest: int | None = None) -> Batch:
-        """A batch from the window, or from its newest part, each row under a random symmetry."""
         window, players = self.window, self.rules.players
         assert window is not None
         rows = rng.integers(max(len(window) - newest, 0) if newest else 0, len(window), size)
         turns = rng.integers(len(self._cells), size=size)
-        flat = window.observation[rows].reshape(size, -1)
-        observations = np.take_along_axis(flat, self._cells[turns], axis=1).astype(np.float32)
-        columns = np.arange(window.move_count[rows].max())
-        legal = columns < window.move_count[rows, None]
-        places = self._first_move[rows, None] + columns * legal
+        moves, legal, policy = padded_policies(window, self._first_moves, rows)
         seats = (window.mover[rows, None] + np.arange(players)) % players
+        values = window.value_target[rows[:, None], seats]
         return Batch(
-            observations=observations.reshape(size, *self.rules.observation_shape),
-            moves=self._moves[turns[:, None], window.moves[places]],
-            legal=legal,
-            policy=window.policy[places].astype(np.float32) * legal,
-            values=window.value_target[rows[:, None], seats],
+            self._turned(rows, turns), self._moves[turns[:, None], moves], legal, policy, values
         )
 
-    def _keep(self, parts: list[Examples], at_least: int) -> None:
+    def loss(self, network: AlphaZeroNetwork, batch: Batch, tensor: ToTensor) -> Loss:
+        """Cross-entropy over the legal moves alone, and the squared error of scaled values."""
+        views, moves, legal, policy, targets = map(tensor, batch)
+        logits, values = network(views)
+        log_policy = logits.gather(1, moves).masked_fill(~legal, -torch.inf).log_softmax(1)
+        policy_loss = -(policy * log_policy.masked_fill(~legal, 0)).sum(1).mean()
+        value_loss = ((values - targets) / network.value_scale).square().mean()
+        total = policy_loss + self._learner.value_weight * value_loss
+        return Loss(total, {"policy": policy_loss, "value": value_loss})
+
+    def updates_for(self, rows: int) -> int:
+        return math.ceil(self._learner.reuse * rows / self._learner.batch)
+
+    def rescale(self, network: AlphaZeroNetwork) -> None:
+        """A scored game's values are scaled by the returns seen, since its range says little."""
+        if network.scored and self.window is not None:
+            size = np.sqrt(np.square(self.window.value_target, dtype=np.float64).mean())
+            if size > 0:
+                network.value_scale.fill_(float(size))
+
+    def _wanted(self) -> int:
+        return math.ceil(self._settings.window * (self.total + self._borrowed))
+
+    def _is_too_much(self, parts: list[Examples]) -> bool:
+        return sum(part.nbytes for part in parts) > self._settings.memory_mb * 2**20
+
+    def _keep(self, new: list[Examples], at_least: int) -> None:
+        parts = new if self.window is None else [self.window, *new]
         count, size = sum(map(len, parts)), sum(part.nbytes for part in parts)
-        wanted = min(count, max(at_least, math.ceil(self.settings.window * self.total)))
-        fitting = max(1, int(self.settings.memory_mb * 2**20 * count / size))
+        wanted = min(count, max(at_least, self._wanted()))
+        fitting = max(1, int(self._settings.memory_mb * 2**20 * count / size))
         if fitting < wanted and not self._cut_by_memory:
             self._cut_by_memory = True
             log.warning(
                 "The replay window is cut to %d examples by its budget of %g MB. "
                 "Raise --replay.memory-mb to keep more.",
                 fitting,
-                self.settings.memory_mb,
+                self._settings.memory_mb,
             )
         self.window = Examples.join(parts).newest(min(wanted, fitting))
-        self._first_move = self.window.move_count.cumsum() - self.window.move_count
-
-
-def symmetry_tables(rules: Rules) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """For the identity and each symmetry: where each number of the observation comes from,
-    and where each move goes."""
-    numbers, actions = np.arange(math.prod(rules.observation_shape)), np.arange(rules.actions)
-    cells, moves = [numbers], [actions]
-    for symmetry in rules.symmetries:
-        cells.append(numbers.reshape(-1, len(symmetry.cells))[:, symmetry.cells].ravel())
-        moves.append(np.concatenate([np.argsort(symmetry.moves), actions[len(symmetry.moves) :]]))
-    return np.array(cells), np.array(moves)
+        self._first_moves = self.window.first_moves()

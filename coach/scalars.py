@@ -2,20 +2,18 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict
-from importlib.util import find_spec
 from typing import Any
 
 from coach.records import Finished, Iteration, Record, Started
 from coach.run import Run
-from games import InputError
+from games.errors import require_extra
 
 
 class TensorBoard:
     """An observer of the Coach. Each number of `metrics.jsonl` is a scalar, by iteration."""
 
     def __init__(self) -> None:
-        if find_spec("tensorboard") is None:
-            raise InputError("--tensorboard needs an extra: pip install tensorboard")
+        require_extra("tensorboard", "--tensorboard", "tensorboard")
 
     def __call__(self, record: Record) -> None:
         if isinstance(record, Started):
@@ -40,6 +38,8 @@ class TensorBoard:
         for tag, number in _numbers(line):
             if tag not in ("version", "iteration"):
                 self._writer.add_scalar(tag, number, step)
+        if (games := line.get("games")) and len(games["mean_results"]) == 1:
+            self._writer.add_scalar("return by steps", games["mean_results"][0], line["steps"])
         self._writer.flush()
 
 

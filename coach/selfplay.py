@@ -7,74 +7,48 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TypeVar
 
+from arena.match import play_rounds
+from arena.scores import Round
 from arena.workers import pool_size
 from coach.config import Config
 from coach.episode import Episode, play_episode
+from coach.workers import Contender, Workers
 from games import Rules
 from games.watchdog import Stop, supervise
 from mcts.pool import Pool, Task
-from mcts.request import Evaluator
 from mcts.search import Search
 
 T = TypeVar("T")
 
-# Targets that lean on an untrained champion's values teach nothing about the early moves of a long
-# game. No candidate would then pass the gate, so those values would never improve.
-PROMOTIONS_TO_TRUST = 4
 
+class Threads(Workers):
+    """They play only when asked to."""
 
-class SelfPlay:
-    """Plays only when asked to, and keeps the finished games until they are taken."""
-
-    def __init__(
-        self,
-        rules: Rules,
-        config: Config,
-        evaluator: Evaluator,
-        seed: list[int],
-        promotions: int = 0,
-    ) -> None:
-        self._promotions = promotions
-        self._searches = [
-            Search(rules, config.search, evaluator) for _ in range(config.threads or 1)
+    def __init__(self, rules: Rules, config: Config, champion: Contender, seed: list[int]) -> None:
+        super().__init__()
+        self.terms.champion, self._settings = champion.iteration, config.selfplay
+        self.count = config.threads or 1
+        threads = range(self.count)
+        self._searches = [Search(rules, config.search, champion.evaluator) for _ in threads]
+        self.games_in_flight = pool_size(config.search.sims, config.selfplay.parallel_games or 1)
+        self._pools = [
+            Pool(self._episodes(search, [*seed, worker]), self.games_in_flight)
+            for worker, search in enumerate(self._searches)
         ]
-        size = self.games_per_thread = pool_size(
-            config.search.sims, config.selfplay.parallel_games or 1
-        )
 
-        def episodes(worker: int) -> Iterator[Task[Episode]]:
-            for number in itertools.count():
-                trust = min(1.0, self._promotions / PROMOTIONS_TO_TRUST)
-                yield play_episode(
-                    self._searches[worker], config.selfplay, [*seed, worker, number], trust
-                )
-
-        self._pools = [Pool(episodes(worker), size) for worker in range(len(self._searches))]
-        self._lock = threading.Lock()
-        self._episodes: list[Episode] = []
-        self.examples = 0  # in those episodes
-
-    def use(self, evaluator: Evaluator) -> None:
-        """Play on with a new champion."""
-        self._promotions += 1
+    def use(self, champion: Contender) -> None:
+        self.terms.champion = champion.iteration
         for search in self._searches:
-            search.use(evaluator)
-
-    def counts(self) -> Counter[str]:
-        """The work of all searches so far."""
-        return sum((search.counts for search in self._searches), Counter())
+            search.use(champion.evaluator)
 
     def play(self, examples: int, stop: threading.Event, progress: Callable[[int], object]) -> None:
-        """Play on every thread until so many examples are ready."""
         halt = Stop(stop)
-        supervise(
-            [partial(self._work, pool, examples, halt, progress) for pool in self._pools], halt
-        )
+        jobs = [partial(self._work, pool, examples, halt, progress) for pool in self._pools]
+        supervise(jobs, halt)
 
     def play_during(
         self, job: Callable[[], T], cores: int, examples: int, stop: threading.Event
     ) -> T:
-        """Run a job that needs some cores, and play on the rest until it is done."""
         self._pools = self._pools[cores:] + self._pools[:cores]  # take turns, or games go stale
         halt, results = Stop(stop), []
 
@@ -87,9 +61,23 @@ class SelfPlay:
         supervise(jobs, stop)
         return results[0]
 
-    def take(self) -> list[Episode]:
-        episodes, self._episodes, self.examples = self._episodes, [], 0
-        return episodes
+    def umpire(self, candidate: Contender, champion: Contender) -> Callable[..., list[Round]]:
+        return play_rounds
+
+    def counts(self) -> Counter[str]:
+        return sum((search.counts for search in self._searches), Counter())
+
+    def _episodes(self, search: Search, seed: list[int]) -> Iterator[Task[Episode]]:
+        for number in itertools.takewhile(
+            lambda _: self.steps < self.most_steps, itertools.count()
+        ):
+            yield play_episode(search, self._settings, [*seed, number], self.terms, self._may_step)
+
+    def _may_step(self) -> bool:
+        with self._lock:
+            may = self.steps < self.most_steps
+            self.steps += may
+        return may
 
     def _work(
         self,
@@ -98,12 +86,16 @@ class SelfPlay:
         halt: threading.Event,
         progress: Callable[[int], object] = lambda examples: None,
     ) -> None:
-        if self.examples >= examples:
+        if self._has_enough(examples):
             return
-        for episode in pool.run(halt):
+        for table, outcome in pool.run(halt):
             with self._lock:
-                self._episodes.append(episode)
-                self.examples += len(episode.examples)
+                if outcome.steps:
+                    self._keep(table, [outcome])
                 progress(self.examples)
-                if self.examples >= examples:
+                if self._has_enough(examples):
                     halt.set()
+
+    def _has_enough(self, examples: int) -> bool:
+        """At the limit on steps, the games in flight are cut short, and all are kept."""
+        return self.examples >= examples and self.steps < self.most_steps

@@ -19,12 +19,13 @@ from filelock import FileLock, Timeout
 
 from coach.config import Config
 from coach.configfile import read_config, to_toml
-from coach.examples import Examples
 from coach.records import Iteration
 from coach.run import VERSION, Run
+from coach.shelf import Shelf
 from games import InputError, Rules
-from nets.checkpoint import Checkpoint, GameCard
-from nets.files import TEMPORARY, write_whole
+from nets.cards import GameCard
+from nets.checkpoint import Checkpoint
+from nets.files import TEMPORARY, Damaged, write_whole
 from nets.network import custom_source
 from nets.tensorfile import load_tensors, save_tensors
 
@@ -39,12 +40,13 @@ class Store:
 
     def __init__(self, path: Path, rules: Rules) -> None:
         self.run, self.rules = Run(path), rules
+        self.game, self.shelf = GameCard.of(rules), Shelf(path / "examples")
         self._learner_file = path / "learner.pt"
         self.card: dict[str, Any] = {}
         if self.run.exists():
             self.card = self.run.card()
             GameCard(**self.card["game"]).require(rules, path)
-        elif path.exists() and not (path.is_dir() and all(map(_is_litter, path.iterdir()))):
+        elif path.exists() and not (path.is_dir() and all(map(is_litter, path.iterdir()))):
             raise InputError(f"{path} holds something that is not a run. Choose another --out.")
 
     def settings(self) -> dict[str, Any]:
@@ -55,11 +57,12 @@ class Store:
     def check_resume(self, config: Config, net: str | None) -> None:
         if not self.card:
             return
-        if self.card["seed"] != config.seed:
-            raise InputError(
-                f"{self.run.path} was started with seed {self.card['seed']}, and cannot resume "
-                f"with seed {config.seed}. Choose another --out."
-            )
+        for name in ("seed", "algorithm"):
+            if self.card[name] != getattr(config, name):
+                raise InputError(
+                    f"{self.run.path} was started with {name} {self.card[name]}, and cannot resume "
+                    f"with {name} {getattr(config, name)}. Choose another --out."
+                )
         if champion := self.champion():
             champion.network(self.rules, net)  # raises if `net` is missing, or no longer fits
         if self.card["game"]["fingerprint"] != self.rules.fingerprint:
@@ -74,14 +77,7 @@ class Store:
     def opened(self, config: Config, net: str | None) -> Iterator[None]:
         """Make the folder if need be, and keep other runs out of it."""
         path = self.run.path
-        try:
-            path.mkdir(parents=True, exist_ok=True)
-            lock = FileLock(path / LOCK, timeout=0).acquire()
-        except Timeout:
-            raise InputError(f"Another run is training in {path} right now.") from None
-        except OSError as error:
-            raise InputError(f"Cannot write to {path}: {error.strerror}.") from None
-        with lock:
+        with locked(path):
             self._describe(config, net)
             done = len(self.run.metrics())
             unfinished = [file for file in self.run.checkpoints if int(file.stem) == done + 1]
@@ -103,22 +99,16 @@ class Store:
             champion.save(path)
         write_whole(self.run.best, path.read_bytes())
 
-    def add_examples(self, examples: Examples, champion: int, level: int) -> None:
-        """Shards are named by their order and their count of examples."""
-        number = max((int(shard.stem.partition("-")[0]) for shard in self.run.shards), default=0)
-        about = {"game": asdict(GameCard.of(self.rules)), "champion": champion}
-        name = f"{number + 1:06}-{len(examples)}.zlib"
-        write_whole(self.run.path / "examples" / name, examples.pack(about, level))
-
-    def example_count(self) -> int:
-        return sum(int(shard.stem.partition("-")[2]) for shard in self.run.shards)
-
-    def examples(self) -> Iterator[Examples]:
-        """The shards, newest first."""
-        return map(Examples.read, reversed(self.run.shards))
-
-    def learner_state(self) -> dict[str, Any] | None:
-        return load_tensors(self._learner_file, "learner") if self._learner_file.exists() else None
+    def learner_state(self) -> dict[str, Any]:
+        """Nothing if it is missing or damaged: the champion and the shards can stand in for it."""
+        try:
+            return (
+                load_tensors(self._learner_file, "learner") if self._learner_file.exists() else {}
+            )
+        except Damaged as error:
+            aside = self._learner_file.replace(self._learner_file.with_suffix(".pt.damaged"))
+            log.warning("%s It is now %s, and the champion's weights stand in.", error, aside.name)
+            return {}
 
     def save_learner(self, state: dict[str, Any]) -> None:
         save_tensors(self._learner_file, "learner", state)
@@ -130,8 +120,9 @@ class Store:
         )
 
     def _describe(self, config: Config, net: str | None) -> None:
-        path, game = self.run.path, asdict(GameCard.of(self.rules))
+        path, game = self.run.path, asdict(self.game)
         card = {"version": VERSION, "game": game, "seed": config.seed, "net": net}
+        card["algorithm"] = config.algorithm
         write_whole(
             path / "run.json", json.dumps(card | {"made_with": _versions()}, indent=2).encode()
         )
@@ -140,6 +131,20 @@ class Store:
             (path / folder).mkdir(exist_ok=True)
         for source in filter(None, (self.rules.source, net and custom_source(net)[0])):
             _keep_copy(Path(source), path / "sources")
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """The system holds the lock for the process, so a dead one's is never in the way."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(folder / LOCK, timeout=0).acquire()
+    except Timeout:
+        raise InputError(f"Another run is training in {folder} right now.") from None
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
+    with lock:
+        yield
 
 
 def _keep_copy(source: Path, folder: Path) -> None:
@@ -151,7 +156,7 @@ def _keep_copy(source: Path, folder: Path) -> None:
     write_whole(copy, text)
 
 
-def _is_litter(path: Path) -> bool:
+def is_litter(path: Path) -> bool:
     return path.name == LOCK or path.name.endswith(TEMPORARY)
 
 

@@ -2,7 +2,9 @@
 
 import codecs
 import re
+import tomllib
 from pathlib import Path
+from typing import Any
 
 from games import InputError
 
@@ -20,3 +22,10 @@ def read_text(path: Path) -> str:
         text = data.decode("cp1252", errors="replace")
     text = re.sub(r"\r\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " ")
     return re.sub(r"(?m)^```\w*$", "", text)  # a fence, copied along from Markdown
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from importlib.util import find_spec
 
 
 class InputError(ValueError):
@@ -16,3 +17,10 @@ def nearest(word: str, choices: Iterable[str]) -> str:
     """A sentence to append that suggests the closest choice, or nothing if none is close."""
     close = difflib.get_close_matches(word.lower(), list(choices), n=1)
     return f" Did you mean {close[0]}?" if close else ""
+
+
+def require_extra(extra: str, feature: str, *modules: str) -> None:
+    """Fail with the command that installs whichever of an extra's modules are missing."""
+    packages = {"PIL": "pillow", "pygame": "pygame-ce", "pyspiel": "open_spiel"}
+    if missing := [packages.get(name, name) for name in modules if find_spec(name) is None]:
+        raise InputError(f"{feature} needs the extra [{extra}]: pip install {' '.join(missing)}")

@@ -16,14 +16,14 @@ from games.native import NativeRules
 from games.rules import Rules
 from games.userfiles import find_class, import_file
 
-_ADAPTERS = ("azg", "openspiel")
+_ADAPTERS = ("azg", "gym", "openspiel")
 _FILE = re.compile(r"(?P<path>.+\.py)(?::(?P<name>\w+))?(?::(?P<parameters>.*))?", re.DOTALL)
 
 
 def load(game: str | Path | Game | Rules) -> Rules:
     """Load `connect4`, `othello:size=6`, `my_game.py`, `my_game.py:Class:size=5` or a `Game`.
 
-    `openspiel:` and `azg:` name the games of other frameworks.
+    `openspiel:`, `azg:` and `gym:` name the games of other frameworks.
     """
     if isinstance(game, Rules):
         return game
@@ -42,6 +42,20 @@ def load(game: str | Path | Game | Rules) -> Rules:
         rules.trusted = True
     rules.compile()
     return rules
+
+
+def imports_nothing(spec: str) -> bool:
+    """Whether loading a game runs no code but ours and its framework's."""
+    prefix, _, rest = spec.partition(":")
+    if prefix == "gym":
+        return ":" not in gym_name(rest)
+    return ".py" not in spec and prefix in (*bundled_names(), "openspiel")
+
+
+def gym_name(text: str) -> str:
+    """`my_module:MyEnv-v0` of `my_module:MyEnv-v0:bins=9`."""
+    head, equals, _ = text.partition("=")
+    return head.rpartition(":")[0] if equals else text
 
 
 def bundled_names() -> list[str]:
@@ -124,7 +138,7 @@ def _from_instance(game: Game) -> NativeRules:
     shown = {key: getattr(game, key, default) for key, default in defaults.items()}
     given = {key: value for key, value in shown.items() if type(value) in (bool, int, float, str)}
     name = stem.lstrip("_") if is_bundled else kind.__name__
-    rules = NativeRules(game, _full_name(name, given, defaults))
+    rules = NativeRules(game, full_name(name, given, defaults))
     rules.trusted = is_bundled
     if not is_bundled and (file := getattr(module, "__file__", None)) and Path(file).is_file():
         rules.source, rules.spec = Path(file), f"{file}:{rules.name}"
@@ -146,10 +160,16 @@ def _build(game: type[Game], name: str, text: str) -> NativeRules:
     except Exception as error:
         kind = "" if isinstance(error, ValueError) else f"{type(error).__name__}: "
         raise InputError(f"{name}: {kind}{error}") from error
-    return NativeRules(instance, _full_name(name, given, defaults))
+    return NativeRules(instance, full_name(name, given, defaults))
 
 
-def _full_name(name: str, given: dict[str, Any], defaults: dict[str, Any]) -> str:
+def folder_name(name: str) -> str:
+    """`othello:size=6` as `othello-size-6`."""
+    return re.sub(r"[^\w.]+", "-", name).strip("-.")
+
+
+def full_name(name: str, given: dict[str, Any], defaults: dict[str, Any]) -> str:
+    """A game's name, with the parameters that differ from their defaults."""
     changed = [
         f"{key}={str(value).lower() if isinstance(value, bool) else repr(value)}"
         for key, value in sorted(given.items())

@@ -61,7 +61,8 @@ class NativeRules(Rules):
         except NotCompilable as reason:
             self._entries, self.compiled = self._interpreted, None
             log.warning(
-                "%s runs interpreted, so its search is 10 to 100 times slower and uses one core. "
+                "%s runs interpreted, so its search is 10 to 100 times slower and uses one core, "
+                "unless --ray local gives it a process for each. "
                 "numba could not compile %s",
                 self.name,
                 reason,

@@ -98,6 +98,9 @@ class Rules(ABC):
     defaults: Mapping[str, Any] = {}
     version = 1
     compiled: Any = None  # the rules as numba functions, if a kernel can call them
+    environment = False  # a position can be played from only once, so only MuZero can search
+    frames = 1  # stacked along the observation's first axis
+    action_table: Sequence[Sequence[float]] = ()  # what each move is, in an environment's terms
 
     @abstractmethod
     def _start(self) -> Any: ...
@@ -127,6 +130,10 @@ class Rules(ABC):
 
     @abstractmethod
     def _key(self, state: Any) -> Hashable: ...
+
+    def _is_cut(self, state: Any) -> bool:
+        """Whether a limit of the game's own ends it here, as `max_moves` would."""
+        return False
 
     def _move_name(self, state: Any, move: int) -> str:
         return str(move)
@@ -180,6 +187,9 @@ class Rules(ABC):
             move = position.moves[rng.integers(len(position.moves))]
             position, moves = self.roll(self.play(position, move), rng), moves - 1
         return position
+
+    def abandon(self, position: Position) -> None:  # noqa: B027
+        """Say that a game will not go on, so that an environment can serve another."""
 
     def winning_move(self, position: Position) -> int:
         """The index of a move that ends the game with the mover's best result, or -1."""
@@ -270,7 +280,7 @@ class Rules(ABC):
         over = self._ask(position, self._is_over, state)
         if over or self.scored:
             position.results = self._ask(position, self._results, state)
-        position.capped = not over and position.ply >= self.max_moves
+        position.capped = not over and (position.ply >= self.max_moves or self._is_cut(state))
         if over or position.capped:
             return position
         position.mover = self._ask(position, self._mover, state)

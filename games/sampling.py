@@ -25,7 +25,16 @@ class Sample:
 
 @lru_cache(maxsize=8)
 def sample(rules: Rules) -> Sample:
-    return supervised(lambda: _sample(rules))
+    return _first_looks(rules) if rules.environment else supervised(lambda: _sample(rules))
+
+
+def _first_looks(rules: Rules) -> Sample:
+    """An environment's steps are counted, and may be dear, so it is only reset."""
+    views = []
+    for seed in range(8):
+        views.append(rules.observe(position := rules.play(rules.start(), seed)))
+        rules.abandon(position)
+    return Sample(rules.max_moves - 1, True, False, 1.0, np.stack(views))
 
 
 def _sample(rules: Rules) -> Sample:

@@ -21,6 +21,7 @@ from mcts.cache import Cache
 from mcts.dice import draw_index, uniform
 from mcts.jit import array_helper, helper, kernel
 from mcts.phases import evaluate, expand, looks_for_wins, next_ply, select
+from mcts.request import Request
 from mcts.tree import EVALUATE, EXPAND, NONE, ROOT, SELECT, Constants, Forest, Tree, grown, tree_at
 
 STEPS = 64  # for each tree in one call, which keeps calls short even if nothing needs a network
@@ -180,8 +181,8 @@ class CompiledExpander:
     def resize(self, trees: int, slots: int) -> None:
         self.states = grown(self.states, trees, slots)
 
-    def plant(self, t: int, position: Position) -> None:
-        self.states[t, ROOT], self.roots[t] = position.state, position
+    def plant(self, t: int, request: Request) -> None:
+        self.states[t, ROOT], self.roots[t] = request.position.state, request.position
 
     def load_kernels(self, forest: Forest, c: Constants, batch: Batch, cache: Cache) -> None:
         advance(forest, c, batch, cache, self.packed, self.states, self.trail)  # all trees are idle

@@ -12,6 +12,7 @@ from mcts.cache import Cache
 from mcts.dice import draw_index, uniform
 from mcts.jit import kernel
 from mcts.phases import evaluate, expand, looks_for_wins, select
+from mcts.request import Request
 from mcts.tree import (
     CRAMPED,
     EVALUATE,
@@ -67,8 +68,8 @@ class InterpretedExpander:
     def resize(self, trees: int, slots: int) -> None:
         """Lists grow by themselves."""
 
-    def plant(self, t: int, position: Position) -> None:
-        self.positions[t], self.sampled[t] = [position], {}
+    def plant(self, t: int, request: Request) -> None:
+        self.positions[t], self.sampled[t] = [request.position], {}
 
     def load_kernels(self, forest: Forest, c: Constants, batch: Batch, cache: Cache) -> None:
         """The kernels check the phase, so on an idle tree they do nothing."""

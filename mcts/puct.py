@@ -9,6 +9,14 @@ from mcts.tree import NONE, ROOT, UCT, Constants, Records, Tree, q_value, value_
 
 ROOT_TEMPERATURE = 1.1  # flattens the root's prior before noise is mixed in
 UCT_EXPLORATION = 2.0
+MUZERO_BASE = 19652
+
+
+@helper
+def reach_after(visits: int, c: Constants) -> float:
+    """What multiplies the prior. In MuZero's form the constant grows slowly with the visits."""
+    growth = math.log((visits + MUZERO_BASE + 1) / MUZERO_BASE) if c.learned else 0.0
+    return (c.exploration + growth) * math.sqrt(visits + 0.01)
 
 
 @helper
@@ -21,7 +29,7 @@ def choose_edge(tree: Tree, c: Constants, slot: int) -> int:
             total += tree.nodes[tree.edges[edge].child].visits
             prior_tried += tree.edges[edge].prior
     untried_q = tree.value[slot, node.mover] / unit - c.first_play_urgency * math.sqrt(prior_tried)
-    reach = c.exploration * math.sqrt(total + 0.01)
+    reach = reach_after(total, c)
     forcing = c.forced_playouts and slot == ROOT and tree.head.noisy != 0
 
     best, best_score = NONE, -math.inf
@@ -75,7 +83,7 @@ def prune_forced_visits(
     total = 0
     for move in root:
         total += move.visits
-    reach = c.exploration * math.sqrt(total + 0.01)
+    reach = reach_after(total, c)
     bar = root[best].q / unit + reach * edges[best].prior / (1 + root[best].visits)
     for i in range(len(root)):
         if i != best and root[i].visits and root[i].q / unit < bar:

@@ -2,18 +2,29 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from games import InputError, Position, Rules
 
-Evaluator: TypeAlias = Callable[[NDArray[np.float32]], tuple[NDArray[Any], NDArray[Any]]]
+Evaluator: TypeAlias = Callable[..., tuple[NDArray[Any], ...]]
 """Observations (batch, ...) to logits (batch, actions) and values (batch, players).
 
 The values are the returns still to come, for the mover first and then for each later seat.
 """
+
+
+@runtime_checkable
+class Model(Protocol):
+    """An evaluator that also returns latents (batch, numbers), and can go on from them."""
+
+    def step(self, latents: NDArray[Any], moves: NDArray[Any]) -> tuple[NDArray[Any], ...]:
+        """The next logits, values and latents; then rewards and turns, both (batch, players).
+
+        Rewards start with the seat that moved. Turns peak at how many seats on the next mover is.
+        """
 
 
 class Request(NamedTuple):
@@ -21,6 +32,7 @@ class Request(NamedTuple):
     sims: int
     rng: np.random.Generator  # the search's own, never the one that rolls the real dice
     explore: bool = False  # add noise at the root, as self-play does
+    observation: NDArray[Any] | None = None  # for a model, if the position has no state
 
 
 def require_decision(rules: Rules, position: Position) -> None:

@@ -4,16 +4,18 @@ import math
 import time
 from collections import Counter
 from collections.abc import Callable
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
-from games import Position, Rules
+from games import InputError, Rules
 from mcts.batch import Batch, answer, empty_batch
 from mcts.cache import Cache, empty_cache
 from mcts.compiled import CompiledExpander
 from mcts.interpreted import InterpretedExpander
-from mcts.request import Analysis, Evaluator, Request, require_decision
+from mcts.latent import LatentExpander
+from mcts.request import Analysis, Evaluator, Model, Request, require_decision
 from mcts.settings import SearchSettings
 from mcts.tree import (
     CRAMPED,
@@ -42,7 +44,7 @@ class Expander(Protocol):
 
     def resize(self, trees: int, slots: int) -> None: ...
 
-    def plant(self, t: int, position: Position) -> None: ...
+    def plant(self, t: int, request: Request) -> None: ...
 
     def load_kernels(self, forest: Forest, c: Constants, batch: Batch, cache: Cache) -> None: ...
 
@@ -54,13 +56,11 @@ class Search:
 
     def __init__(self, rules: Rules, settings: SearchSettings, evaluator: Evaluator | None) -> None:
         self.rules, self.settings, self.evaluator = rules, settings, evaluator
-        self.counts: Counter[str] = Counter()  # sims, evals, hits, batches, tree_ns, network_ns
-        self._constants = _constants(rules, settings, playouts=evaluator is None)
-        self._expander: Expander = (CompiledExpander if rules.compiled else InterpretedExpander)(
-            rules
-        )
+        self.counts: Counter[str] = Counter()  # sims, evals, hits, batches, search_ns, network_ns
+        self._constants = _constants(rules, settings, evaluator)
+        self._expander = self._choose_expander()
         self._forest = empty_forest(rules.players)
-        self._cache = empty_cache(settings.cache_mb if evaluator else 0)
+        self._cache = self._new_cache()
         self._running: dict[int, tuple[Request, Callable[[Analysis], None]]] = {}  # by tree
         self._free: list[int] = []
         self._grow(trees=1, slots=64, edges=256)
@@ -84,7 +84,7 @@ class Search:
     def use(self, evaluator: Evaluator) -> None:
         """Change evaluators, and forget all that the old one said, in the trees too."""
         self.evaluator = evaluator
-        self._cache = empty_cache(self.settings.cache_mb)
+        self._cache = self._new_cache()
         for t, (request, _) in self._running.items():
             self._plant(t, request)
 
@@ -93,13 +93,24 @@ class Search:
         with np.errstate(over="ignore"):  # hashes wrap round, also when kernels run in Python
             began = time.perf_counter_ns()
             self._expander.advance(self._forest, self._constants, self._batch, self._cache)
-            self.counts["tree_ns"] += time.perf_counter_ns() - began
             self._evaluate()
+            self.counts["search_ns"] += time.perf_counter_ns() - began
         phases = self._forest.head["phase"]
         if (phases == CRAMPED).any():
             self._make_room()
         for t in np.flatnonzero(phases == DONE).tolist():
             self._finish(t)
+
+    def _choose_expander(self) -> Expander:
+        if self._constants.learned:
+            return LatentExpander(self.rules, self._consult, self._imagine)
+        if self.rules.environment:
+            raise InputError(f"{self.rules.name} cannot be copied, so only MuZero can search it.")
+        return (CompiledExpander if self.rules.compiled else InterpretedExpander)(self.rules)
+
+    def _new_cache(self) -> Cache:
+        has_use = not (self._constants.playouts or self._constants.learned)
+        return empty_cache(self.settings.cache_mb * has_use)
 
     def _load_kernels(self) -> None:
         """Compile now, so that no clock takes it for searching, nor the watchdog for a hang."""
@@ -123,17 +134,30 @@ class Search:
             noise[:] = rng.gumbel(size=count)
         else:
             noise[:] = rng.dirichlet(np.full(count, settings.noise_concentration / count))
-        self._expander.plant(t, request.position)
+        self._expander.plant(t, request)
 
     def _evaluate(self) -> None:
         rows, hits = self._batch.tally[0].item()
         self.counts["hits"] += hits
         self._batch.tally["hits"] = 0
-        if rows == 0 or self.evaluator is None:
+        if rows == 0:
             return
         observations = self._batch.observations[:rows].reshape(rows, *self.rules.observation_shape)
-        began = time.perf_counter_ns()
-        logits, values = (np.ascontiguousarray(a, np.float32) for a in self.evaluator(observations))
+        logits, values = self._consult(observations)
+        answer(self._forest, self._constants, self._batch, self._cache, logits, values)
+
+    def _consult(self, observations: NDArray[np.float32]) -> tuple[NDArray[np.float32], ...]:
+        assert self.evaluator is not None
+        return self._call(self.evaluator, observations)
+
+    def _imagine(self, *latents_and_moves: NDArray[Any]) -> tuple[NDArray[np.float32], ...]:
+        model: Any = self.evaluator
+        return self._call(model.step, *latents_and_moves)
+
+    def _call(self, function: Evaluator, *inputs: NDArray[Any]) -> tuple[NDArray[np.float32], ...]:
+        began, rows = time.perf_counter_ns(), len(inputs[0])
+        answers = tuple(np.ascontiguousarray(array, np.float32) for array in function(*inputs))
+        logits, values = answers[:2]
         self.counts["network_ns"] += time.perf_counter_ns() - began
         self.counts["evals"] += rows
         self.counts["batches"] += 1
@@ -142,7 +166,7 @@ class Search:
             raise ValueError(f"the evaluator returned the shapes {logits.shape} and {values.shape}")
         if not (np.isfinite(logits).all() and np.isfinite(values).all()):
             raise FloatingPointError("the network returned a number that is not finite")
-        answer(self._forest, self._constants, self._batch, self._cache, logits, values)
+        return answers
 
     def _finish(self, t: int) -> None:
         forest, (request, then) = self._forest, self._running.pop(t)
@@ -180,8 +204,9 @@ class Search:
         self._batch = empty_batch(len(self._forest.head), math.prod(self.rules.observation_shape))
 
 
-def _constants(rules: Rules, settings: SearchSettings, playouts: bool) -> Constants:
+def _constants(rules: Rules, settings: SearchSettings, evaluator: Evaluator | None) -> Constants:
     worst, best = (-math.inf, math.inf) if rules.scored else map(float, rules.result_range)
     shared = settings.model_dump(include=set(Constants._fields))
     shared |= {"scored": bool(rules.scored), "max_moves": int(rules.max_moves)}
-    return Constants(**shared, worst=worst, best=best, playouts=playouts)
+    shared |= {"playouts": evaluator is None, "learned": isinstance(evaluator, Model)}
+    return Constants(**shared, worst=worst, best=best)

@@ -32,6 +32,8 @@ class SearchSettings(Section):
     """Gumbel: how many moves are tried at the root."""
     gumbel_scale: float = Field(default=0.2, gt=0)
     """Gumbel: how much the values found count against the prior. 1 in games of chance."""
+    children: int = Field(default=0, ge=0)
+    """MuZero: below the root, try only so many moves, drawn by their priors. 0 is all."""
     solver: bool = True
     """Prove wins, draws and losses, and play by the proofs."""
     lookahead: bool = True

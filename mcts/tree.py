@@ -12,6 +12,7 @@ Floats: TypeAlias = NDArray[np.float64]
 
 NONE = -1
 ROOT = 0
+MODEL_NOISE = 0.02  # as a share of the value
 
 # What a tree needs next. CRAMPED is EXPAND, once the arrays have grown.
 IDLE, SELECT, EXPAND, CRAMPED, EVALUATE, DONE = range(6)
@@ -87,6 +88,8 @@ class Constants(NamedTuple):
     best: float
     scored: bool
     max_moves: int
+    children: int  # the most moves at a learned node below the root, or 0
+    learned: bool  # a model stands in for the rules
     playouts: bool  # evaluate by playing on at random, not by asking the evaluator
 
 
@@ -145,4 +148,6 @@ def value_unit(tree: Tree, c: Constants) -> float:
     if not c.scored:
         return (c.best - c.worst) / 2
     spread = float(tree.head.highest - tree.head.lowest)
+    if c.learned:  # a tiny spread is the model's noise, which must not count as a difference
+        spread = max(spread, MODEL_NOISE * abs(float(tree.head.highest)))
     return spread if spread > 0 else 1.0

@@ -4,7 +4,8 @@ import copy
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TypeAlias
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
 import onnxruntime
@@ -12,10 +13,21 @@ import torch
 from numpy.typing import NDArray
 
 from games import InputError
-from nets.export import INPUT
 
 Array: TypeAlias = NDArray[np.float32]
-Evaluator: TypeAlias = Callable[[Array], tuple[Array, Array]]  # observations -> logits, values
+Arrays: TypeAlias = tuple[NDArray[Any], ...]
+Evaluator: TypeAlias = Callable[..., Arrays]  # a batch of each input -> one of each output
+
+
+@dataclass(frozen=True)
+class Planner:
+    """The evaluator of a MuZero model: called on observations, and stepped on latents."""
+
+    root: Evaluator
+    step: Evaluator
+
+    def __call__(self, observations: Array) -> Arrays:
+        return self.root(observations)
 
 
 def find_device(name: str) -> torch.device:
@@ -44,29 +56,26 @@ class OnnxLanes:
         options.log_severity_level = 4  # failures are raised
         options.enable_mem_pattern = False  # it would plan afresh for every size of batch
         self.session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self._inputs = [tensor.name for tensor in self.session.get_inputs()]
+        self._outputs = [tensor.name for tensor in self.session.get_outputs()]
 
-    def __call__(self, observations: Array) -> tuple[Array, Array]:
-        rows = len(observations)
-        if rows == 1:  # a lone row takes other kernels, which round differently
-            observations = observations[[0, 0]]
-        logits, values = self.session.run(None, {INPUT: observations})
-        return logits[:rows], values[:rows]
+    def __call__(self, *inputs: NDArray[Any]) -> Arrays:
+        if len(inputs[0]) == 1:  # a lone row takes other kernels, which round differently
+            return tuple(output[:1] for output in self(*(each[[0, 0]] for each in inputs)))
+        return tuple(self.session.run(self._outputs, dict(zip(self._inputs, inputs, strict=True))))
 
 
 class TorchLanes:
     """A frozen copy of a network in torch, in half precision if asked."""
 
     def __init__(self, network: torch.nn.Module, device: torch.device, half: bool = False) -> None:
-        self.network, self.device, self.half = (
-            copy.deepcopy(network).to(device).eval(),
-            device,
-            half,
-        )
+        self.network = copy.deepcopy(network).to(device).eval()
+        self.device, self.half = device, half
 
-    def __call__(self, observations: Array) -> tuple[Array, Array]:
+    def __call__(self, *inputs: NDArray[Any]) -> Arrays:
         with torch.inference_mode(), torch.autocast(self.device.type, torch.half, self.half):
-            logits, values = self.network(torch.from_numpy(observations).to(self.device))
-        return logits.cpu().numpy(), values.cpu().numpy()
+            outputs = self.network(*(torch.from_numpy(each).to(self.device) for each in inputs))
+        return tuple(output.cpu().numpy() for output in outputs)
 
 
 class Merged:
@@ -77,13 +86,13 @@ class Merged:
 
     def __init__(self, evaluator: Evaluator) -> None:
         self.evaluator = evaluator
-        self._waiting: list[tuple[Array, Future[tuple[Array, Array]]]] = []
+        self._waiting: list[tuple[Arrays, Future[Arrays]]] = []
         self._queue, self._device = threading.Lock(), threading.Lock()
 
-    def __call__(self, observations: Array) -> tuple[Array, Array]:
-        answer: Future[tuple[Array, Array]] = Future()
+    def __call__(self, *inputs: NDArray[Any]) -> Arrays:
+        answer: Future[Arrays] = Future()
         with self._queue:
-            self._waiting.append((observations, answer))
+            self._waiting.append((inputs, answer))
         with self._device:
             if not answer.done():
                 self._serve_all()
@@ -93,12 +102,16 @@ class Merged:
         with self._queue:
             waiting, self._waiting = self._waiting, []
         try:
-            logits, values = self.evaluator(np.concatenate([batch for batch, _ in waiting]))
+            outputs = self.evaluator(*joined([inputs for inputs, _ in waiting]))
         except Exception as error:
             for _, answer in waiting:
                 answer.set_exception(error)
             return
         start = 0
-        for batch, answer in waiting:
-            rows = slice(start, start := start + len(batch))
-            answer.set_result((logits[rows], values[rows]))
+        for inputs, answer in waiting:
+            rows = slice(start, start := start + len(inputs[0]))
+            answer.set_result(tuple(output[rows] for output in outputs))
+
+
+def joined(batches: list[Arrays]) -> Arrays:
+    return tuple(np.concatenate(parts) for parts in zip(*batches, strict=True))

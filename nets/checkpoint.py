@@ -7,39 +7,16 @@ from typing import Any
 from torch import Tensor
 
 from games import InputError, Rules
+from nets.alphazero import AlphaZeroNetwork
+from nets.cards import GameCard
+from nets.muzero import MuZeroNetwork
 from nets.network import Architecture, Network
 from nets.tensorfile import load_tensors, save_tensors
 
 
-@dataclass(frozen=True)
-class GameCard:
-    """Which game something was made for."""
-
-    name: str
-    spec: str
-    version: int
-    fingerprint: str
-    players: int
-    actions: int
-    observation_shape: list[int]
-
-    @classmethod
-    def of(cls, rules: Rules) -> "GameCard":
-        shape = [int(length) for length in rules.observation_shape]
-        sizes = int(rules.players), int(rules.actions), shape
-        return cls(rules.name, rules.spec, int(rules.version), rules.fingerprint, *sizes)
-
-    def require(self, rules: Rules, owner: Path) -> None:
-        """Refuse another game, or rules that have changed beyond what a network can follow."""
-        now = asdict(self.of(rules))
-        if self.name != rules.name:
-            raise InputError(f"{owner} is for the game {self.name}, not {rules.name}.")
-        for fact in ("version", "players", "actions", "observation_shape"):
-            if getattr(self, fact) != now[fact]:
-                raise InputError(
-                    f"{owner} is for {self.name} with {fact} {getattr(self, fact)}, "
-                    f"but the rules now have {now[fact]}."
-                )
+def build_network(rules: Rules, architecture: Architecture) -> Network:
+    kind = MuZeroNetwork if architecture.algorithm == "muzero" else AlphaZeroNetwork
+    return kind(rules, architecture)
 
 
 @dataclass(frozen=True)
@@ -69,7 +46,7 @@ class Checkpoint:
         )
 
     def save(self, path: Path) -> None:
-        contents = {"algorithm": "alphazero", **asdict(self)}
+        contents = asdict(self)
         del contents["path"]
         save_tensors(path, "checkpoint", contents)
 
@@ -84,7 +61,7 @@ class Checkpoint:
                     f"name it. Add: --net {architecture.custom}"
                 )
             architecture = replace(architecture, custom=net)
-        network = Network(rules, architecture)
+        network = build_network(rules, architecture)
         try:
             network.load_state_dict(self.weights)
         except RuntimeError as error:

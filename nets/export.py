@@ -8,59 +8,58 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
 import onnx
 import torch
-from numpy.typing import NDArray
 
-INPUT, OUTPUTS = "observations", ["logits", "values"]
+from nets.network import Part
+
 WEIGHTED = ("Conv", "Gemm", "MatMul")
 
 
-def to_onnx(network: torch.nn.Module, observations: NDArray[np.float32]) -> bytes:
-    """The graph of a network on the CPU, for a batch of any size."""
-    example = (torch.from_numpy(observations[[0, 0]]),)
+def to_onnx(part: Part) -> bytes:
+    """The graph of a part on the CPU, for a batch of any size."""
+    example = tuple(torch.from_numpy(each[[0, 0]]) for each in part.inputs.values())
     with _quiet():
         try:
-            return _traced(network, example)
+            return _traced(part, example)
         except Exception:
-            return _captured(network, example)
+            return _captured(part, example)
 
 
-def _traced(network: torch.nn.Module, example: tuple[torch.Tensor]) -> bytes:
+def _traced(part: Part, example: tuple[torch.Tensor, ...]) -> bytes:
     """torch's older exporter takes a twentieth of a second, and its successor several seconds."""
     buffer = io.BytesIO()
     torch.onnx.export(
-        network,
+        part.module,
         example,
         buffer,  # type: ignore[arg-type]
         dynamo=False,
-        input_names=[INPUT],
-        output_names=OUTPUTS,
-        dynamic_axes={name: {0: "batch"} for name in (INPUT, *OUTPUTS)},
+        input_names=list(part.inputs),
+        output_names=list(part.outputs),
+        dynamic_axes={name: {0: "batch"} for name in (*part.inputs, *part.outputs)},
     )
     return buffer.getvalue()
 
 
-def _captured(network: torch.nn.Module, example: tuple[torch.Tensor]) -> bytes:
+def _captured(part: Part, example: tuple[torch.Tensor, ...]) -> bytes:
     program = torch.onnx.export(
-        network,
+        part.module,
         example,
-        input_names=[INPUT],
-        output_names=OUTPUTS,
-        dynamic_shapes=({0: torch.export.Dim("batch")},),
+        input_names=list(part.inputs),
+        output_names=list(part.outputs),
+        dynamic_shapes=({0: torch.export.Dim("batch")},) * len(example),
         verbose=False,
     )
     assert program is not None
     return bytes(program.model_proto.SerializeToString())
 
 
-def quantised(graph: bytes, observations: NDArray[np.float32]) -> bytes:
-    """The graph in int8, calibrated on these observations. Its last layers stay in float32."""
+def quantised(graph: bytes, part: Part) -> bytes:
+    """The graph in int8, calibrated on the part's examples. Its last layers stay in float32."""
     from onnxruntime.quantization import QuantFormat, QuantType, quantize_static
 
     class Calibration:
-        batches = iter([{INPUT: observations}])
+        batches = iter([part.inputs])
 
         def get_next(self) -> object:
             return next(self.batches, None)

@@ -8,6 +8,10 @@ from games import InputError
 TEMPORARY = ".partial"
 
 
+class Damaged(InputError):
+    """A stored file is not as it was written."""
+
+
 def write_whole(path: Path, data: bytes) -> None:
     temporary = path.with_name(f".{path.name}.{os.getpid()}{TEMPORARY}")
     try:

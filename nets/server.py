@@ -9,9 +9,9 @@ from functools import cache
 import numpy as np
 import torch
 
-from nets.backends import Array, Evaluator, Merged, OnnxLanes, TorchLanes
+from nets.backends import Array, Arrays, Evaluator, Merged, OnnxLanes, Planner, TorchLanes, joined
 from nets.export import quantised, to_onnx
-from nets.network import Network
+from nets.network import Network, Part
 from nets.settings import Backend
 
 log = logging.getLogger("zerocoach")
@@ -34,10 +34,16 @@ class Server:
     def serve(self, network: Network, observations: Array) -> Evaluator:
         """An evaluator for the present weights, calibrated and checked on these observations."""
         network = copy.deepcopy(network).cpu().eval()
+        unit = float(network.value_scale)
+        evaluators = [self._serve(part, unit) for part in network.parts(observations)]
+        return Planner(*evaluators) if evaluators[1:] else evaluators[0]
+
+    def _serve(self, part: Part, unit: float) -> Evaluator:
+        network, graph = part.module, cache(lambda: to_onnx(part))
         reference = TorchLanes(network, torch.device("cpu"))
-        graph = cache(lambda: to_onnx(network, observations))
+        batch = tuple(each[np.arange(64) % len(each)] for each in part.inputs.values())
         builders: dict[str, Callable[[], Evaluator]] = {
-            "int8": lambda: OnnxLanes(quantised(graph(), observations)),
+            "int8": lambda: OnnxLanes(quantised(graph(), part)),
             "float32": lambda: OnnxLanes(graph()),
             "float16": lambda: Merged(TorchLanes(network, self.device, half=True)),
         }
@@ -45,7 +51,7 @@ class Server:
         def attempt(name: str) -> Evaluator | None:
             try:
                 evaluator = builders[name]()
-                _compare(evaluator, reference, observations, float(network.value_scale))
+                _compare(evaluator, reference, batch, unit)
             except Exception as error:
                 self._warn(name, error)
                 return None
@@ -56,7 +62,6 @@ class Server:
                 continue
             undecided = name == "int8" and self.backend == "auto" and self._measure
             if undecided and (plain := attempt("float32")):
-                batch = observations[np.arange(64) % len(observations)]
                 gains = rate(evaluator, batch) > INT8_MUST_GAIN * rate(plain, batch)
                 name = self.backend = "int8" if gains else "float32"
                 evaluator = evaluator if gains else plain
@@ -78,28 +83,26 @@ class Server:
             log.warning("%s inference failed (%s), so the next back end takes over.", name, reason)
 
 
-def rate(evaluator: Evaluator, batch: Array, seconds: float = 0.03) -> float:
+def rate(evaluator: Evaluator, batch: Arrays, seconds: float = 0.03) -> float:
     """Evaluations a second, by the quickest call, which other programs disturb least."""
-    evaluator(batch)
+    evaluator(*batch)
     times: list[float] = []
     while len(times) < 3 or sum(times) < seconds:
         began = time.perf_counter()
-        evaluator(batch)
+        evaluator(*batch)
         times.append(time.perf_counter() - began)
-    return len(batch) / min(times)
+    return len(batch[0]) / min(times)
 
 
-def _compare(evaluator: Evaluator, reference: Evaluator, observations: Array, unit: float) -> None:
+def _compare(evaluator: Evaluator, reference: Evaluator, batch: Arrays, unit: float) -> None:
     """Raise if an evaluator strays from torch, in batches of 1, 7 or 64."""
-    rows = observations[np.arange(64) % len(observations)]
-    true_logits, true_values = (torch.from_numpy(array) for array in reference(rows))
+    true_logits, *true_rest = reference(*batch)
+    true_log_policy = torch.from_numpy(true_logits).log_softmax(1)
     for size in (1, 7, 64):
-        answers = [evaluator(rows[start : start + size]) for start in range(0, len(rows), size)]
-        logits, values = (
-            torch.from_numpy(np.concatenate(part)) for part in zip(*answers, strict=True)
-        )
-        true_log_policy = true_logits.log_softmax(1)
-        kl = (true_log_policy.exp() * (true_log_policy - logits.log_softmax(1))).sum(1).mean()
-        error = (values - true_values).abs().mean() / unit
+        cuts = [slice(start, start + size) for start in range(0, len(true_logits), size)]
+        logits, *rest = joined([evaluator(*(each[cut] for each in batch)) for cut in cuts])
+        log_policy = torch.from_numpy(logits).log_softmax(1)
+        kl = (true_log_policy.exp() * (true_log_policy - log_policy)).sum(1).mean()
+        error = np.max([np.abs(a - b).mean() for a, b in zip(rest, true_rest, strict=True)]) / unit
         if not (kl <= MAX_POLICY_KL and error <= MAX_VALUE_ERROR):
             raise ValueError(f"it strays from torch: policy KL {kl:.3f}, value error {error:.3f}")

@@ -7,6 +7,7 @@ from pydantic import Field
 from games.settings import Section
 
 Backend: TypeAlias = Literal["auto", "int8", "float32", "torch"]
+Family: TypeAlias = Literal["mlp", "lstm", "transformer", "resnet", "resnet_lstm"]
 
 
 class NetworkSettings(Section):
@@ -15,6 +16,10 @@ class NetworkSettings(Section):
     width: int | None = Field(default=None, ge=1, le=4096)
     """Channels, or hidden units. By default it follows the game and the time budget."""
     depth: int | None = Field(default=None, ge=0, le=100)
-    """Residual blocks. By default it follows the game and the time budget."""
+    """Residual blocks, or MuZero's layers. By default it follows the game and the time budget."""
+    family: Family | None = None
+    """MuZero: the kind of model. By default resnet for pictures and larger boards, else mlp."""
+    latent: int | None = Field(default=None, ge=2, le=4096)
+    """MuZero: the numbers in a latent, or in a resnet its channels."""
     backend: Backend = "auto"
     """What answers the search: onnxruntime in int8 or float32, or torch. Auto measures."""

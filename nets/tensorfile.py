@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from games import InputError
-from nets.files import refuse_newer, write_whole
+from nets.files import Damaged, refuse_newer, write_whole
 
 VERSION = 1
 
@@ -29,12 +29,12 @@ def load_tensors(path: Path, kind: str) -> dict[str, Any]:
     except PermissionError:
         raise
     except Exception as error:
-        raise InputError(f"{path} is damaged, or is not a zerocoach {kind}.") from error
+        raise Damaged(f"{path} is damaged, or is not a zerocoach {kind}.") from error
     if contents.get("format") != f"zerocoach {kind}" or type(contents.get("version")) is not int:
         raise InputError(f"{path} is not a zerocoach {kind}.")
     refuse_newer(path, contents["version"], VERSION)
     if contents.pop("checksum", None) != _checksum(contents):
-        raise InputError(f"{path} is damaged: its checksum does not match.")
+        raise Damaged(f"{path} is damaged: its checksum does not match.")
     return contents
 
 

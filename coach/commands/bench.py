@@ -32,6 +32,10 @@ class Arguments(OutputOptions):
     """What runs the network."""
     parallel_games: int | None = None
     """Games in flight on each thread. By default as in training."""
+    ray: Annotated[str | None, arg(metavar="local|ADDRESS")] = None
+    """Play on Ray's actors instead of threads."""
+    workers: int | None = None
+    """Those actors. By default one for each core."""
     device: str = "auto"
     """Where the network runs: auto, cpu, cuda or mps."""
 
@@ -44,6 +48,8 @@ def run(arguments: Arguments) -> None:
         {
             "threads": arguments.threads,
             "device": arguments.device,
+            "ray": arguments.ray,
+            "workers": arguments.workers,
             "search": {"sims": arguments.sims},
             "network": {name: flags[name] for name in ("width", "depth", "backend")},
             "selfplay": {"parallel_games": arguments.parallel_games},

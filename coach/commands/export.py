@@ -25,14 +25,19 @@ def run(arguments: Arguments) -> None:
 
     from arena.loading import checkpoint_of, game_of
     from nets.files import write_whole
-    from nets.portable import portable_model
+    from nets.portable import portable_models
 
     if (checkpoint := checkpoint_of(arguments.player)) is None:
         raise InputError(f"{arguments.player} has no network. Export a checkpoint or a run folder.")
-    model = portable_model(checkpoint, game_of([arguments.player], arguments.game), arguments.net)
+    rules = game_of([arguments.player], arguments.game)
+    models = portable_models(checkpoint, rules, arguments.net)
     out = arguments.out or checkpoint.path.with_suffix(".onnx")
+    paths = {"onnx": out} | ({"step_onnx": out.with_suffix(".step.onnx")} if models[1:] else {})
     try:
-        write_whole(out, model)
+        for path, model in zip(paths.values(), models, strict=True):
+            write_whole(path, model)
     except OSError as error:
         raise InputError(f"Cannot write {out}: {error.strerror}.") from None
-    arguments.show(f"Wrote {out}", {"onnx": str(out)})
+    arguments.show(
+        f"Wrote {' and '.join(map(str, paths.values()))}", {k: str(v) for k, v in paths.items()}
+    )

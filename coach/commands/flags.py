@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from tyro.conf import arg
 
+from coach.config import Config
 from games.settings import Section
 
 
@@ -24,6 +25,9 @@ def as_flags(section: type[Section]) -> type:
             described = arg(help=setting.description, help_behavior_hint=hint)
             fields.append((name, Annotated[kind, described], field(default=setting.default)))
     return make_dataclass(section.__name__, fields, namespace={"__doc__": section.__doc__})
+
+
+Settings: Any = as_flags(Config)
 
 
 def typed_settings(flags: Any, words: Sequence[str]) -> dict[str, Any]:

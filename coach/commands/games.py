@@ -1,4 +1,5 @@
 import inspect
+import textwrap
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -6,7 +7,7 @@ import numpy as np
 from tyro.conf import Positional, arg
 
 from coach.commands.options import OutputOptions
-from games import load
+from games import InputError, load
 from games.loading import (
     bundled_class,
     bundled_names,
@@ -42,7 +43,16 @@ def _list(arguments: Arguments) -> None:
         spelled = ",".join(f"{key}={str(value).lower()}" for key, value in parameters.items())
         lines.append(f"{f'{name}:{spelled}'.rstrip(':'):33}{summary}")
     lines.append("\nParameters are shown with their defaults. Your own game is named by its file.")
-    arguments.show("\n".join(lines), {"games": entries})
+    try:
+        from games.adapters.gym import environment_names
+    except InputError as error:
+        environments = []
+        lines.append(f"\n{error}")
+    else:
+        environments = [f"gym:{name}" for name in environment_names()]
+        lines.append("\nGymnasium's environments, of which some need packages of their own:")
+        lines += textwrap.wrap(" ".join(environments), 100, break_on_hyphens=False)
+    arguments.show("\n".join(lines), {"games": entries, "environments": environments})
 
 
 def _describe(arguments: Arguments, spec: str) -> None:
@@ -55,6 +65,8 @@ def _describe(arguments: Arguments, spec: str) -> None:
         "symmetries": len(rules.symmetries),
         "compiled": rules.compiled is not None,
     }
+    if spaces := getattr(rules, "spaces", None):
+        facts |= {"observation_space": str(spaces[0]), "action_space": str(spaces[1])}
     board = supervised(lambda: rules.draw(rules.roll(rules.start(), np.random.default_rng(0))))
     lines = [f"{name.replace('_', ' '):19}{value}" for name, value in facts.items()]
     arguments.show("\n".join([*lines, "", board]), facts)

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated
 
 from tyro.conf import FlagCreatePairsOff, arg
 
-from arena.settings import DEFAULT_SIMS
 from games import InputError, Rules
 from games.watchdog import usable_cores
 
@@ -43,8 +42,8 @@ class PlayerOptions:
     """The game. A checkpoint of a bundled game knows its own."""
     net: Annotated[str | None, arg(metavar="FILE.py:CLASS")] = None
     """Your own network, if a checkpoint was trained with one."""
-    sims: int = DEFAULT_SIMS
-    """Simulations a move for checkpoints. 0 is the bare network."""
+    sims: Annotated[int | None, arg(help_behavior_hint="")] = None
+    """Simulations a move for checkpoints: by default 200, or MuZero's own. 0 is no search."""
     solver: bool = True
     """Let checkpoints prove wins and losses."""
     seed: int = 0

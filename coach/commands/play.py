@@ -3,7 +3,7 @@ from typing import Annotated
 
 from tyro.conf import Positional, arg
 
-from coach.commands.sitting import SittingOptions, refuse_human
+from coach.commands.sitting import SittingOptions
 from games import InputError
 
 
@@ -20,7 +20,6 @@ class Arguments(SittingOptions):
 def run(arguments: Arguments) -> None:
     from arena.terminal import Sitting
 
-    refuse_human(arguments.player)
     rules, [engine] = arguments.load(arguments.player)
     for seat in arguments.seat:
         if not 0 <= seat <= rules.players:

@@ -66,7 +66,7 @@ def _rate_run(arguments: Arguments, sims: int) -> None:
     spread = lineage.spread(arguments.checkpoints)
     pairings = curves(spread, opponents) + (headline(spread)[:1] + bare_check(spread))
     tournament = arguments.tournament(arguments.players, arguments.results or results_file(folder))
-    played = _play(tournament, pairings, arguments.games)
+    played = _play(tournament, list(filter(tournament.can_play, pairings)), arguments.games)
     ratings = lineage.ratings(tournament.ledger, [o.key for o in opponents], tournament.seats)
     _show(arguments, tournament, [*lineage.entrants, *opponents], ratings, played)
     if arguments.results is None:

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from tyro.conf import Positional, arg
 
+from arena.settings import DEFAULT_SIMS
 from coach.commands.options import Switch
-from coach.commands.sitting import SittingOptions, refuse_human
+from coach.commands.sitting import SittingOptions
 from games import InputError
 from mcts.settings import MAX_SIMS
 
@@ -56,10 +57,10 @@ def lay_table(arguments: Arguments) -> "Table":
 
     if not arguments.players:
         raise InputError("Name a player, as in: serve runs/connect4")
-    if not arguments.sims <= arguments.max_sims <= MAX_SIMS:
-        raise InputError(f"--max-sims must be from --sims, {arguments.sims}, to {MAX_SIMS:,}.")
-    refuse_human(*arguments.players)
     rules, named = arguments.load(*arguments.players)
+    sims = (named[0].sims or DEFAULT_SIMS) if arguments.sims is None else arguments.sims
+    if not 0 <= sims <= arguments.max_sims <= MAX_SIMS:
+        raise InputError(f"--max-sims must be from --sims, {max(sims, 0)}, to {MAX_SIMS:,}.")
     load = partial(
         load_player, rules, net=arguments.net, device=arguments.device, solver=arguments.solver
     )
@@ -67,7 +68,7 @@ def lay_table(arguments: Arguments) -> "Table":
     for name, player in zip(arguments.players, named, strict=True):
         for label, source in _offers(name, player, is_alone=len(named) == 1):
             offered[label] = partial(load, source)
-    limits = {"sims": arguments.sims, "max_sims": arguments.max_sims}
+    limits = {"sims": sims, "max_sims": arguments.max_sims}
     return Table(rules, offered, **limits, seed=arguments.seed)
 
 

@@ -2,12 +2,15 @@
 
 import secrets
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from tyro.conf import Suppress, arg
 
 from coach.commands.options import PlayerOptions
-from games import InputError
+from games import InputError, Rules
+
+if TYPE_CHECKING:
+    from arena.players import Player
 
 
 @dataclass(kw_only=True)
@@ -18,9 +21,15 @@ class SittingOptions(PlayerOptions):
     """Seeds the dice and the engine's own chance. By default they differ every time."""
     threads: Suppress[int | None] = None  # one game is one search at a time
 
-
-def refuse_human(*names: str) -> None:
-    if any(name.lower() == "human" for name in names):
-        raise InputError(
-            "Name the engine: a checkpoint, a run folder, random, greedy or rollout:N."
-        )
+    def load(self, *names: str) -> tuple[Rules, list["Player"]]:
+        if any(name.lower() == "human" for name in names):
+            raise InputError(
+                "Name the engine: a checkpoint, a run folder, random, greedy or rollout:N."
+            )
+        rules, players = super().load(*names)
+        if rules.environment:
+            raise InputError(
+                f"{rules.name} cannot go back a move. Play it with the record command, or watch "
+                "a player with evaluate --render."
+            )
+        return rules, players

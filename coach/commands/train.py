@@ -1,20 +1,20 @@
 from collections.abc import Sequence
+from contextlib import closing, nullcontext
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from tyro.conf import Positional, arg
 
-from coach.commands.flags import as_flags, typed_settings
+from coach.cli import DONE, FAILED
+from coach.commands.flags import Settings, typed_settings
 from coach.commands.options import OutputOptions, Switch
 from coach.config import Config
 from coach.configfile import read_config
-from games import load
+from games import InputError, load
 
 if TYPE_CHECKING:
     from coach.records import Record
-
-Settings: Any = as_flags(Config)
 
 
 @dataclass
@@ -29,6 +29,14 @@ class Arguments(OutputOptions):
     """Settings in TOML, such as another run's config.toml."""
     net: Annotated[str | None, arg(metavar="FILE.py:CLASS", help_behavior_hint="")] = None
     """Your own torch module, in place of the built-in network."""
+    init: Annotated[Path | None, arg(metavar="CHECKPOINT", help_behavior_hint="")] = None
+    """Start the learner from these weights. They too must pass the gate."""
+    examples: Annotated[tuple[Path, ...], arg(metavar="PATH...", help_behavior_hint="")] = ()
+    """First fit these shards, folders of shards or runs. MuZero's also fill its pools."""
+    test_examples: Annotated[tuple[Path, ...], arg(metavar="PATH...", help_behavior_hint="")] = ()
+    """Where that fit's loss is measured. By default on 3% of the games, which are held out."""
+    render: Switch = False
+    """Show one of the environments live, in a window."""
     quiet: Switch = False
     """Print only warnings and errors."""
     verbose: Switch = False
@@ -41,8 +49,13 @@ class Arguments(OutputOptions):
 def run(arguments: Arguments, words: Sequence[str], began: float) -> int:
     from_file = read_config(arguments.config) if arguments.config else {}
     config = Config.parse(from_file, typed_settings(arguments.settings, words))
+    if arguments.render and config.ray:
+        raise InputError(
+            "--render shows an environment of this process, so it cannot go with --ray."
+        )
     rules = load(arguments.game)
 
+    from arena.window import spectating
     from coach.console import Console
     from coach.loop import Coach
     from coach.records import Finished, Observer
@@ -55,13 +68,16 @@ def run(arguments: Arguments, words: Sequence[str], began: float) -> int:
             ending.update(asdict(record))
 
     console = Console(rules, arguments.net, arguments.verbose)
-    observers: list[Observer] = [keep_ending if arguments.quiet or arguments.json else console]
+    observers: list[Observer] = (
+        [keep_ending] if arguments.quiet or arguments.json else [keep_ending, console]
+    )
     observers += [TensorBoard()] if arguments.tensorboard else []
-    coach = Coach(rules, config, arguments.out, net=arguments.net, observers=observers)
-    try:
+    sources = {
+        name: getattr(arguments, name) for name in ("net", "init", "examples", "test_examples")
+    }
+    coach = Coach(rules, config, arguments.out, **sources, observers=observers)
+    with closing(console), spectating(rules) if arguments.render else nullcontext():
         folder = coach.learn(began=began)
-    finally:
-        console.close()
     if arguments.json:
         arguments.show("", {"out": str(folder.path), "best": str(folder.best), **ending})
-    return 0
+    return FAILED if ending["reason"] == "workers" else DONE

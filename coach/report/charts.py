@@ -3,9 +3,7 @@
 import html
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
 from itertools import accumulate
-from operator import getitem
 from typing import Any
 
 from arena.elo import expected_score
@@ -27,6 +25,7 @@ class Chart:
     yaxis: Json = field(default_factory=dict)
     levels: dict[str, float] = field(default_factory=dict)  # labelled horizontal lines
     is_wide: bool = False
+    xaxis: Json = field(default_factory=dict)  # by default, minutes
 
     def figure(self) -> Json:
         line = {"color": GREY, "width": 1, "dash": "dash"}
@@ -35,16 +34,19 @@ class Chart:
             | {"label": {"text": _plain(name), "textposition": "end", "yanchor": "bottom"}}
             for name, y in self.levels.items()
         ]
-        return {"data": self.data, "layout": {"yaxis": self.yaxis, "shapes": shapes}}
+        layout = {"xaxis": self.xaxis, "yaxis": self.yaxis, "shapes": shapes}
+        return {"data": self.data, "layout": layout}
 
 
 def sections(stories: Sequence[Story]) -> dict[str, list[Chart]]:
     """Every chart that has something to show, under its heading."""
     pens = [Pen(story, index, len(stories) == 1) for index, story in enumerate(stories)]
     opponents = dict.fromkeys(name for story in stories for name in story.opponents)
+    terms = dict.fromkeys(t for story in stories for line in story.metrics for t in line["loss"])
     charts = {
+        "Return": [_returns(pens)] if stories[0].is_environment else [],
         "Strength": [_rating(pens), *(_against(pens, name) for name in opponents), _gates(pens)],
-        "Learning": [_loss(pens, "policy"), _loss(pens, "value")],
+        "Learning": [_loss(pens, term) for term in terms],
         "Self-play": [_length(pens), _seats(pens), _variety(pens), _time(pens)],
     }
     drawn = {
@@ -78,7 +80,7 @@ class Pen:
         }
 
     def metric(self, label: str, read: Callable[[Json], Any], series: int = 0) -> Json:
-        lines = self.story.metrics
+        lines = [line for line in self.story.metrics if read(line) is not None]
         return self.line(label, [line["elapsed"] for line in lines], [*map(read, lines)], series)
 
     def band(self, line: Json, bounds: Sequence[tuple[float, float]], series: int = 0) -> Json:
@@ -98,6 +100,20 @@ class Pen:
     def score_bounds(self, standing: Standing) -> tuple[float, float]:
         seats = max(2, self.story.players)
         return expected_score(standing.elo_low, seats), expected_score(standing.elo_high, seats)
+
+
+def _returns(pens: Sequence[Pen]) -> Chart:
+    readings = {
+        "self-play": _at("games", "mean_results", 0),
+        "candidate, in the gate": _at("gate", "standing", "mean_result"),
+    }
+    data = []
+    for pen in pens:
+        for series, (label, read) in enumerate(readings.items()):
+            steps = [line["steps"] for line in pen.story.metrics if read(line) is not None]
+            data.append(pen.metric(label, read, series) | {"x": steps})
+    note = "Self-play explores, and the gate does not. The gate's own steps are not counted."
+    return Chart("Return", note, data, is_wide=True, xaxis={"title": {"text": "environment steps"}})
 
 
 def _rating(pens: Sequence[Pen]) -> Chart:
@@ -205,12 +221,19 @@ def _time(pens: Sequence[Pen]) -> Chart:
     return Chart("Where the time went", note, data)
 
 
-def _capped_share(line: Json) -> float:
-    return float(line["games"]["capped"] / line["games"]["count"])
+def _capped_share(line: Json) -> float | None:
+    return line["games"]["capped"] / line["games"]["count"] if line["games"] else None
 
 
 def _at(*path: Any) -> Callable[[Json], Any]:
-    return lambda line: reduce(getitem, path, line)
+    """Reads a field of a line, or None where an iteration has no such thing."""
+
+    def read(value: Any) -> Any:
+        for key in path:
+            value = value.get(key) if isinstance(value, dict) else value and value[key]
+        return value
+
+    return read
 
 
 def _plain(text: str) -> str:

@@ -40,7 +40,11 @@ def figures(story: Story) -> list[Figure]:
             shown.append(Figure(f"{standing.mean_result:,.5g}", f"mean result {how}"))
         else:
             shown.append(Figure(f"{standing.score:.0%}", f"against {opponent.name} {how}"))
-    games = sum(line["games"]["count"] for line in story.metrics)
+    if story.is_environment and story.metrics:
+        gates = sum(line["gate"]["steps"] for line in story.metrics)
+        label = f"steps in {clock(story.seconds)}, and {gates:,} more in gates"
+        return [*shown, Figure(f"{story.metrics[-1]['steps']:,}", label)]
+    games = sum(line["games"]["count"] for line in story.played)
     return [*shown, Figure(f"{games:,}", f"games of self-play in {clock(story.seconds)}")]
 
 
@@ -103,7 +107,12 @@ def advice(story: Story) -> list[str]:
     else:
         minutes = max(3, round(2 * story.seconds / 60))
         last = f"Train on: the same --out with --minutes {minutes} resumes this run."
-    return [*_warnings(story), last, "Play it yourself, with the serve or the play command."]
+    look = "Play it yourself, with the serve or the play command."
+    return [
+        *_warnings(story),
+        last,
+        "Watch it with evaluate --render." if story.is_environment else look,
+    ]
 
 
 def clock(seconds: float) -> str:
@@ -113,13 +122,14 @@ def clock(seconds: float) -> str:
 
 
 def _warnings(story: Story) -> Iterator[str]:
-    recent = story.metrics[-3:]
+    recent = [line for line in story.played if line["loss"]][-3:]
     if not recent:
         return
     if (bare := bare_network(story)) and bare.mood == "bad":
         yield "If more time does not help the bare network, see that observe() shows all the state."
     games = [line["games"] for line in recent]
-    if (capped := fmean(each["capped"] / each["count"] for each in games)) > 0.1:
+    capped = fmean(each["capped"] / each["count"] for each in games)
+    if capped > 0.1 and not story.is_environment:
         yield f"{capped:.0%} of games hit the move cap. Raise max_moves, or end them sooner."
     if (distinct := fmean(each["distinct_share"] for each in games)) < 0.3:
         yield (

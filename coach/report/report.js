@@ -13,7 +13,7 @@ function drawChart(figure) {
     plot_bgcolor: "rgba(0, 0, 0, 0)",
     margin: { l: 8, r: 8, t: 12, b: 8 },
     legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal" },
-    xaxis: { ...axis, rangemode: "tozero", title: { text: "minutes", standoff: 6 } },
+    xaxis: { ...axis, rangemode: "tozero", title: { text: "minutes", standoff: 6 }, ...layout.xaxis },
     yaxis: { ...axis, ...layout.yaxis },
     dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom", // let a finger scroll
   };

@@ -38,6 +38,8 @@ class Story:
         self.game: str = self.card["game"]["name"]
         self.players: int = self.card["game"]["players"]
         self.lineage, self.metrics = Lineage(run), run.metrics()
+        self.is_environment = bool(self.card["game"]["action_table"])
+        self.played = [line for line in self.metrics if line["games"]]  # those with self-play
         self.seconds: float = self.metrics[-1]["elapsed"] if self.metrics else 0.0
         self.sample, self.closing = read_side_file(run, SAMPLE), read_side_file(run, CLOSING)
         self.ledger = Ledger(results_file(run))

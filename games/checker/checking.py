@@ -35,6 +35,11 @@ def check(
             rules = load(game)
         except RuleFailure as failure:
             return Report(name, _written_up(failure.rules, Fault.of(failure)))
+        if rules.environment:
+            raise InputError(
+                f"{rules.name} cannot be copied, so it has no laws to prove. Gymnasium's own "
+                "gymnasium.utils.env_checker.check_env tests an environment."
+            )
         return supervised(lambda: _Check(rules, seconds).run(games, seed))
     except RulesError as error:  # from the watchdog, or with no position to show
         return Report(name, Failure(faults.RETURNS, "", str(error)))

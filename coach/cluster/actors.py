@@ -1,0 +1,144 @@
+"""The Coach's workers, as Ray actors that play in short calls."""
+
+import math
+import threading
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TypeVar
+
+import ray
+
+from arena.players import Player
+from arena.scores import Round
+from arena.workers import pool_size
+from coach.cluster.actor import Harvest, Ticket, Weights
+from coach.cluster.crew import Crew
+from coach.cluster.luggage import Luggage
+from coach.config import Config
+from coach.shards import Shard
+from coach.workers import Contender, Workers
+from games import Rules
+from games.watchdog import Stop, supervise
+
+T = TypeVar("T")
+
+# An actor has one call running and one waiting. Each names the champion, so an actor's weights
+# are at most two calls stale, and no more than those two are added to a full backlog.
+CALLS_IN_FLIGHT = 2
+CALL_SECONDS, CALLS_A_SECOND = 0.25, 200  # calls grow longer in a crew that would pass this rate
+
+
+class Actors(Workers):
+    def __init__(self, luggage: Luggage, config: Config, count: int) -> None:
+        """The actors start at once, and wait for `start`."""
+        super().__init__()
+        self.count, self._crew = count, Crew(count, luggage, config)
+        self.games_in_flight = pool_size(config.search.sims, config.selfplay.parallel_games or 1)
+        self._counts = Counter[str]()
+        self._tickets: dict[Contender, Ticket] = {}
+
+    @property
+    def are_lost(self) -> bool:  # type: ignore[override]
+        return self._crew.is_lost
+
+    def start(self, champion: Contender, seed: list[int]) -> "Actors":
+        self._seed = seed
+        self.use(champion)
+        return self
+
+    def use(self, champion: Contender) -> None:
+        self._champion, self.terms.champion = self._ticket(champion), champion.iteration
+
+    def play(self, examples: int, stop: threading.Event, progress: Callable[[int], object]) -> None:
+        quota = math.ceil(examples / self.count / CALLS_IN_FLIGHT)
+        seconds = max(CALL_SECONDS, self.count / CALLS_A_SECOND)
+        while self.examples < examples and not (stop.is_set() or self.are_lost):
+            if self.steps >= self.most_steps:
+                return
+            for hand in self._crew.free(CALLS_IN_FLIGHT):
+                order = self._champion, self.terms, [*self._seed, hand.number], quota, seconds
+                self._crew.track(hand, hand.actor.play.remote(*order), self._reap)
+            self._crew.collect()
+            progress(self.examples)
+
+    def play_during(
+        self, job: Callable[[], T], cores: int, examples: int, stop: threading.Event
+    ) -> T:
+        halt, results = Stop(stop), []
+
+        def run_job() -> None:
+            results.append(job())
+            halt.set()
+
+        supervise([run_job, partial(self.play, examples, halt, lambda examples: None)], stop)
+        return results[0]
+
+    def umpire(self, candidate: Contender, champion: Contender) -> Callable[..., list[Round]]:
+        return partial(self._match, self._ticket(candidate), self._champion)
+
+    def counts(self) -> Counter[str]:
+        return self._counts.copy()
+
+    def wait_until_ready(self) -> None:
+        while len(self._crew.free(1)) < self.count and not self.are_lost:
+            self._crew.collect()
+        self.play(self.count * CALLS_IN_FLIGHT, Stop(), lambda examples: None)
+
+    def close(self) -> None:
+        self._crew.dismiss()
+
+    def _ticket(self, contender: Contender) -> Ticket:
+        if contender not in self._tickets:
+            self._tickets = {contender: Ticket(contender.iteration, ray.put(Weights.of(contender)))}
+        return self._tickets[contender]
+
+    def _reap(self, harvest: Harvest) -> None:
+        self.steps += harvest.steps
+        self._counts += harvest.counts
+        if harvest.shard is not None:
+            self._keep(Shard.unpack(harvest.shard).table, harvest.outcomes)
+
+    def _match(
+        self,
+        candidate: Ticket,
+        champion: Ticket,
+        rules: Rules,
+        players: Sequence[Player],
+        count: int,
+        *,
+        seed: Sequence[int],
+        threads: int,
+        at_once: int,
+        stop: threading.Event | None,
+        enough: Callable[[Round], object],
+    ) -> list[Round]:
+        """In pieces, which are counted in their order. One that is lost is played again."""
+        hands = max(1, sum(hand.is_ready for hand in self._crew.hands))
+        size = max(1, min(at_once // len(players), math.ceil(count / hands)))
+        waiting, busy = list(range(0, count, size)), set[int]()  # pieces, by their first round
+        pieces: dict[int, list[Round]] = {}
+        rounds: list[Round] = []
+
+        def finish(hand: int, first: int, piece: list[Round] | None = None) -> None:
+            busy.discard(hand)
+            if piece is None:
+                waiting.insert(0, first)
+            else:
+                pieces[first] = piece
+
+        while len(rounds) < count and not (self.are_lost or (stop and stop.is_set())):
+            for hand in self._crew.free(CALLS_IN_FLIGHT + 1):
+                if waiting and hand.number not in busy:
+                    busy.add(hand.number)
+                    first = waiting.pop(0)
+                    order = candidate, champion, min(size, count - first), [*seed, first]
+                    then = partial(finish, hand.number, first)
+                    self._crew.track(hand, hand.actor.judge.remote(*order), then, then)
+            self._crew.collect()
+            while len(rounds) in pieces:
+                for played in pieces.pop(len(rounds)):
+                    rounds.append(played)
+                    if enough(played):
+                        return rounds
+        return rounds

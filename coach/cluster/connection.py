@@ -1,0 +1,91 @@
+"""Starts Ray on this machine or joins a cluster, and leaves it again."""
+
+import logging
+import os
+import signal
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from unittest.mock import patch
+from urllib.parse import urlsplit
+
+import ray
+
+from games import InputError
+from games.watchdog import usable_cores
+
+KNOCK_SECONDS = 5
+STORE_BYTES = 256 * 2**20  # only weights pass through it
+
+
+@contextmanager
+def connected(address: str, workers: int | None) -> Iterator[int]:
+    """Yields how many actors to hire. A connection that the program has already is left open."""
+    is_ours = not ray.is_initialized()
+    on_sigterm = signal.getsignal(signal.SIGTERM)
+    try:
+        if is_ours and address == "local":
+            _start(workers or usable_cores())
+        elif is_ours:
+            _join(address)
+        yield workers or max(1, int(ray.cluster_resources().get("CPU", 0)))
+    finally:
+        if is_ours and ray.is_initialized():
+            ray.shutdown()
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, on_sigterm)  # Ray sets its own
+
+
+@contextmanager
+def kept_private() -> Iterator[None]:
+    """Nodes started within listen on loopback alone, and have no dashboard process.
+
+    Ray starts that process even with the dashboard and the statistics off, and it then asks the
+    cloud providers' metadata servers where it is running.
+    """
+    with (
+        patch.dict(os.environ, RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"),
+        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+        patch("ray._private.node.Node.start_api_server"),
+    ):
+        yield
+
+
+def _start(cores: int) -> None:
+    with kept_private():
+        ray.init(
+            "local",
+            num_cpus=cores,
+            num_gpus=0,
+            object_store_memory=STORE_BYTES,
+            include_dashboard=False,
+            log_to_driver=False,
+            logging_level=logging.ERROR,
+        )
+
+
+def _join(address: str) -> None:
+    """Ray itself would go on trying for many minutes."""
+    try:
+        if address != "auto":
+            _knock(address)
+        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+    except (OSError, RuntimeError, ValueError, ImportError) as error:
+        reason = getattr(error, "strerror", None) or str(error).strip().partition("\n")[0]
+        raise InputError(
+            f"Cannot join a Ray cluster at {address}: {reason.rstrip('.')}. Start one there with "
+            "`ray start --head`, or use --ray local."
+        ) from None
+
+
+def _knock(address: str) -> None:
+    """Ray's head speaks gRPC, so it must answer the greeting of HTTP/2 with its settings."""
+    place = urlsplit(address if "://" in address else f"//{address}")
+    if not (place.hostname and place.port):
+        raise ValueError("an address reads HOST:PORT")
+    empty_settings = bytes([0, 0, 0, 4, 0, 0, 0, 0, 0])
+    with socket.create_connection((place.hostname, place.port), KNOCK_SECONDS) as line:
+        line.sendall(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + empty_settings)
+        if not os.environ.get("RAY_USE_TLS") and line.recv(9)[3:4] != empty_settings[3:4]:
+            raise ConnectionError("something else listens there")

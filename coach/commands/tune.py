@@ -1,0 +1,92 @@
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any
+
+from tyro.conf import Positional, UseAppendAction, arg
+
+from coach.cli import DONE, FAILED, program
+from coach.commands.flags import Settings, typed_settings
+from coach.commands.options import OutputOptions
+from coach.config import Config
+from coach.configfile import read_config
+from games import InputError, load
+from games.errors import require_extra
+from games.loading import folder_name
+
+TRIAL_MINUTES = 1.0
+
+
+@dataclass
+class Arguments(OutputOptions):
+    """Search for good settings. Each trial is a run with the flags below: by default, a minute."""
+
+    game: Positional[Annotated[str, arg(metavar="GAME")]]
+    """Any game that train takes."""
+    range: Annotated[UseAppendAction[list[str]], arg(metavar="NAME=RANGE")] = field(
+        default_factory=list
+    )
+    """Once for each setting: search.sims=8:64, learner.learning-rate=1e-3:2e-2:log or
+    learner.optimiser=adam,muon. By default the rate and the simulations."""
+    trials: int = 20
+    """The study's total, those already stored included."""
+    opponent: Annotated[str, arg(metavar="PLAYER")] = "rollout:200"
+    """Whom each trial's champion plays for its score. With one player, the return counts."""
+    games: int = 200
+    """Games or episodes for that score."""
+    out: Annotated[Path | None, arg(metavar="DIR", help_behavior_hint="")] = None
+    """The study's folder, by default under runs/. If a study is there, it resumes."""
+    config: Annotated[Path | None, arg(metavar="FILE", help_behavior_hint="")] = None
+    """Settings in TOML that all trials share."""
+    net: Annotated[str | None, arg(metavar="FILE.py:CLASS", help_behavior_hint="")] = None
+    """Your own torch module, in place of the built-in network."""
+    settings: Annotated[Settings, arg(name="")] = field(default_factory=Settings)
+
+
+def run(arguments: Arguments, words: Sequence[str], began: float) -> int:
+    require_extra("tune", "tune", "optuna")
+    if arguments.trials < 1 or arguments.games < 1:
+        raise InputError("--trials and --games must be at least 1.")
+    from_file = read_config(arguments.config) if arguments.config else {}
+    base = Config.parse(from_file, typed_settings(arguments.settings, words))
+    if not (base.minutes or base.iterations or base.steps):
+        base = base.changed(minutes=TRIAL_MINUTES)
+
+    from coach.ranges import Range
+
+    usual = ["learner.learning_rate=5e-4:2e-2:log", "search.sims=8:64:log"]
+    ranges = list({each.name: each for each in map(Range.parse, arguments.range or usual)}.values())
+    rules = load(arguments.game)
+
+    from coach.tuning import Contest, Tuner
+
+    out = arguments.out or Path("runs", f"tune-{folder_name(rules.name)}")
+    contest = Contest(
+        rules.name, base.given(), ranges, arguments.opponent, arguments.games, arguments.net
+    )
+    best = Tuner(rules, contest, out).tune(arguments.trials, lambda t: print(_line(t), flush=True))
+    if best is None:
+        arguments.show("No trial was completed.", {"out": str(out), "config": None})
+        return FAILED
+    config = out / "config.toml"
+    command = [
+        "train",
+        rules.spec,
+        "--config",
+        str(config),
+        *["--net", arguments.net or ""] * bool(arguments.net),
+    ]
+    text = f"\nThe best is {_line(best)}\n\nNext:\n  {program()} {shlex.join(command)}"
+    found = {"trial": best.number, "score": best.value, "settings": best.params}
+    arguments.show(text, {"out": str(out), "config": str(config), **found})
+    return DONE
+
+
+def _line(trial: Any) -> str:
+    ending = {"PRUNED": "pruned", "FAIL": f"failed ({trial.user_attrs.get('error')})"}
+    result = ending.get(trial.state.name) or f"score {trial.value:.4g}"
+    chosen = (
+        f"{k} {v:.3g}" if isinstance(v, float) else f"{k} {v}" for k, v in trial.params.items()
+    )
+    return f"trial {trial.number}: {result}, with {', '.join(chosen)}"

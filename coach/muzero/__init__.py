@@ -1,0 +1,1 @@
+"""What MuZero brings to the loop: a replay of episodes, Reanalyse, and an unrolled loss."""

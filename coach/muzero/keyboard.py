@@ -1,0 +1,64 @@
+"""Playing an environment in real time, by keys."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from arena.window import Window, require_frames
+from coach.textfiles import read_toml
+from games import InputError, Position, Rules
+from nets.files import write_whole
+
+
+class Keyboard:
+    """The action is that of the largest chord held, such as `left+up`, or else the idle one."""
+
+    def __init__(
+        self, rules: Rules, file: Path, keys: Sequence[str], idle: str | None, fps: float | None
+    ) -> None:
+        """What is given outranks what `file` has saved, which outranks the digits."""
+        self._rules, self._file = require_frames(rules), file
+        names = [",".join(f"{number:g}" for number in row) for row in rules.action_table]
+        saved = read_toml(file) if file.exists() else {}
+        given = dict(item.partition("=")[::2] for item in keys)
+        chords: Any = given or saved.get("keys") or dict(zip("1234567890", names, strict=False))
+        if not isinstance(chords, dict):
+            raise InputError(f'{file} must list its keys under [keys], as in left = "0".')
+        self.keys = {chord.strip().lower(): str(action).strip() for chord, action in chords.items()}
+        self.idle = str(saved.get("idle", names[0]) if idle is None else idle)
+        for action in (*self.keys.values(), self.idle):
+            if action not in names:
+                raise InputError(
+                    f"{action!r} is not an action of {rules.name}. Write KEY=ACTION, with one of: "
+                    + " ".join(names[:30])
+                )
+        self._moves = {frozenset(c.split("+")): names.index(a) for c, a in self.keys.items()}
+        self._idle_move, self._window = names.index(self.idle), Window(rules.name)
+        for key in (key for chord in self._moves for key in chord):
+            if not self._window.knows(key):
+                raise InputError(
+                    f"There is no key {key!r}. Keys are named as in a, 1, left, space."
+                )
+        self._frame_seconds, self._due = 1 / (fps or self._rules.frames_per_second), 0.0
+
+    def save(self) -> None:
+        self._file.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(self._file, tomli_w.dumps({"idle": self.idle, "keys": self.keys}).encode())
+
+    def __call__(self, position: Position) -> int | None:
+        """An episode waits for its first key. So does a position that forbids the action."""
+        self._window.show(self._rules.frame(position))
+        while self._window.is_open:
+            try:
+                time.sleep(max(0.0, self._due - time.monotonic()))
+            except KeyboardInterrupt:
+                return None
+            self._due, held = time.monotonic() + self._frame_seconds, self._window.keys()
+            chords = [chord for chord in self._moves if chord <= held]
+            move = self._moves[max(chords, key=len)] if chords else self._idle_move
+            if (held or position.ply > 1) and move in position.moves and self._window.is_open:
+                return move
+        return None

@@ -1,0 +1,204 @@
+"""MuZero's memory: a window of the episodes last played or reanalysed, and the pools."""
+
+import logging
+import math
+import threading
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from coach.config import Config
+from coach.examples import Episodes
+from coach.memory import Loss, Memory, ToTensor, padded_policies
+from coach.muzero.loss import Batch, unrolled_loss
+from coach.muzero.pools import Pools
+from coach.muzero.priorities import Sampler, priority
+from coach.muzero.reanalyse import reanalysed
+from coach.muzero.targets import Targets
+from coach.shards import Shard
+from coach.shelf import Shelf
+from games import Rules
+from nets.backends import Evaluator
+from nets.muzero import MuZeroNetwork
+from nets.support import unsquash
+
+log = logging.getLogger("zerocoach")
+
+BORROWED = "borrowed"  # a run's folder for its copies of episodes from elsewhere
+
+
+class EpisodeReplay(Memory):
+    window: Episodes | None
+
+    def __init__(self, rules: Rules, config: Config) -> None:
+        super().__init__(rules)
+        self._config, self._bytes = config, config.replay.memory_mb * 2**20
+        self.pools = Pools(config.reanalyse, self._bytes)
+        self.library: dict[int, Episodes] = {}  # all that the window or a pool holds, by game
+        # The window's games, oldest first, with their priorities once they have any.
+        self._recent: dict[int, NDArray[np.float64] | None] = {}
+        self._unanswered: list[int] = []  # the steps of fresh episodes that Reanalyse has not seen
+        self._warned: set[str] = set()
+
+    def add(self, played: Episodes) -> None:
+        self.total += len(played)
+        self._unanswered += [len(episode) - 1 for episode in self._admit(played)]
+        self._rebuild()
+
+    def borrow(self, shards: Iterable[Shard]) -> None:
+        for shard in shards:
+            self._admit(shard.table, shard.demonstration)
+            self._trim()
+        self._rebuild()
+
+    def restore(self, shelf: Shelf, state: dict[str, Any]) -> None:
+        self.total, borrowed = shelf.total, Shelf(shelf.folder.with_name(BORROWED))
+        if state:
+            self._restore(state, (shard for s in (borrowed, shelf) for shard in s.newest_first()))
+        else:
+            self.borrow(shard for _, shard in borrowed.oldest_first())
+        if self.total > (seen := state.get("total", 0)):
+            self.borrow(shard for before, shard in shelf.oldest_first() if before >= seen)
+
+    def reanalyse(
+        self, evaluator: Evaluator, wanted: int, rng: np.random.Generator, stop: threading.Event
+    ) -> int:
+        drawn, before = list[int](), self.pools.reanalysed.steps
+        if self._config.reanalyse.share == 1:
+            for game in self.pools.draw_before_fresh(self.library, rng):
+                drawn.append(game)
+                if self.pools.reanalysed.steps - before >= wanted:
+                    break
+        while self._unanswered:
+            self.pools.fresh.count(self._unanswered.pop())
+            drawn += self.pools.draw_before_fresh(self.library, rng)
+        # One search of an episode serves for all the times that it was drawn.
+        if episodes := [self.library[game] for game in dict.fromkeys(drawn)]:
+            for episode in reanalysed(
+                self.rules, self._config.search, evaluator, episodes, rng, stop
+            ):
+                self._refresh(episode)
+            self._rebuild()
+        return self.pools.reanalysed.steps - before
+
+    def draw(self, size: int, rng: np.random.Generator, newest: int | None = None) -> Batch:
+        table, settings = self.window, self._config.muzero
+        assert table is not None
+        if newest:
+            starts = rng.choice(np.flatnonzero(table.move >= 0)[-newest:], size)
+            weights = np.ones(size)
+        else:
+            starts, probabilities = self._sampler.draw(size, rng)
+            weights = self._sampler.weights(probabilities)
+        unroll = self._targets.unroll(starts, self.rules.actions, rng)
+        turns = rng.integers(len(self._cells), size=size)
+        moves, _, policy = padded_policies(table, self._first_moves, unroll.rows)
+        seen = unroll.rows if settings.consistency_weight else unroll.rows[:, :1]
+        return Batch(
+            unroll._replace(moves=self._moves[turns[:, None], unroll.moves]),
+            self._turned(seen, turns),
+            self._turned(unroll.later, turns) if settings.bootstrap == "network" else None,
+            self._moves[turns[:, None, None], moves],
+            policy,
+            weights.astype(np.float32),
+        )
+
+    def loss(self, network: MuZeroNetwork, batch: Batch, tensor: ToTensor) -> Loss:
+        """In training, this also refreshes the priorities of the batch."""
+        loss, errors = unrolled_loss(network, batch, self._config, tensor)
+        if network.training:
+            self._sampler.update(batch.unroll.rows[:, 0], errors.cpu().numpy())
+        return loss
+
+    def updates_for(self, rows: int) -> int:
+        return math.ceil(self._config.muzero.updates_per_step * rows)
+
+    def rescale(self, network: MuZeroNetwork) -> None:
+        assert self.window is not None
+        network.standardise(self.window.observation)
+        reach = float(unsquash(torch.tensor(float(network.support.reach))))
+        if reach and np.abs(self._targets.by_search).max() > 1.02 * reach:
+            self._warn(f"Returns pass the support's reach of {reach:.0f}. Raise --muzero.support.")
+
+    def state(self) -> dict[str, Any]:
+        if self.window is None:
+            return {}
+        arrays = {name: getattr(self.window, name) for name in ("policy", "search_value")}
+        arrays |= {"games": np.array(list(self._recent)), "priorities": self._sampler.priorities}
+        tensors = {name: torch.tensor(array) for name, array in arrays.items()}
+        return tensors | {"total": self.total, "pools": self.pools.state()}
+
+    def _restore(self, state: dict[str, Any], shards: Iterable[Shard]) -> None:
+        games = state["games"].tolist()
+        wanted = {game for pool in state["pools"]["entries"].values() for _, game, _ in pool}
+        wanted.update(games)
+        for shard in shards:
+            table: Any = shard.table.where(np.isin(shard.table.game, list(wanted)))
+            self.library |= {int(episode.game[0]): episode for episode in table.games()}
+            if not (wanted := wanted - self.library.keys()):
+                break
+        self.pools.restore(state["pools"], self.library)
+        self._recent = {game: None for game in games if game in self.library}
+        if len(self._recent) == len(games):  # else a shard was lost, and the rows do not line up
+            fresher = {name: state[name].numpy() for name in ("policy", "search_value")}
+            table = replace(Episodes.join([self.library[game] for game in games]), **fresher)
+            self.library |= zip(games, table.games(), strict=True)
+            self._share_out(state["priorities"].numpy(), table)
+        self._rebuild()
+
+    def _admit(self, table: Any, is_demonstration: bool = False) -> list[Episodes]:
+        episodes: list[Episodes] = table.games()
+        for episode in episodes:
+            self._refresh(episode)
+            self.pools.offer(episode, is_demonstration)
+        return episodes
+
+    def _refresh(self, episode: Episodes) -> None:
+        """Put an episode at the window's newest end, in place of any earlier edition."""
+        self.library[game := int(episode.game[0])] = episode
+        self._recent[game] = self._recent.pop(game, None)
+
+    def _trim(self) -> None:
+        kept, steps, size = [], 0, 0
+        for game in reversed(self._recent):
+            if size > self._bytes:
+                self._warn("The window is cut by --replay.memory-mb. Raise it to keep more.")
+            if steps >= self._config.muzero.window or size > self._bytes:
+                break
+            kept.append(game)
+            steps, size = steps + len(self.library[game]) - 1, size + self.library[game].nbytes
+        self._recent = {game: self._recent[game] for game in reversed(kept)}
+        self.library = {game: self.library[game] for game in self.pools.games().union(kept)}
+
+    def _rebuild(self) -> None:
+        """Lay the window's episodes end to end, for batches to be drawn from."""
+        self._trim()
+        if not self._recent:
+            return
+        table, settings = (
+            Episodes.join([self.library[g] for g in self._recent]),
+            self._config.muzero,
+        )
+        self.window, self._first_moves = table, table.first_moves()
+        self._targets = Targets(table, settings, self._config.search.discount)
+        errors = (table.search_value - self._targets.by_search)[np.arange(len(table)), table.mover]
+        priorities, earlier = priority(errors, settings.alpha), list(self._recent.values())
+        self._share_out(priorities, table)
+        for part, known in zip(self._recent.values(), earlier, strict=True):
+            if part is not None and known is not None:
+                part[:] = known
+        self._sampler = Sampler(priorities, self._targets.lasts, settings)
+
+    def _share_out(self, priorities: NDArray[np.float64], table: Episodes) -> None:
+        """Give each game a view of its part, which then follows the sampler's updates."""
+        parts = np.split(priorities, np.flatnonzero(table.move < 0)[:-1] + 1)
+        self._recent = dict(zip(self._recent, parts, strict=True))
+
+    def _warn(self, text: str) -> None:
+        if text not in self._warned:
+            self._warned.add(text)
+            log.warning("%s", text)

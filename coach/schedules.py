@@ -1,0 +1,64 @@
+"""How the learning rate and the temperature change over a run."""
+
+import math
+from collections.abc import Callable
+from itertools import pairwise
+
+Curve = Callable[[float], float]  # of the run's progress, from 0 to 1
+
+
+def _cosine(part: float) -> float:
+    return (1 + math.cos(math.pi * part)) / 2
+
+
+RATES: dict[str, Curve] = {  # as shares of the peak
+    "linear": lambda u: min(1.0, 2 * (1 - u)),
+    "constant": lambda u: 1.0,
+    "step": lambda u: 1.0 if u < 0.5 else 0.1 if u < 0.75 else 0.01,
+    "cosine": _cosine,
+    "restarts": lambda u: _cosine(4 * u % 1 if u < 1 else 1),
+    "one_cycle": lambda u: _cosine(1 - u / 0.3 if u < 0.3 else (u - 0.3) / 0.7),
+}
+
+_SEVENTHS = (3, 2, 1, 0.7, 0.5, 0.4, 0.0625)
+TEMPERATURES = {
+    "halving": "1,50%:0.5,75%:0.25",
+    "sevenths": ",".join(f"{100 * i / 7}%:{value}" for i, value in enumerate(_SEVENTHS)),
+    "smooth": ",".join(f"{u}%:{1.1 * (1 - math.tanh(0.0075 * u))}" for u in range(101)),
+}
+
+
+class Temperatures:
+    """A preset, or a first temperature and then changes: `1,50%:0.5` or `1,20000:0.5`.
+
+    A change comes at a share of the run or, without the percent sign, at a number of steps.
+    """
+
+    def __init__(self, text: str) -> None:
+        self._changes: list[tuple[float, bool, float]] = []  # when, whether in steps, to what
+        try:
+            for item in TEMPERATURES.get(text, text).split(","):
+                when, _, value = item.strip().rpartition(":")
+                in_steps = not when.endswith("%")
+                at = float(when or 0) if in_steps else float(when[:-1]) / 100
+                self._changes.append((at, in_steps, float(value)))
+        except ValueError:
+            self._changes = []
+        if not self._is_sound():
+            raise ValueError(
+                f"selfplay.schedule must be one of {', '.join(TEMPERATURES)}, or a first "
+                f"temperature and later changes in order, as in 1,50%:0.5 or 1,20000:0.5, "
+                f"not {text!r}."
+            )
+
+    def at(self, progress: float, steps: int) -> float:
+        reached = [
+            t for at, in_steps, t in self._changes if at <= (steps if in_steps else progress)
+        ]
+        return reached[-1]
+
+    def _is_sound(self) -> bool:
+        changes = self._changes
+        in_order = all(a[0] < b[0] for a, b in pairwise(changes) if a[1] == b[1])
+        are_numbers = all(at >= 0 and 0 <= value < math.inf for at, _, value in changes)
+        return bool(changes) and changes[0][0] == 0 and in_order and are_numbers

@@ -1,0 +1,159 @@
+"""The `Rules` of an environment. Chance moves first, and its outcome is the episode's seed."""
+
+import math
+import time
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any, TypeAlias, TypeVar
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+
+from games.adapters.gym.actions import Actions
+from games.adapters.gym.observations import Eye
+from games.errors import InputError
+from games.game import CHANCE
+from games.rules import NO_CHANCES, Position, Rules
+
+T = TypeVar("T")
+Environment: TypeAlias = gymnasium.Env[Any, Any]
+
+FRAME_SECONDS = 1 / 30  # for a spectator
+
+
+class EnvironmentFailure(RuntimeError):
+    """An environment raised. Its own traceback is the cause."""
+
+
+@dataclass(slots=True)
+class Moment:
+    env: Environment
+    observation: NDArray[Any]
+    moves: NDArray[np.int64]
+    paid: float = 0.0
+    steps: int = 0
+    terminated: bool = False
+    truncated: bool = False
+    is_past: bool = False  # the environment has moved on
+
+
+class EnvironmentRules(Rules):
+    """States are moments, and None before the reset. Each episode borrows an instance."""
+
+    environment = scored = foreign = True
+    players = 1
+    result_range = (-math.inf, math.inf)
+
+    def __init__(
+        self,
+        env: Environment,
+        make: Callable[[], Environment],
+        eye: Eye,
+        table: Actions,
+        steps: int,
+    ) -> None:
+        self._idle, self._make, self._eye, self._table = [env], make, eye, table
+        self.name, self.spaces = str(env.unwrapped), (env.observation_space, env.action_space)
+        self.actions, self.action_table = len(table.table), table.table
+        self.frames, self.max_moves = eye.frames, steps + 1  # the reset counts as a move
+        self.can_render = env.render_mode == "rgb_array"
+        self.frames_per_second = float(env.metadata.get("render_fps") or 30)
+        self.spectator: Callable[[NDArray[np.uint8]], object] | None = None
+        self._watched, self._shown_at = env, 0.0
+        first = self.play(self.start(), 0)
+        self.observation_shape = first.state.observation.shape
+        self.abandon(first)
+
+    def frame(self, position: Position) -> NDArray[np.uint8]:
+        """A picture of an episode's latest position: (rows, columns, 3)."""
+        return np.asarray(self._ask(position, position.state.env.render), np.uint8)
+
+    def abandon(self, position: Position) -> None:
+        if not (position.over or position.state.is_past):
+            position.state.is_past = True
+            self._idle.append(position.state.env)
+
+    def _start(self) -> None:
+        return None
+
+    def _play(self, state: Moment | None, move: int) -> Moment:
+        if state is None:
+            return self._reset(move)
+        if state.is_past:
+            raise InputError(f"{self.name} cannot go back to an earlier position.")
+        env, state.is_past = state.env, True
+        observation, reward, terminated, truncated, info = env.step(self._table.action(move))
+        paid, steps = state.paid + np.asarray(reward, float).item(), state.steps + 1
+        if not math.isfinite(paid):
+            raise ValueError(f"the reward is not finite: {reward}")
+        truncated = not terminated and (truncated or steps + 1 >= self.max_moves)
+        has_ended = terminated or truncated
+        moves = self._table.allowed(None if has_ended else info.get("action_mask"))
+        view = self._eye.look(env, observation, state.observation)
+        self._show(env)
+        if has_ended:
+            self._idle.append(env)
+        return Moment(env, view, moves, paid, steps, bool(terminated), bool(truncated))
+
+    def _reset(self, seed: int) -> Moment:
+        try:
+            env = self._idle.pop()
+        except IndexError:
+            env = self._make()
+        observation, info = env.reset(seed=seed)
+        moves = self._table.allowed(info.get("action_mask"))
+        return Moment(env, self._eye.look(env, observation, None), moves)
+
+    def _show(self, env: Environment) -> None:
+        """Follow one instance for as long as it is in use, and skip frames rather than wait."""
+        if self.spectator is not None:
+            waited = time.monotonic() - self._shown_at
+            if waited > (FRAME_SECONDS if env is self._watched else 3 * FRAME_SECONDS):
+                self.spectator(np.asarray(env.render(), np.uint8))
+                self._watched, self._shown_at = env, time.monotonic()
+
+    def _is_over(self, state: Moment | None) -> bool:
+        return state is not None and state.terminated
+
+    def _is_cut(self, state: Moment | None) -> bool:
+        return state is not None and state.truncated
+
+    def _mover(self, state: Moment | None) -> int:
+        return CHANCE if state is None else 0
+
+    def _legal_moves(self, state: Moment) -> NDArray[np.int64]:
+        return state.moves
+
+    def _chances(self, state: None) -> NDArray[np.float64]:
+        return NO_CHANCES
+
+    def _results(self, state: Moment | None) -> NDArray[np.float64]:
+        return np.array([0.0 if state is None else state.paid])
+
+    def _observe(self, state: Moment) -> NDArray[np.float32]:
+        return state.observation.astype(np.float32, copy=False)
+
+    def _key(self, state: Moment | None) -> Hashable:
+        return None if state is None else state.observation.tobytes()
+
+    def _move_name(self, state: Moment | None, move: int) -> str:
+        return str(move) if state is None else self._table.name(move)
+
+    def _draw(self, state: Moment | None) -> str:
+        if state is None:
+            return "(not yet reset)"
+        view = state.observation
+        shown = np.array2string(view, precision=3, suppress_small=True, threshold=40)
+        return f"step {state.steps}, return {state.paid:.6g}" + f"\n{shown}" * (view.ndim == 1)
+
+    def _ask(self, position: Position, rule: Callable[..., T], *args: Any) -> T:
+        """Python heeds Ctrl-C and has tracebacks, so there is no watchdog and no write-up."""
+        try:
+            return rule(*args)
+        except InputError:
+            raise
+        except gymnasium.error.DependencyNotInstalled as error:
+            raise InputError(f"{self.name}: {error}") from None
+        except Exception as error:
+            raise EnvironmentFailure(f"{self.name} raised {error!r}") from error
