@@ -96,20 +96,21 @@ def openspiel() -> float:
 
     import games
     from games.sampling import sample
+    from nets.alphazero import AlphaZeroNetwork
     from nets.backends import OnnxLanes
-    from nets.export import INPUT, to_onnx
-    from nets.network import Architecture, Network
+    from nets.export import to_onnx
+    from nets.network import Architecture
 
     rules, game = games.load("connect4"), pyspiel.load_game("connect_four")
-    network = Network(rules, Architecture(WIDTH, DEPTH)).eval()
-    session = OnnxLanes(to_onnx(network, sample(rules).observations)).session
+    network = AlphaZeroNetwork(rules, Architecture(WIDTH, DEPTH)).eval()
+    session = OnnxLanes(to_onnx(*network.parts(sample(rules).observations))).session
     answers: dict[bytes, list[np.ndarray]] = {}
 
     class Evaluator(mcts.Evaluator):
         def answer(self, state):
             view = np.array(state.observation_tensor(), np.float32).reshape(1, 3, 6, 7)
             if view.tobytes() not in answers:
-                answers[view.tobytes()] = session.run(None, {INPUT: view})
+                answers[view.tobytes()] = session.run(None, {"observations": view})
             return answers[view.tobytes()]
 
         def evaluate(self, state):

@@ -9,6 +9,7 @@ import time
 import traceback
 from collections.abc import Sequence
 from contextlib import nullcontext
+from errno import EFBIG, ENOSPC, EROFS
 
 BEGAN = time.monotonic()  # a budget in minutes includes the slow imports
 
@@ -63,7 +64,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as in `zerocoach games | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return FAILED
-    except (InputError, RulesError, FloatingPointError, OSError) as error:
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        whole = " What was saved before is whole." * (error.errno in (ENOSPC, EROFS, EFBIG))
+        print(f"error: {where}{error.strerror or error}.{whole}", file=sys.stderr)
+        return FAILED
+    except (InputError, RulesError, FloatingPointError) as error:
         print(f"error: {error}", file=sys.stderr)
         return BAD_INPUT if isinstance(error, InputError) else FAILED
     except Exception:

@@ -12,7 +12,7 @@ from coach.schedules import RATES
 
 PEAK_RATES = {"muon": 8e-3, "adam": 3e-3, "sgd": 3e-2}
 WARM_UP_UPDATES = 10
-LEAST_SHARE = 0.01  # of the peak rate
+LEAST_SHARE = 0.02  # of the peak rate
 
 
 def learning_rate(settings: LearnerSettings, updates_made: int, progress: float) -> float:

@@ -11,6 +11,7 @@ import games
 from arena.loading import checkpoint_of
 from coach.config import Config
 from coach.defaults import resolve, untrained_network
+from coach.footprint import require_room
 from coach.learner import choose_precision
 from coach.muzero.replay import BORROWED
 from coach.sets import ExampleSet, Paths
@@ -52,6 +53,7 @@ def prepare(
     config = resolve(given, rules, merged(store.settings(), _shape_of(checkpoint)))
     store.check_resume(config, net)
     _check_algorithm(rules, config)
+    require_room(rules, config, net)
     blank, device = untrained_network(rules, config, net), find_device(config.device)
     choose_precision(config.learner, blank, device)
 

@@ -14,7 +14,7 @@ def _cosine(part: float) -> float:
 RATES: dict[str, Curve] = {  # as shares of the peak
     "linear": lambda u: min(1.0, 2 * (1 - u)),
     "constant": lambda u: 1.0,
-    "step": lambda u: 1.0 if u < 0.5 else 0.1 if u < 0.75 else 0.01,
+    "step": lambda u: 1.0 if u < 0.5 else 0.3 if u < 0.75 else 0.1,
     "cosine": _cosine,
     "restarts": lambda u: _cosine(4 * u % 1 if u < 1 else 1),
     "one_cycle": lambda u: _cosine(1 - u / 0.3 if u < 0.3 else (u - 0.3) / 0.7),

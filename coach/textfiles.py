@@ -8,13 +8,18 @@ from typing import Any
 
 from games import InputError
 
+MOST_BYTES = 2**26
+
 
 def read_text(path: Path) -> str:
     """The text with plain spaces and line ends. Every line keeps its number, for messages."""
     try:
-        data = path.read_bytes()
+        with path.open("rb") as file:
+            data = file.read(MOST_BYTES + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    if len(data) > MOST_BYTES:
+        raise InputError(f"{path} is larger than the limit of 64 MB for a text file.")
     is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
@@ -27,5 +32,7 @@ def read_text(path: Path) -> str:
 def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
+    except InputError:
+        raise
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None

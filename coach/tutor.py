@@ -68,7 +68,7 @@ class Tutor:
         stop: threading.Event,
         progress: Callable[[int, int], float],
     ) -> Lesson:
-        """Reanalyse with the `latest` candidate, and train for as long as all that is new merits."""
+        """Reanalyse with the `latest` candidate, and train in proportion to what is new."""
         rng, memory, learner = self._rng(iteration), self.memory, self.learner
         before, fresh_loss = learner.updates, {}
         if self._new:

@@ -3,6 +3,7 @@
 import ast
 import importlib
 import inspect
+import math
 import pkgutil
 import re
 import sys
@@ -12,6 +13,7 @@ from typing import Any
 from games import bundled
 from games.errors import InputError, nearest
 from games.game import Game
+from games.limits import require_within
 from games.native import NativeRules
 from games.rules import Rules
 from games.userfiles import find_class, import_file
@@ -30,6 +32,10 @@ def load(game: str | Path | Game | Rules) -> Rules:
     prefix, _, rest = str(game).strip().partition(":")
     if isinstance(game, str) and prefix.lower() in _ADAPTERS:
         adapted: Rules = importlib.import_module(f"games.adapters.{prefix.lower()}").load(rest)
+        require_within(adapted.name, "actions", adapted.actions)
+        require_within(
+            adapted.name, "numbers in an observation", math.prod(adapted.observation_shape)
+        )
         return adapted
     if isinstance(game, Game):
         rules = _from_instance(game)

@@ -2,6 +2,7 @@
 
 import copy
 import logging
+import math
 import threading
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from numbers import Integral, Real
@@ -16,6 +17,7 @@ from games.fingerprint import fingerprint
 from games.game import Game, State
 from games.laws import LawError
 from games.layout import Layout, Symmetry
+from games.limits import require_within
 from games.rules import Position, Rules
 from games.watchdog import supervised
 
@@ -41,6 +43,8 @@ class NativeRules(Rules):
         self.defaults, self.version = game.defaults, game.version
         self._entries = bind(game, ())
         self.observation_shape = supervised(self._probe)
+        require_within(name, "numbers in a state", len(self.start().state))
+        require_within(name, "numbers in an observation", math.prod(self.observation_shape))
         self._entries = self._interpreted = bind(game, self.observation_shape)
 
     def compile(self) -> None:
@@ -208,6 +212,9 @@ def _refuse_unsuitable(game: Game, name: str) -> None:
             raise InputError(
                 f"{name} must set `{attribute}` to a whole number from 1, not {value}."
             )
+    sizes = {"players": game.players, "actions": game.actions, "moves in a game": game.max_moves}
+    for what, size in sizes.items():
+        require_within(name, what, int(size))
     bounds, symmetries = game.result_range, game.symmetries
     is_pair = np.shape(bounds) == (2,) and all(isinstance(bound, Real) for bound in bounds)
     is_range = is_pair and bounds[0] < bounds[1] and (game.scored or np.isfinite(bounds).all())

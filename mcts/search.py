@@ -115,8 +115,9 @@ class Search:
     def _load_kernels(self) -> None:
         """Compile now, so that no clock takes it for searching, nor the watchdog for a hang."""
         self._expander.load_kernels(self._forest, self._constants, self._batch, self._cache)
-        nothing = np.zeros((0, 0), np.float32)
-        answer(self._forest, self._constants, self._batch, self._cache, nothing, nothing)
+        if not self._constants.learned:
+            nothing = np.zeros((0, 0), np.float32)
+            answer(self._forest, self._constants, self._batch, self._cache, nothing, nothing)
 
     def _plant(self, t: int, request: Request) -> None:
         settings, forest, rng = self.settings, self._forest, request.rng

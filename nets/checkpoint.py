@@ -1,5 +1,6 @@
 """A network on disk, with all that is needed to play it."""
 
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from torch import Tensor
 from games import InputError, Rules
 from nets.alphazero import AlphaZeroNetwork
 from nets.cards import GameCard
+from nets.files import Damaged
 from nets.muzero import MuZeroNetwork
 from nets.network import Architecture, Network
 from nets.tensorfile import load_tensors, save_tensors
@@ -39,7 +41,10 @@ class Checkpoint:
 
     @classmethod
     def load(cls, path: Path) -> "Checkpoint":
-        stored = load_tensors(path, "checkpoint")
+        try:
+            stored = load_tensors(path, "checkpoint")
+        except Damaged as error:
+            raise Damaged(f"{error}{_way_back(path)}") from None
         game, architecture = GameCard(**stored["game"]), Architecture(**stored["architecture"])
         return cls(
             game, architecture, stored["search"], stored["iteration"], stored["weights"], path
@@ -70,3 +75,14 @@ class Checkpoint:
                 f"{self.path} does not fit {network.describe()}: {mismatch}"
             ) from error
         return network.eval()
+
+
+def _way_back(damaged: Path) -> str:
+    """A sentence on the latest checkpoint of the same run that is whole, if there is one."""
+    run = damaged.parent.parent if damaged.parent.name == "checkpoints" else damaged.parent
+    numbered = [path for path in run.glob("checkpoints/*.pt") if path.stem.isdecimal()]
+    for path in [run / "best.pt", *sorted(numbered, key=lambda path: -int(path.stem))]:
+        with suppress(InputError, OSError):
+            load_tensors(path, "checkpoint")
+            return f" The last good one is {path}. Move the damaged file away, and the run resumes."
+    return ""

@@ -28,10 +28,12 @@ class Support(nn.Module):
         self.reach, self.size = reach, 2 * reach + 1
         self.register_buffer("atoms", torch.arange(-reach, reach + 1.0), persistent=False)
 
-    def encode(self, x: Tensor) -> Tensor:
-        """(...) to (..., atoms): the two atoms round h(x) share its weight."""
+    def encode(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """The places of the two atoms round h(x), and their weights: both (..., 2)."""
         y = squash(x).clamp(-self.reach, self.reach)
-        return (1 - (y.unsqueeze(-1) - self.atoms).abs()).clamp(min=0)
+        low = y.floor().clamp(max=self.reach - 1)
+        places = torch.stack([low, low + 1], -1).long() + self.reach
+        return places, torch.stack([1 - (y - low), y - low], -1)
 
     def decode(self, outputs: Tensor) -> Tensor:
         """(..., atoms) to (...)."""
@@ -43,6 +45,6 @@ class Support(nn.Module):
         outputs = outputs.to(self.atoms.dtype)
         if not self.reach:
             return (outputs.squeeze(-1) - squash(x)).square()
-        wanted = self.encode(x)
-        cross_entropy = -(wanted * outputs.log_softmax(-1)).sum(-1)
+        places, wanted = self.encode(x)
+        cross_entropy = -(wanted * outputs.log_softmax(-1).gather(-1, places)).sum(-1)
         return cross_entropy + wanted.xlogy(wanted).sum(-1) if kl else cross_entropy

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from games import InputError
 from nets.files import Damaged, refuse_newer, write_whole
 
 VERSION = 1
+MOST_BYTES = 2**33
 
 
 def save_tensors(path: Path, kind: str, contents: dict[str, Any]) -> None:
@@ -24,14 +26,17 @@ def save_tensors(path: Path, kind: str, contents: dict[str, Any]) -> None:
 def load_tensors(path: Path, kind: str) -> dict[str, Any]:
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
+    if path.stat().st_size > MOST_BYTES:
+        raise InputError(f"{path} is larger than the limit of 8 GB for a {kind}.")
     try:
-        contents = dict(torch.load(path, map_location="cpu", weights_only=True))
+        with warnings.catch_warnings(action="ignore"):  # about the damage, which we report
+            contents = dict(torch.load(path, map_location="cpu", weights_only=True))
     except PermissionError:
         raise
     except Exception as error:
         raise Damaged(f"{path} is damaged, or is not a zerocoach {kind}.") from error
     if contents.get("format") != f"zerocoach {kind}" or type(contents.get("version")) is not int:
-        raise InputError(f"{path} is not a zerocoach {kind}.")
+        raise Damaged(f"{path} is damaged, or is not a zerocoach {kind}.")
     refuse_newer(path, contents["version"], VERSION)
     if contents.pop("checksum", None) != _checksum(contents):
         raise Damaged(f"{path} is damaged: its checksum does not match.")

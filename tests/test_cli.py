@@ -16,8 +16,9 @@ from coach import Config, Run
 from coach.configfile import read_config
 from coach.defaults import resolve
 from coach.positions import position_after, read_positions
+from nets.alphazero import AlphaZeroNetwork
 from nets.checkpoint import Checkpoint
-from nets.network import Architecture, Network
+from nets.network import Architecture
 
 POSITIONS = "moves,best,set\n1 2 1 2 1 2,1,wins\n1 2 1 2 1,1,blocks\n7 6 7 6 7 6,2 3,wins\n"
 
@@ -205,7 +206,7 @@ def inputs(tmp_path_factory):
     folder, pig = tmp_path_factory.mktemp("inputs"), games.load("pig")
     (folder / "typo.toml").write_text("[search]\nsimms = 3\n")
     (folder / "wrong.csv").write_text("moves,best\na1,b2\na1,d4\n")
-    Checkpoint.of(Network(pig, Architecture(4, 0)), pig, {}, 0).save(folder / "pig.pt")
+    Checkpoint.of(AlphaZeroNetwork(pig, Architecture(4, 0)), pig, {}, 0).save(folder / "pig.pt")
     return folder
 
 

@@ -15,8 +15,8 @@ from arena.analysis import choose_moves
 from arena.gate import Verdict
 from coach import Coach, Config, Run
 from coach.configfile import read_config
-from coach.examples import Examples
 from coach.records import Finished, Iteration, Progress
+from coach.shards import Shard
 from games import InputError
 from nets.checkpoint import Checkpoint
 
@@ -48,7 +48,7 @@ def learner_of(run):
 
 
 def stored_examples(run):
-    return sum(len(Examples.read(shard)) for shard in run.shards)
+    return sum(len(Shard.read(shard).table) for shard in run.shards)
 
 
 def workers():
@@ -76,19 +76,19 @@ def test_the_same_seed_gives_the_same_run(tmp_path):
     runs = [
         train(tmp_path / str(n), "pig", seed=seed, **settings) for n, seed in enumerate((1, 1, 2))
     ]
-    shards = [[Examples.read(shard).policy.tobytes() for shard in run.shards] for run in runs]
+    shards = [[Shard.read(shard).table.policy.tobytes() for shard in run.shards] for run in runs]
     assert shards[0] == shards[1] != shards[2]
     assert same_weights(learner_of(runs[0])["weights"], learner_of(runs[1])["weights"])
 
 
 def test_a_resume_goes_on_with_its_settings_and_rewrites_nothing(tmp_path):
     run = train(tmp_path, iterations=1, seed=5)
-    shard, steps = run.shards[0].read_bytes(), learner_of(run)["steps"]
+    shard, steps = run.shards[0].read_bytes(), learner_of(run)["updates"]
     coach = Coach("tictactoe", Config(iterations=3, threads=1, learner={"batch": 16}), tmp_path)
     coach.learn()
     assert (coach.config.seed, coach.config.search.sims, coach.config.learner.batch) == (5, 8, 16)
     assert [line["iteration"] for line in run.metrics()] == [1, 2, 3]
-    assert learner_of(run)["steps"] == steps + sum(line["steps"] for line in run.metrics()[1:])
+    assert learner_of(run)["updates"] == steps + sum(line["updates"] for line in run.metrics()[1:])
     assert run.shards[0].read_bytes() == shard
     with pytest.raises(InputError, match="started with seed 5"):
         train(tmp_path, iterations=4, seed=6)
@@ -100,7 +100,7 @@ def test_a_new_architecture_is_first_trained_on_the_window(tmp_path, rejecting):
     train(tmp_path, iterations=1, learner={"reuse": 1})
     run = train(tmp_path, iterations=2, learner={"reuse": 1}, network={"width": 12})
     first, second = run.metrics()
-    assert second["steps"] * 32 >= first["window"] + second["examples"]
+    assert second["updates"] * 32 >= first["window"] + second["examples"]
     assert Checkpoint.load(run.best).architecture.width == 8  # it has not beaten the champion
 
 
@@ -111,7 +111,7 @@ def test_a_rejected_learner_keeps_its_weights_and_optimiser(tmp_path, rejecting)
     assert [path.name for path in run.checkpoints] == ["0000.pt"]
     assert Checkpoint.load(run.best).iteration == 0
     assert not same_weights(state["weights"], Checkpoint.load(run.best).weights)
-    assert state["optimisers"][-1][0]["step"] == sum(line["steps"] for line in run.metrics())
+    assert state["optimisers"][-1][0]["step"] == sum(line["updates"] for line in run.metrics())
 
 
 def test_rolling_back_restores_the_champion(tmp_path, rejecting):
@@ -180,19 +180,19 @@ def test_ctrl_c_saves_everything(tmp_path, phase):
 
 
 @pytest.mark.parametrize(
-    "part", ["nets.backends.OnnxLanes.__call__", "coach.learner.Learner._step"]
+    "part", ["nets.backends.OnnxLanes.__call__", "coach.learner.Learner._descend"]
 )
 def test_a_failure_ends_the_run_with_its_own_traceback(part, cli, monkeypatch):
-    from coach.selfplay import SelfPlay
+    from coach.selfplay import Threads
 
     def fail(*args):
         raise ZeroDivisionError("the first cause")
 
-    def play_with_a_fault(self, *args, play=SelfPlay.play):
+    def play_with_a_fault(self, *args, play=Threads.play):
         monkeypatch.setattr(part, fail)
         play(self, *args)
 
-    monkeypatch.setattr(SelfPlay, "play", play_with_a_fault)
+    monkeypatch.setattr(Threads, "play", play_with_a_fault)
     result = cli("train", "tictactoe", "--iterations", 3, *TINY, "--threads", 2)
     assert result.status == 1
     assert result.err.rstrip().endswith("ZeroDivisionError: the first cause")

@@ -8,8 +8,9 @@ import torch
 
 import games
 from games.sampling import sample
+from nets.alphazero import AlphaZeroNetwork
 from nets.checkpoint import Checkpoint
-from nets.network import Architecture, Network
+from nets.network import Architecture
 
 
 def assert_agrees(file, checkpoint, rules):
@@ -37,7 +38,10 @@ def test_the_file_agrees_with_the_checkpoint_and_explains_itself(cli, tiny_run):
 
 def test_an_mlp_for_three_is_written_beside_its_checkpoint(cli, tmp_path):
     rules = games.load("pig:players=3")
-    network, generator = Network(rules, Architecture(16, 1)), torch.Generator().manual_seed(0)
+    network, generator = (
+        AlphaZeroNetwork(rules, Architecture(16, 1)),
+        torch.Generator().manual_seed(0),
+    )
     for weights in network.parameters():  # a blank network would agree with anything blank
         torch.nn.init.normal_(weights, std=0.3, generator=generator)
     Checkpoint.of(network, rules, {}, 0).save(tmp_path / "pig.pt")

@@ -11,15 +11,20 @@ from toys import Endless, Payday, Table, Wide, finish, ignorant, interpreted, so
 
 import arena
 import games
-from coach.config import LearnerSettings, ReplaySettings, SelfPlaySettings
-from coach.episode import Decision, play_episode, summarise, temperature, value_targets
+from coach.config import Config, LearnerSettings, SelfPlaySettings
+from coach.episode import Terms, play_episode, temperature
 from coach.examples import Examples
 from coach.learner import Learner
 from coach.optimisers import learning_rate
 from coach.replay import Replay
+from coach.records import Games
+from coach.shards import Shard
+from coach.transcribing import Decision, value_targets
 from mcts import Analysis, SearchSettings
 from mcts.search import Search
-from nets.network import Architecture, Network
+from nets.alphazero import AlphaZeroNetwork
+from nets.cards import GameCard
+from nets.network import Architecture
 
 
 def episodes(rules, count, search=None, **settings):
@@ -32,7 +37,7 @@ def examples_of(rules, count, **settings):
 
 
 def replay_of(rules, examples, **settings):
-    replay = Replay(rules, ReplaySettings(**settings))
+    replay = Replay(rules, Config(replay=settings))
     replay.add(examples)
     return replay
 
@@ -44,8 +49,11 @@ def replay_of(rules, examples, **settings):
 def test_value_targets_by_hand(explored, expected):
     rules = games.load("tictactoe")
     end = rules.after(["a1", "a2", "b1", "b2", "c1"])
+    one = np.zeros(1)  # move 0 is the search's choice, and move 1 is not
     decisions = [
-        Decision(position, Analysis(*[None] * 6, np.array([v, -v]), False), i == explored, True)
+        Decision(
+            position, Analysis(0, one, one, one, one, one, np.array([v, -v]), False), i == explored
+        )
         for i, (position, v) in enumerate(zip(end.path()[2:], [0.2, 0.6, 0.6], strict=False))
     ]
     targets = value_targets(end, decisions, outcome_weight=0.5, discount=1)
@@ -55,8 +63,10 @@ def test_value_targets_by_hand(explored, expected):
 def test_an_untrained_champion_teaches_by_results_alone():
     rules = games.load("connect4")
     search = Search(rules, SearchSettings(solver=False), ignorant(rules))
-    [episode] = finish([play_episode(search, SelfPlaySettings(random_moves=0.3), [0], trust=0)])
-    assert episode.results.any()
+    [episode] = finish(
+        [play_episode(search, SelfPlaySettings(random_moves=0.3), [0], Terms(trust=0))]
+    )
+    assert any(episode.outcome.results)
     assert np.array_equal(episode.examples.value_target, episode.examples.result)
 
 
@@ -65,7 +75,7 @@ def test_a_scored_game_counts_what_is_still_to_come():
     plain = {"temperature": 0, "random_moves": 0, "outcome_weight": 1}
     [episode] = episodes(interpreted(game), 1, {"solver": False, "rule": "puct"}, **plain)
     paid = game.totals[episode.examples.observation.argmax(axis=1)]
-    assert episode.examples.value_target[:, 0] == pytest.approx(episode.results[0] - paid)
+    assert episode.examples.value_target[:, 0] == pytest.approx(episode.outcome.results[0] - paid)
 
 
 @pytest.mark.parametrize("players", [2, 3])
@@ -86,13 +96,17 @@ def test_targets_agree_with_the_exhaustive_solver_from_every_seat(players):
 
 def test_a_game_without_end_is_capped_and_counted():
     played = episodes(interpreted(Endless()), 3, {"sims": 4})
-    summary = summarise(played, Examples.join([episode.examples for episode in played]))
+    summary = Games.of([e.outcome for e in played], Examples.join([e.examples for e in played]))
     assert (summary.capped, summary.mean_length, summary.mean_results) == (3, 30, [0, 0])
 
 
 def test_a_tied_othello_board_is_exactly_zero_everywhere():
     rules = games.load("othello:size=4")
-    ties = [e for e in episodes(rules, 300, {"sims": 16}, random_moves=0.5) if not e.results.any()]
+    ties = [
+        e
+        for e in episodes(rules, 300, {"sims": 16}, random_moves=0.5)
+        if not any(e.outcome.results)
+    ]
     assert any(16 in tie.examples.moves for tie in ties)  # some with a pass
     for examples in (tie.examples for tie in ties):
         assert not examples.result.any()
@@ -118,7 +132,7 @@ def test_othello_passes_once_and_ends_when_neither_can_move():
 
 def test_quick_searches_yield_no_examples():
     played = episodes(games.load("connect4"), 60, full_searches=0.25)
-    share = sum(len(e.examples) for e in played) / sum(e.length for e in played)
+    share = sum(len(e.examples) for e in played) / sum(e.outcome.length for e in played)
     assert share == pytest.approx(0.25, abs=0.05)
 
 
@@ -143,15 +157,15 @@ def test_symmetries_turn_the_board_and_the_moves_together():
 
 @pytest.mark.parametrize("level", [0, 6])
 def test_a_shard_is_a_zlib_stream_that_round_trips(level, tmp_path):
-    examples = examples_of(games.load("connect4"), 20)
-    (tmp_path / "shard").write_bytes(data := examples.pack({}, level))
-    for name, column in Examples.read(tmp_path / "shard").columns().items():
+    examples = examples_of(rules := games.load("connect4"), 20)
+    (tmp_path / "shard").write_bytes(data := Shard(examples, GameCard.of(rules)).pack(level))
+    for name, column in Shard.read(tmp_path / "shard").table.columns().items():
         assert np.array_equal(column, getattr(examples, name))
     assert len(np.load(io.BytesIO(zlib.decompress(data)))["mover"]) == len(examples)
     assert (len(data) < examples.nbytes / 3) == (level > 0)
     (tmp_path / "shard").write_bytes(data[:500] + bytes([data[500] ^ 1]) + data[501:])
     with pytest.raises(games.InputError, match="damaged"):
-        Examples.read(tmp_path / "shard")
+        Shard.read(tmp_path / "shard")
 
 
 def test_an_example_grows_with_the_legal_moves_not_the_actions():
@@ -175,11 +189,13 @@ def test_the_window_is_the_newest_share_within_its_memory(caplog):
 
 def test_illegal_moves_get_no_gradient():
     rules = interpreted(Wide(100))
-    batch = replay_of(rules, examples_of(rules, 2)).draw(8, np.random.default_rng(0))
-    learner = Learner(Network(rules, Architecture(8, 0)), LearnerSettings(), torch.device("cpu"))
+    batch = (replay := replay_of(rules, examples_of(rules, 2))).draw(8, np.random.default_rng(0))
+    learner = Learner(
+        AlphaZeroNetwork(rules, Architecture(8, 0)), LearnerSettings(), torch.device("cpu")
+    )
     bias = learner.network.body.policy.bias
     bias.data[:], bias.data[1] = -1000, 1000
-    loss, _ = learner.losses(batch)
+    loss = replay.loss(learner.network, batch, torch.as_tensor).terms["policy"]
     loss.backward()
     assert loss.isfinite()
     assert set(bias.grad.nonzero().flatten().tolist()) <= set(range(0, 90, 3))
@@ -192,10 +208,10 @@ def test_each_optimiser_fits_a_small_game(optimiser):
     replay = replay_of(rules, examples_of(rules, 20, search={"sims": 999, "exploration": 50}))
     torch.manual_seed(0)
     settings = LearnerSettings(optimiser=optimiser, batch=32)
-    learner = Learner(Network(rules, Architecture(32, 1)), settings, torch.device("cpu"))
+    learner = Learner(AlphaZeroNetwork(rules, Architecture(32, 1)), settings, torch.device("cpu"))
     rng = np.random.default_rng(0)
-    before = learner.measure(replay.draw(64, rng))
+    before = learner.measure(replay, replay.draw(64, rng))
     learner.fit(replay, 150, rng, threading.Event(), lambda step: step / 150)
-    after = learner.measure(replay.draw(64, rng))
-    assert after.policy < before.policy / 5
-    assert after.value < before.value / 5
+    after = learner.measure(replay, replay.draw(64, rng))
+    assert after["policy"] < before["policy"] / 5
+    assert after["value"] < before["value"] / 5

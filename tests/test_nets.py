@@ -15,10 +15,11 @@ from games.loading import bundled_class, bundled_names
 from games.native import NativeRules
 from games.sampling import sample
 from nets import export, server
+from nets.alphazero import AlphaZeroNetwork
 from nets.architectures import CellLogits
 from nets.backends import Merged, TorchLanes
 from nets.checkpoint import Checkpoint
-from nets.network import Architecture, Network
+from nets.network import Architecture
 from nets.server import Server
 
 CPU = torch.device("cpu")
@@ -26,7 +27,7 @@ CPU = torch.device("cpu")
 
 def network_for(rules, seed=0):
     torch.manual_seed(seed)
-    network = Network(rules, Architecture(16, 1)).eval()
+    network = AlphaZeroNetwork(rules, Architecture(16, 1)).eval()
     for layer in network.modules():
         if isinstance(layer, torch.nn.Linear | torch.nn.Conv2d):
             layer.reset_parameters()  # so that the last layers have opinions too
@@ -87,7 +88,7 @@ def test_a_faulty_back_end_gives_way_to_the_next(connect4, fault, monkeypatch, c
     if fault == "fails":
         monkeypatch.setattr("onnxruntime.quantization.quantize_static", broken)
     elif fault == "strays":
-        monkeypatch.setattr(server, "quantised", lambda *_: export.to_onnx(other, views))
+        monkeypatch.setattr(server, "quantised", lambda *_: export.to_onnx(*other.parts(views)))
     else:
         monkeypatch.setattr(server, "to_onnx", broken)
     served = Server(CPU, "int8")
@@ -111,7 +112,7 @@ def test_merged_batches_return_to_their_askers(connect4):
     sizes, answers = [], {}
 
     def device(batch):
-        while not sizes and len(batch) + sum(len(b) for b, _ in merged._waiting) < 36:
+        while not sizes and len(batch) + sum(len(b[0]) for b, _ in merged._waiting) < 36:
             time.sleep(0.001)  # busy until everyone has asked
         sizes.append(len(batch))
         return plain(batch)

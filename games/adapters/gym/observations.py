@@ -9,7 +9,7 @@ from PIL import Image
 
 from games.errors import InputError
 
-USUAL_SIDE, MOST_NUMBERS = 64, 1_000_000
+USUAL_SIDE = 64
 PLAIN = spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary
 
 
@@ -28,8 +28,6 @@ class Eye:
                 f"the observation space {self.space} is not supported. Wrap the environment so "
                 "that it gives Box, Discrete, MultiDiscrete, MultiBinary, Tuple or Dict ones."
             )
-        if not self._is_picture and spaces.flatdim(self.space) * frames > MOST_NUMBERS:
-            raise InputError(f"an observation may have up to {MOST_NUMBERS:,} numbers.")
 
     def look(self, env: Any, observation: Any, before: NDArray[Any] | None) -> NDArray[Any]:
         """The stack after a step, oldest frame first. At the start all frames are alike."""
