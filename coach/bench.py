@@ -73,7 +73,7 @@ def measure(rules: Rules, given: Config, seconds: float, net: str | None = None)
         evals_per_second=counts["evals"] / played,
         network_only_evals_per_second=float(np.mean(bare_rates)),
         mean_batch=batch,
-        batch_fill=batch / workers.games_in_flight,
+        batch_fill=counts["evals"] / max(counts["room"], 1),
         cache_hit_rate=counts["hits"] / max(counts["hits"] + counts["evals"], 1),
         time_shares=shares | {"rest": 1 - search_share},
     )

@@ -20,7 +20,7 @@ class SelfPlaySettings(Section):
     examples: int | None = Field(default=None, ge=1)
     """New examples in an iteration. By default it follows the time budget, or is 4,000."""
     parallel_games: int | None = Field(default=None, ge=1, le=65536)
-    """Games in flight on each thread, and so the batch. By default it follows the game."""
+    """Games in flight on each thread, and so the batch. By default a short trial decides."""
     temperature: float | None = Field(default=None, ge=0)
     """How freely the first move is drawn. By default 1, or 0 for Gumbel, which draws its own."""
     final_temperature: float = Field(default=0.15, ge=0)

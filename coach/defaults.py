@@ -25,7 +25,6 @@ THIS_CALL_ONLY = (
     *("minutes", "iterations", "steps", "collect_only"),
     *("threads", "device", "ray", "workers"),
 )
-MOVES_IN_FLIGHT = 4000  # on one thread: more would make the examples of long games stale
 SMALL_BOARD = 16  # cells
 
 
@@ -50,13 +49,12 @@ def _for_alphazero(config: Config, rules: Rules, minutes: float | None) -> dict[
     by_iterations = max(2 * DEFAULT_MINUTES, CORE_MINUTES_AN_ITERATION * (config.iterations or 0))
     shape = rules.observation_shape
     width, depth = default_size(shape, minutes * cores if minutes else by_iterations)
-    in_flight = min(max(MOVES_IN_FLIGHT / games.length, 16), 64) * (1 if on_cpu else 8)
     return {
         "threads": threads,
         # Dice blur the gaps between moves, which must then count for more.
         "search": {"gumbel_scale": 1.0} if games.has_dice else {},
         "network": {"width": width, "depth": depth},
-        "selfplay": {"parallel_games": math.ceil(in_flight), **_variety(rules)},
+        "selfplay": _variety(rules),
     }
 
 
@@ -66,6 +64,8 @@ def _for_muzero(config: Config, rules: Rules, minutes: float | None) -> dict[str
     family = config.network.family or ("resnet" if is_large else "mlp")
     convolves, is_long = family.startswith("resnet"), (minutes or 0) > 15
     width = 128 if is_long or not rules.environment else 64
+    usual_sims = 16 if rules.environment else 32
+    sims = config.search.sims if "sims" in config.search.model_fields_set else usual_sims
     shared: dict[str, Any] = {
         # A small model's time goes to Python, and threads only take the GIL from each other.
         "threads": usable_cores() if convolves else 1,
@@ -76,20 +76,21 @@ def _for_muzero(config: Config, rules: Rules, minutes: float | None) -> dict[str
             "latent": (32 if is_long else 16) if convolves else width // 2,
             "backend": "float32",  # rounding would add up along a line of search
         },
-        "learner": {"optimiser": "adam", "weight_decay": 0.01},
-        "gate": {"sims": config.search.sims if "sims" in config.search.model_fields_set else 16},
+        "learner": {"weight_decay": 0.01}
+        | ({"learning_rate": 0.003} if config.learner.optimiser == "muon" else {}),
+        "gate": {"sims": sims},
     }
-    search = {"sims": 16, "match_rule": "gumbel", "exploration": 1.25}
+    search = {"sims": sims, "match_rule": "gumbel", "exploration": 1.25, "gumbel_scale": 0.05}
     if rules.environment:
         return shared | {
-            "search": search | {"discount": 0.99, "gumbel_scale": 0.05},
+            "search": search | {"discount": 0.99, "gumbel_scale": 0.1},
             "selfplay": {"parallel_games": 8, "random_moves": 0.02, "opening_moves": 0},
         }
     largest = max(map(abs, rules.result_range))
     return shared | {
         "search": search,
         "selfplay": {"parallel_games": 64, **_variety(rules)},
-        "muzero": {"td_steps": 3, "updates_per_step": 0.03}
+        "muzero": {"unroll": 3, "td_steps": 2, "updates_per_step": 0.03, "consistency_weight": 0}
         | ({} if rules.scored else {"support": math.ceil(math.sqrt(largest))}),
         "reanalyse": {"share": 0.0},  # new games cost no more than old ones
     }

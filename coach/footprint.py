@@ -51,7 +51,7 @@ def _needs(rules: Rules, config: Config, net: str | None) -> dict[str, float]:
     layers = (2 * depth + 1) * (config.muzero.unroll + 1 if config.is_muzero else 1)
     row = 4 * (math.prod(shape) + rules.actions + layers * width * cells)
     state = rules.start().state.nbytes if rules.compiled else 0
-    trees = threads * pool_size(sims, config.selfplay.parallel_games or 1)
+    trees = threads * pool_size(sims, config.selfplay.parallel_games or 16)
     return {
         "--network.width or --network.depth": 4 * COPIES * weights,
         "--learner.batch": config.learner.batch * row,

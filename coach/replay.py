@@ -74,7 +74,7 @@ class Replay(Memory):
 
     def loss(self, network: AlphaZeroNetwork, batch: Batch, tensor: ToTensor) -> Loss:
         """Cross-entropy over the legal moves alone, and the squared error of scaled values."""
-        views, moves, legal, policy, targets = map(tensor, batch)
+        views, moves, legal, policy, targets = map(tensor, list[Any](batch))
         logits, values = network(views)
         log_policy = logits.gather(1, moves).masked_fill(~legal, -torch.inf).log_softmax(1)
         policy_loss = -(policy * log_policy.masked_fill(~legal, 0)).sum(1).mean()

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TypeVar
 
+import numpy as np
+
 from arena.match import play_rounds
 from arena.scores import Round
 from arena.workers import pool_size
@@ -14,11 +16,18 @@ from coach.config import Config
 from coach.episode import Episode, play_episode
 from coach.workers import Contender, Workers
 from games import Rules
+from games.sampling import sample
 from games.watchdog import Stop, supervise
 from mcts.pool import Pool, Task
 from mcts.search import Search
+from nets.backends import find_device
+from nets.server import rate
 
 T = TypeVar("T")
+
+MOVES_IN_FLIGHT = 4000  # on one thread: more would make the examples of long games stale
+USUAL_BATCH, GPU_FACTOR = 64, 8
+BATCH_SECONDS = 1e-4  # what a batch costs outside the network, whatever its size
 
 
 class Threads(Workers):
@@ -30,9 +39,10 @@ class Threads(Workers):
         self.count = config.threads or 1
         threads = range(self.count)
         self._searches = [Search(rules, config.search, champion.evaluator) for _ in threads]
-        self.games_in_flight = pool_size(config.search.sims, config.selfplay.parallel_games or 1)
+        wanted = config.selfplay.parallel_games or _best_batch(rules, config, champion)
+        self._in_flight = pool_size(config.search.sims, wanted)
         self._pools = [
-            Pool(self._episodes(search, [*seed, worker]), self.games_in_flight)
+            Pool(self._episodes(search, [*seed, worker]), self._in_flight)
             for worker, search in enumerate(self._searches)
         ]
 
@@ -65,7 +75,8 @@ class Threads(Workers):
         return play_rounds
 
     def counts(self) -> Counter[str]:
-        return sum((search.counts for search in self._searches), Counter())
+        counts = sum((search.counts for search in self._searches), Counter[str]())
+        return counts + Counter(room=counts["batches"] * self._in_flight)
 
     def _episodes(self, search: Search, seed: list[int]) -> Iterator[Task[Episode]]:
         for number in itertools.takewhile(
@@ -99,3 +110,19 @@ class Threads(Workers):
     def _has_enough(self, examples: int) -> bool:
         """At the limit on steps, the games in flight are cut short, and all are kept."""
         return self.examples >= examples and self.steps < self.most_steps
+
+
+def _best_batch(rules: Rules, config: Config, champion: Contender) -> int:
+    """The fewest games in flight that come within 5% of the best rate on this machine.
+
+    A run with no limit in minutes goes by no clock, so that it can be repeated.
+    """
+    factor = 1 if find_device(config.device).type == "cpu" else GPU_FACTOR
+    most = factor * max(16, round(MOVES_IN_FLIGHT / sample(rules).length))
+    if config.minutes is None:
+        return min(most, factor * USUAL_BATCH)
+    views, costs = champion.observations, {}
+    for size in sorted({min(most, factor * size) for size in (32, 64, 128, 256)}):
+        batch = views[np.arange(size) % len(views)]
+        costs[size] = 1 / rate(champion.evaluator, (batch,), 0.01) + BATCH_SECONDS / size
+    return next(size for size, cost in costs.items() if cost <= 1.05 * min(costs.values()))

@@ -79,7 +79,10 @@ def _is_sound(table: Table, game: GameCard) -> bool:
             return False
         if column.dtype.kind == "f" and not np.isfinite(column).all():
             return False
-    ranges = [(table.mover, 0, game.players), (table.moves, 0, game.actions)]
+    ranges: list[tuple[Any, int, int]] = [
+        (table.mover, 0, game.players),
+        (table.moves, 0, game.actions),
+    ]
     is_last = np.zeros(len(table), bool)
     if isinstance(table, Episodes):
         ranges.append((table.move, TRUNCATED, game.actions))

@@ -33,7 +33,6 @@ class Workers(ABC):
     """They keep their finished games until these are taken, and their unfinished ones in flight."""
 
     count: int
-    games_in_flight: int  # on each
     are_lost = False  # none is left
 
     def __init__(self) -> None:

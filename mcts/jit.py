@@ -36,5 +36,8 @@ def array_helper(function: F) -> F:
 
 
 def inlined(function: F) -> F:
-    """A function that is pasted into its callers, since numba cannot return a tuple of records."""
+    """A function that is pasted into its callers, since numba cannot return a tuple of records.
+
+    Leave writing to the arrays of its result to a helper: in the caller, numba drops the write.
+    """
     return cast(F, register_jitable(inline="always", no_cfunc_wrapper=True)(function))

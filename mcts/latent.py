@@ -11,7 +11,7 @@ from games import Rules
 from mcts.batch import Batch, take_answer
 from mcts.cache import Cache
 from mcts.dice import uniform
-from mcts.jit import array_helper, kernel
+from mcts.jit import array_helper, helper, kernel
 from mcts.phases import evaluate, expand, select
 from mcts.request import Request
 from mcts.tree import CRAMPED, EXPAND, NONE, ROOT, SELECT, Constants, Forest, Tree, grown, tree_at
@@ -38,9 +38,25 @@ def select_leaves(forest: Forest, c: Constants, actions: int, leaves: Integers) 
     return count
 
 
+@helper
+def pass_turn(tree: Tree, rewards: Array, turns: Array) -> int:
+    """Set the free slot's rewards, and return its mover.
+
+    Both arrays start with the parent's mover, which for a root counts as seat 0.
+    """
+    slot, players, turn = tree.head.nodes, len(turns), 0
+    before = 0 if slot == ROOT else int(tree.nodes[tree.head.parent].mover)
+    for ahead in range(players):
+        tree.reward[slot, (before + ahead) % players] = rewards[ahead]
+        turn = ahead if turns[ahead] > turns[turn] else turn
+    return (before + turn) % players
+
+
 @array_helper
 def sampled_moves(tree: Tree, logits: Array, count: int) -> Integers:
-    """So many different moves, drawn by their priors: the highest under Gumbel noise."""
+    """All moves, or so many different ones drawn by their priors: the highest under noise."""
+    if not 0 < count < len(logits):
+        return np.arange(len(logits))
     moves, keys = np.empty(count, np.int64), np.full(count, -math.inf)
     for move in range(len(logits)):
         key, weakest = logits[move] - math.log(-math.log(uniform(tree.rng) + 1e-300)), 0
@@ -62,29 +78,18 @@ def expand_leaves(
     rewards: Array,
     turns: Array,
 ) -> None:
-    """Fill each tree's free slot, and leave its number in place of the parent's.
-
-    `rewards` start with the parent's mover, and `turns` peak at how many seats on the next sits.
-    For a root, the parent's mover counts as seat 0.
-    """
-    moves, players = np.empty(logits.shape[1], np.int64), values.shape[1]
+    """Fill each tree's free slot, and leave its number in place of the parent's."""
     for row in range(len(logits)):
         tree = tree_at(forest, leaves[0, row])
-        slot, count, turn = tree.head.nodes, 0, 0
-        before = 0 if slot == ROOT else tree.nodes[tree.head.parent].mover
-        for ahead in range(players):
-            tree.reward[slot, (before + ahead) % players] = rewards[row, ahead]
-            turn = ahead if turns[row, ahead] > turns[row, turn] else turn
-        for move in range(len(moves)):
-            if slot != ROOT or legal[row, move]:
-                moves[count], count = move, count + 1
-        kept = moves[:count]
-        if slot != ROOT and 0 < c.children < count:
-            kept = sampled_moves(tree, logits[row], c.children)
-        expand(tree, (before + turn) % players, kept, tree.carry[:0], NONE)
+        leaves[1, row] = tree.head.nodes
+        mover = pass_turn(tree, rewards[row], turns[row])
+        if tree.head.nodes == ROOT:
+            moves = np.flatnonzero(legal[row])
+        else:
+            moves = sampled_moves(tree, logits[row], c.children)
+        expand(tree, mover, moves, tree.carry[:0], NONE)
         take_answer(tree, logits[row], values[row])
         evaluate(tree, c)
-        leaves[1, row] = slot
 
 
 class LatentExpander:

@@ -8,8 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import onnx
 import torch
+from onnx import numpy_helper
 
 from nets.network import Part
 
@@ -66,6 +68,7 @@ def quantised(graph: bytes, part: Part) -> bytes:
 
     model = onnx.load_from_string(graph)
     _unshare_weights(model.graph)
+    _pad_planes(model.graph)
     with _quiet(), tempfile.TemporaryDirectory() as folder:
         source, target = Path(folder, "float32.onnx"), Path(folder, "int8.onnx")
         onnx.save(model, source)
@@ -91,6 +94,23 @@ def _unshare_weights(graph: onnx.GraphProto) -> None:
         twin.CopyFrom(weights[node.input[0]])
         twin.name = node.output[0]
         graph.node.remove(node)
+
+
+def _pad_planes(graph: onnx.GraphProto) -> None:
+    """The fast int8 convolution takes planes in fours, so give the first one some empty ones."""
+    weights, source = {weight.name: weight for weight in graph.initializer}, graph.input[0].name
+    for node in [n for n in graph.node if n.op_type == "Conv" and n.input[0] == source][:1]:
+        is_grouped = any(each.name == "group" and each.i > 1 for each in node.attribute)
+        if node.input[1] not in weights or is_grouped or len(weights[node.input[1]].dims) != 4:
+            return
+        kernel = numpy_helper.to_array(weights[node.input[1]])
+        if extra := -kernel.shape[1] % 4:
+            padded = np.pad(kernel, [(0, 0), (0, extra), (0, 0), (0, 0)])
+            pads = np.array([0, 0, 0, 0, 0, extra, 0, 0], np.int64)
+            graph.initializer.append(numpy_helper.from_array(padded, "padded_kernel"))
+            graph.initializer.append(numpy_helper.from_array(pads, "pads"))
+            graph.node.insert(0, onnx.helper.make_node("Pad", [source, "pads"], ["padded"], "pad"))
+            node.input[0], node.input[1] = "padded", "padded_kernel"
 
 
 def _last_layers(graph: onnx.GraphProto) -> list[str]:

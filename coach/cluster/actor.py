@@ -71,7 +71,7 @@ class Actor:
         folder = Path(tempfile.mkdtemp(prefix="zerocoach-"))
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
         self._rules, self._net = luggage.unpack(folder)
-        self._config, self._known = config.changed(threads=1), dict[int, Contender]()
+        self._config, self._known = config.changed(threads=1, device="cpu"), dict[int, Contender]()
         self._thread: Threads | None = None
 
     def play(

@@ -11,7 +11,6 @@ import ray
 
 from arena.players import Player
 from arena.scores import Round
-from arena.workers import pool_size
 from coach.cluster.actor import Harvest, Ticket, Weights
 from coach.cluster.crew import Crew
 from coach.cluster.luggage import Luggage
@@ -34,7 +33,6 @@ class Actors(Workers):
         """The actors start at once, and wait for `start`."""
         super().__init__()
         self.count, self._crew = count, Crew(count, luggage, config)
-        self.games_in_flight = pool_size(config.search.sims, config.selfplay.parallel_games or 1)
         self._counts = Counter[str]()
         self._tickets: dict[Contender, Ticket] = {}
 
@@ -71,7 +69,10 @@ class Actors(Workers):
             results.append(job())
             halt.set()
 
-        supervise([run_job, partial(self.play, examples, halt, lambda examples: None)], stop)
+        def play_on() -> None:
+            self.play(examples, halt, lambda examples: None)
+
+        supervise([run_job, play_on], stop)
         return results[0]
 
     def umpire(self, candidate: Contender, champion: Contender) -> Callable[..., list[Round]]:

@@ -66,6 +66,6 @@ def _absolute(spec: str) -> str:
 
 
 def _is_a_users(path: Path) -> bool:
-    libraries = [Path(os.__file__).parent, *site.getsitepackages(), site.getusersitepackages()]
-    homes = [*libraries, *(HOME / package for package in OURS)]
+    libraries = [str(Path(os.__file__).parent), *site.getsitepackages(), site.getusersitepackages()]
+    homes = [*libraries, *(str(HOME / package) for package in OURS)]
     return not any(path.is_relative_to(Path(home).resolve()) for home in homes)

@@ -163,6 +163,6 @@ def _chart(returns: list[float], lengths: list[int]) -> bytes:
 
     figure = make_subplots(2, 1, shared_xaxes=True, subplot_titles=("Return", "Length"))
     for row, numbers in enumerate((returns, lengths), start=1):
-        figure.add_bar(x=list(range(1, len(numbers) + 1)), y=numbers, row=row, col=1)
+        figure.add_bar(x=list(range(1, len(returns) + 1)), y=numbers, row=row, col=1)
     figure.update_layout(showlegend=False, template="plotly_white", xaxis2_title="episode")
     return str(figure.to_html()).encode()

@@ -78,7 +78,7 @@ def value_targets(network: MuZeroNetwork, batch: Batch, tensor: ToTensor) -> Ten
 
 def _imagine(network: MuZeroNetwork, observations: Tensor, moves: Tensor) -> tuple[Tensor, Tensor]:
     """The latents (batch, K + 1, numbers), and the rewards (batch, K, players, atoms)."""
-    latents, rewards = [network.represent(observations)], []
+    latents, rewards = [network.represent(observations)], list[Tensor]()
     for move in moves.unbind(1):
         latent = latents[-1]
         halved = latent.lerp(latent.detach(), 0.5) if rewards else latent  # in its gradient alone

@@ -69,6 +69,7 @@ class EpisodeReplay(Memory):
     ) -> int:
         drawn, before = list[int](), self.pools.reanalysed.steps
         if self._config.reanalyse.share == 1:
+            self._unanswered.clear()  # no fresh episode ever comes
             for game in self.pools.draw_before_fresh(self.library, rng):
                 drawn.append(game)
                 if self.pools.reanalysed.steps - before >= wanted:

@@ -44,7 +44,9 @@ class Eye:
 
     def _bytes(self, observation: Any) -> NDArray[np.uint8]:
         low, high = float(self.space.low.min()), float(self.space.high.max())
-        picture = ((np.asarray(observation) - low) * (255 / (high - low))).round().astype(np.uint8)
+        picture: NDArray[np.uint8] = (
+            ((np.asarray(observation) - low) * (255 / (high - low))).round().astype(np.uint8)
+        )
         return picture if picture.ndim == 2 or picture.shape[2] <= 4 else picture.transpose(1, 2, 0)
 
     def _picture(self, picture: NDArray[np.uint8]) -> NDArray[np.uint8]:

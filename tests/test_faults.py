@@ -1,0 +1,279 @@
+"""Nothing is lost: failed writes, kills, damaged files, and the limits."""
+
+import errno
+import itertools
+import os
+import random
+import shutil
+import signal
+import subprocess
+import sys
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from conftest import TINY
+from toys import Wide, interpreted
+
+import games
+from arena.gate import Verdict
+from coach import Coach, Config, Run
+from coach.configfile import read_config
+from coach.positions import position_after, read_positions
+from coach.ranges import Range
+from coach.records import Iteration
+from coach.schedules import Temperatures
+from coach.shards import Shard
+from games import InputError
+from games.loading import parse_parameters
+from nets.checkpoint import Checkpoint
+from nets.tensorfile import load_tensors
+
+MAIN = Path(__file__).parent.parent / "main.py"
+SMALL = {
+    "threads": 1,
+    "search": {"sims": 2},
+    "network": {"width": 4, "depth": 0, "backend": "torch"},
+    "selfplay": {"examples": 20, "parallel_games": 2},
+    "learner": {"batch": 32, "optimiser": "adam"},
+    "gate": {"test": "none"},
+}
+
+
+@pytest.fixture(autouse=True)
+def no_closing_matches(monkeypatch):
+    monkeypatch.setattr("coach.loop.close", lambda *args: [])
+
+
+@pytest.fixture
+def run(tiny_run, tmp_path):
+    return Run(shutil.copytree(tiny_run.path, tmp_path / "run"))
+
+
+def resume(cli, iterations=3):
+    return cli("train", "tictactoe", "--out", "run", "--iterations", iterations, "--threads", 1)
+
+
+def assert_whole(run):
+    lines = run.metrics()
+    assert [line["iteration"] for line in lines] == list(range(1, len(lines) + 1))
+    for path in [*run.checkpoints, *run.path.glob("best.pt")]:
+        Checkpoint.load(path)
+    for path in run.path.glob("learner.pt"):
+        load_tensors(path, "learner")
+    assert sum(len(Shard.read(path).table) for path in run.shards) >= sum(
+        line["examples"] for line in lines
+    )
+
+
+@pytest.mark.parametrize("algorithm", ["alphazero", "muzero"])
+def test_each_write_fails_in_turn(algorithm, tmp_path, monkeypatch):
+    rules, real = games.load("tictactoe"), os.replace
+    monkeypatch.setattr("coach.preflight._check_rules", lambda rules: None)
+    for doomed in itertools.count():
+        writes, out, told = itertools.count(), tmp_path / str(doomed), []
+
+        def replace(source, target, doomed=doomed, writes=writes):
+            if next(writes) == doomed:
+                raise OSError(errno.ENOSPC, "No space left on device")
+            real(source, target)
+
+        def train(iterations, out=out, told=told):
+            config = Config(iterations=iterations, algorithm=algorithm, **SMALL)
+            return Coach(rules, config, out, observers=[told.append]).learn()
+
+        monkeypatch.setattr(os, "replace", replace)
+        try:
+            train(2)
+        except OSError:
+            assert_whole(run := Run(out))
+        else:
+            break
+        assert len(run.metrics()) == sum(isinstance(record, Iteration) for record in told)
+        assert_whole(train(2))
+        assert Checkpoint.load(run.best).iteration == len(run.metrics()) == 2
+        assert sum(line["examples"] for line in run.metrics()) == sum(
+            len(Shard.read(path).table) for path in run.shards
+        )
+    assert doomed >= 14  # four files at the start, and five in each iteration
+
+
+def test_a_full_disk_or_a_read_only_folder_ends_with_a_message(cli, run, monkeypatch):
+    before = {path: path.read_bytes() for path in run.path.rglob("*.*")}
+    for number, words in ((errno.ENOSPC, "No space left"), (errno.EROFS, "Read-only")):
+
+        def refuse(handle, number=number):
+            raise OSError(number, os.strerror(number))
+
+        monkeypatch.setattr(os, "fsync", refuse)
+        result = resume(cli)
+        assert result.status == 1 and "Traceback" not in result.err
+        assert f"run.json: {words}" in result.err
+        assert before == {path: path.read_bytes() for path in run.path.rglob("*.*")}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has neither signal")
+@pytest.mark.parametrize("signals", [["SIGKILL"], ["SIGTERM"], ["SIGINT", "SIGINT"]], ids=str)
+def test_a_run_without_a_terminal_resumes_after_a_signal(cli, run, signals):
+    command = [sys.executable, MAIN, "train", "tictactoe", "--out", "run", "--iterations", "999"]
+    shards = [path.read_bytes() for path in run.shards]
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*command, *TINY], **pipes) as process:
+        assert any("iteration  3" in line for line in process.stdout)
+        assert "Another run" in resume(cli).err
+        for name in signals:
+            process.send_signal(getattr(signal, name))
+        process.communicate()
+    assert process.returncode == (-9 if signals == ["SIGKILL"] else 130)
+    assert resume(cli, wanted := len(run.metrics()) + 1).status == 0
+    assert_whole(run)
+    assert len(run.metrics()) == wanted >= 4
+    assert shards == [path.read_bytes() for path in run.shards[: len(shards)]]
+
+
+def test_a_damaged_shard_or_learner_is_named_set_aside_and_skipped(cli, run):
+    shard, learner = run.shards[-1], run.path / "learner.pt"
+    for path in (shard, learner):
+        path.write_bytes(path.read_bytes()[:-40])
+    result = resume(cli)
+    assert result.status == 0 and shard.name in result.err and "learner.pt" in result.err
+    assert len(list(run.path.rglob("*.damaged"))) == 2
+    assert [path.name[:6] for path in run.shards] == ["000001", "000003"]
+    assert run.metrics()[-1]["examples"] == len(Shard.read(run.shards[-1]).table)
+
+
+@pytest.mark.parametrize(
+    ("names", "good"),
+    [(["best.pt"], "0002.pt"), (["best.pt", "checkpoints/0002.pt"], "0001.pt")],
+)
+def test_a_damaged_champion_is_refused_with_a_pointer(cli, run, names, good):
+    for name in names:
+        (run.path / name).write_bytes(b"")
+    for result in (resume(cli), cli("pit", "run", "random")):
+        assert (
+            result.status == 2 and f"last good one is {Path('run/checkpoints', good)}" in result.err
+        )
+    assert run.best.read_bytes() == b""
+    for name in names:
+        (run.path / name).unlink()
+    assert resume(cli, 2).status == 0
+    assert Checkpoint.load(run.best).iteration == int(good[:4])
+
+
+def test_five_rejections_in_a_row_get_a_diagnosis(cli, monkeypatch):
+    monkeypatch.setattr("coach.champion.judge", lambda *args, **keywords: Verdict(False))
+    result = cli("train", "tictactoe", "--iterations", 5, *TINY, "--network.backend", "torch")
+    assert "5 rejections in a row" in result.out and "--search.sims" in result.out
+
+
+@pytest.mark.parametrize("algorithm", ["alphazero", "muzero"])
+def test_what_is_held_stays_flat_once_the_window_is_full(algorithm, tmp_path):
+    held = []
+
+    def weigh(record):
+        if isinstance(record, Iteration):
+            memory = coach._tutor.memory
+            held.append(memory.window.nbytes + 500 * len(getattr(memory, "library", ())))
+
+    limits = {"replay": {"memory_mb": 0.008}, "reanalyse": {"all": 10}}
+    config = Config(iterations=60, algorithm=algorithm, **SMALL, **limits)
+    (coach := Coach("tictactoe", config, tmp_path, observers=[weigh])).learn()
+    assert max(held[35:]) < 1.25 * np.mean(held[10:35])
+
+
+def test_what_cannot_fit_is_refused_at_once(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("coach.footprint.machine_bytes", lambda: 8 * 2**30)
+    for flags, message in [
+        (["--network.width", 4096, "--network.depth", 100], "Lower --network.width"),
+        (["--learner.batch", 1_000_000], "Lower --learner.batch"),
+        (["--replay.memory-mb", 1e6], "Lower --replay.memory-mb"),
+        (["--search.sims", 10**7], "1000000"),
+    ]:
+        result = cli("train", "connect4", *flags)
+        assert (result.status, message in result.err) == (2, True), result.err
+    assert not list(tmp_path.iterdir())
+    with pytest.raises(InputError, match="2,000,000 actions, and the limit is 1,000,000"):
+        interpreted(Wide(2_000_000))
+
+
+def test_a_shard_is_refused_if_too_large_too_new_or_pickled(run, monkeypatch, tmp_path):
+    class Maker:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "made"),)
+
+    np.savez(tmp_path / "pickled.npz", header=np.array([Maker()]))
+    with pytest.raises(InputError, match="damaged"):
+        Shard.unpack(zlib.compress((tmp_path / "pickled.npz").read_bytes()))
+    assert not (tmp_path / "made").exists()
+    with monkeypatch.context() as patch:
+        shard = Shard.read(run.shards[0])
+        patch.setattr("coach.shards.VERSION", 99)
+        newer = shard.pack()
+    with pytest.raises(InputError, match="format version 99"):
+        Shard.unpack(newer)
+    monkeypatch.setattr("coach.shards.MOST_BYTES", 1000)
+    with pytest.raises(InputError, match="more than the limit"):
+        Shard.read(run.shards[0])
+
+
+def mutations(data, count, pieces):
+    rng = random.Random(0)
+    for _ in range(count):
+        start, length = rng.randrange(len(data)), rng.choice([0, 1, 1, 4, len(data)])
+        yield (
+            data[:start]
+            + data[:0].join(rng.choices(pieces, k=rng.randrange(3)))
+            + data[start + length :]
+        )
+
+
+def test_a_changed_binary_file_is_read_rightly_or_refused(run):
+    def weights(path):
+        return [torch.Tensor.tolist(each) for each in Checkpoint.load(path).weights.values()]
+
+    def columns(path):
+        return [column.tolist() for column in Shard.read(path).table.columns().values()]
+
+    for path, read in (
+        (run.checkpoints[1].rename(run.path.parent / "a.pt"), weights),
+        (run.shards[0], columns),
+    ):
+        right, refused = read(path), 0
+        for data in mutations(path.read_bytes(), 150, [bytes([n]) for n in range(256)]):
+            path.write_bytes(data)
+            try:
+                assert read(path) == right
+            except InputError:
+                refused += 1
+        assert refused > 75
+
+
+def test_a_changed_text_is_read_or_refused_cleanly(run, tmp_path):
+    rules, file = games.load("connect4"), tmp_path / "file"
+
+    def stored(path, read):
+        return lambda text: (path.write_text(text, errors="replace"), read())
+
+    readers = {
+        "size=7,swap=true,name='a,b'": parse_parameters,
+        "4 4,3 12": lambda text: position_after(rules, text),
+        "search.sims=8:64:log": Range.parse,
+        "1,50%:0.5,900:0": lambda text: Config.parse({"selfplay": {"schedule": text}}),
+        "seed = 3\n[search]\nsims = 9\n": stored(file, lambda: read_config(file)),
+        'moves,best\n"4 4",3\n12,4 5\n': stored(file, lambda: read_positions(rules, file)),
+        run.metrics_file.read_text(): stored(run.metrics_file, run.metrics),
+        (run.path / "run.json").read_text(): stored(run.path / "run.json", run.card),
+    }
+    pieces = [*"019.,:=%[](){}\"'-\\ \n\t\0é", "1e999", "nan", "9" * 5000, "[" * 2000]
+    for sample, read in readers.items():
+        read(sample)
+        refused = 0
+        for text in mutations(sample, 200, pieces):
+            try:
+                read(text)
+            except InputError:
+                refused += 1
+        assert 0 < refused < 200
+    assert Temperatures("1,50%:0.5,900:0").at(0.6, 899) == 0.5
