@@ -35,13 +35,11 @@ def main(positions: str) -> None:
     header, *rows = Path(positions).read_text().splitlines(keepends=True)
     os.chdir(folder := tempfile.mkdtemp())
     train = "train connect4 --threads 1 --quiet --network.width 8 --network.depth 1"
-    cost(
-        f"{train} --out long --iterations 60 --selfplay.examples 1000 --search.sims 4 --replay.memory-mb 1 --gate.test none"
-    )
+    small = "--selfplay.examples 1000 --search.sims 4 --replay.memory-mb 1 --gate.test none"
+    cost(f"{train} --out long --iterations 60 {small}")
     seconds = [sum(line["seconds"].values()) for line in Run("long").metrics()]
-    print(
-        f"With a full window, iterations 11-20 took {sum(seconds[10:20]):.1f} s, and 51-60 {sum(seconds[50:]):.1f} s"
-    )
+    early, late = sum(seconds[10:20]), sum(seconds[50:])
+    print(f"With a full window, iterations 11-20 took {early:.1f} s, and 51-60 {late:.1f} s")
     for name, lines in {"1": rows[:1], "few": rows[:200], "usual": rows, "ten": 10 * rows}.items():
         Path(name).write_text(header + "".join(lines))
     analyse = "analyse long --threads 1"

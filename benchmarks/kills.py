@@ -87,9 +87,7 @@ def torment(algorithm: str, kills: int, folder: Path) -> None:
     assert sum(line["examples"] for line in lines) == sum(
         len(Shard.read(p).table) for p in run.shards
     )
-    print(
-        f"{algorithm}: {kills} kills, {halves} of them within a write; {len(lines)} iterations, all whole"
-    )
+    print(f"{algorithm}: {kills} kills, {halves} within a write; {len(lines)} iterations, whole")
 
 
 if __name__ == "__main__":

@@ -39,9 +39,7 @@ def main(run: str, count: str = "1000", sims: str | None = None) -> None:
             RULES, [player, opponent], int(count), seed=[0], threads=1, opening_plies=0
         )
         first, second = np.mean([played.results[:, 0] < 0 for played in rounds], axis=0)
-        print(
-            f"Against {opponent.name}, it loses {first:.1%} as X and {second:.1%} as O, of {count} each."
-        )
+        print(f"Losses to {opponent.name}: {first:.1%} as X and {second:.1%} as O, of {count} each")
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ from coach.sets import ExampleSet, Paths
 from coach.shelf import Shelf
 from coach.store import Store
 from games import InputError, Rules
+from games.checker import quick_check
 from games.sampling import sample
 from games.settings import merged
 from nets.backends import find_device
@@ -93,7 +94,7 @@ def _check_rules(rules: Rules) -> None:
     """Days of training on rules with a silent mistake is the worst way to find it."""
     if rules.environment:
         return
-    report = games.quick_check(rules)
+    report = quick_check(rules)
     if not report.passed:
         raise games.RulesError(str(report))
     for warning in report.warnings:

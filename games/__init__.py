@@ -1,6 +1,6 @@
 """Rules: the `Game` that a user writes, and the `Rules` that the framework plays."""
 
-from games.checker import Report, check, quick_check
+from games.checker import Report, check
 from games.errors import InputError, RulesError
 from games.game import CHANCE, Game, State
 from games.layout import Layout, Symmetry
@@ -20,5 +20,4 @@ __all__ = [
     "Symmetry",
     "check",
     "load",
-    "quick_check",
 ]

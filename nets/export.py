@@ -107,10 +107,10 @@ def _pad_planes(graph: onnx.GraphProto) -> None:
         if extra := -kernel.shape[1] % 4:
             padded = np.pad(kernel, [(0, 0), (0, extra), (0, 0), (0, 0)])
             pads = np.array([0, 0, 0, 0, 0, extra, 0, 0], np.int64)
-            graph.initializer.append(numpy_helper.from_array(padded, "padded_kernel"))
+            weights[node.input[1]].CopyFrom(numpy_helper.from_array(padded, node.input[1]))
             graph.initializer.append(numpy_helper.from_array(pads, "pads"))
             graph.node.insert(0, onnx.helper.make_node("Pad", [source, "pads"], ["padded"], "pad"))
-            node.input[0], node.input[1] = "padded", "padded_kernel"
+            node.input[0] = "padded"
 
 
 def _last_layers(graph: onnx.GraphProto) -> list[str]:

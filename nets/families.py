@@ -63,11 +63,28 @@ def vision(shape: tuple[int, ...], s: Sizes) -> tuple[nn.Module, tuple[int, ...]
     return nn.Sequential(*layers, tower(s)), (channels, *sides)
 
 
+class Attention(nn.Module):
+    """A transformer block over (batch, tokens, size). torch's own exports a fixed batch."""
+
+    def __init__(self, size: int, width: int) -> None:
+        super().__init__()
+        self.ask = nn.Sequential(nn.LayerNorm(size), nn.Linear(size, 3 * size))
+        self.mix, self.scale = nn.Linear(size, size), (size / HEADS) ** -0.5
+        layers = nn.LayerNorm(size), nn.Linear(size, width), nn.ReLU(), nn.Linear(width, size)
+        self.think = nn.Sequential(*layers)
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        heads = []
+        for head in self.ask(tokens).chunk(HEADS, 2):
+            queries, keys, values = head.chunk(3, 2)
+            heads.append((self.scale * queries @ keys.transpose(1, 2)).softmax(2) @ values)
+        tokens = tokens + self.mix(torch.cat(heads, 2))
+        thought: Tensor = self.think(tokens)
+        return tokens + thought
+
+
 def attention(s: Sizes) -> nn.Module:
-    size = s.latent // TOKENS
-    layer = nn.TransformerEncoderLayer(size, HEADS, s.width, 0.0, batch_first=True, norm_first=True)
-    layer.activation_relu_or_gelu = 0  # turns off a fused path, which ONNX cannot express
-    return nn.TransformerEncoder(layer, max(s.depth, 1), enable_nested_tensor=False)
+    return nn.Sequential(*(Attention(s.latent // TOKENS, s.width) for _ in range(max(s.depth, 1))))
 
 
 class Heads(nn.Module):

@@ -14,7 +14,7 @@ from nets.families import Sizes, build_family
 from nets.network import Architecture, Network, Part, custom_class, holding_to
 from nets.support import Support
 
-TURN_UNITS = 32
+TURN_UNITS, SAMPLED_NUMBERS = 32, 4_000_000
 FARTHEST = 10.0  # an observed number's distance from its mean, in standard deviations
 
 
@@ -32,9 +32,8 @@ class MuZeroNetwork(Network):
         self.architecture, self.players = architecture, rules.players
         self.support, self.standardises = Support(architecture.support), rules.environment
         shape, outputs = rules.observation_shape, rules.players * self.support.size
-        is_picture = rules.environment and is_board(shape)
-        self.register_buffer("centre", torch.zeros(() if is_board(shape) else shape))
-        self.register_buffer("spread", torch.full_like(self.centre, 255.0 if is_picture else 1.0))
+        self.register_buffer("centre", torch.zeros(shape))
+        self.register_buffer("spread", torch.ones(() if is_board(shape) else shape))
         self.register_buffer("moves", torch.arange(rules.actions), persistent=False)
         self.register_buffer("value_scale", torch.tensor(1.0), persistent=False)
         if architecture.custom is not None:
@@ -71,10 +70,14 @@ class MuZeroNetwork(Network):
         return logits
 
     def standardise(self, observations: NDArray[Any]) -> None:
-        """An environment's numbers come in any unit, so scale them by those seen so far."""
-        if self.standardises and self.centre.ndim:
-            spread = observations.std(0, dtype=np.float64)
-            self.centre.copy_(torch.as_tensor(observations.mean(0, dtype=np.float64)))
+        """An environment's numbers come in any unit, so scale them by those seen so far.
+
+        A picture loses its background, and all its pixels share one scale.
+        """
+        if self.standardises:
+            seen = observations[:: 1 + observations.size // SAMPLED_NUMBERS].astype(np.float64)
+            spread = seen.std(0) if self.spread.ndim else np.sqrt(seen.var(0).mean())
+            self.centre.copy_(torch.as_tensor(seen.mean(0)))
             self.spread.copy_(torch.as_tensor(np.where(spread > 1e-6, spread, 1.0)))
 
     def parts(self, observations: NDArray[np.float32]) -> list[Part]:

@@ -15,7 +15,7 @@ from games.bundled.dots_and_boxes import DotsAndBoxes
 from games.bundled.hex import Hex
 from games.bundled.othello import Othello
 from games.bundled.tictactoe import TicTacToe
-from games.checker import faults, shrinking
+from games.checker import faults, quick_check, shrinking
 from games.loading import bundled_names
 from games.native import NativeRules
 
@@ -316,7 +316,7 @@ def test_other_warnings(members, words):
 
 def test_a_quick_check_gives_up_on_a_game_without_end():
     endless = race(is_over=lambda _, s: False, observe=lambda _, s: s / 1e9, max_moves=10**9)
-    report = games.quick_check(NativeRules(endless, "endless"))
+    report = quick_check(NativeRules(endless, "endless"))
     assert report.passed and report.profile is None
     assert "finished no game" in str(report)
 

@@ -222,6 +222,6 @@ def test_a_pixel_task_is_learned(tmp_path, monkeypatch):
     }
     rules = games.load(f"{LAMP}:pixels=12")
     run = Coach(rules, Config(iterations=4, threads=1, **settings), tmp_path).learn()
-    players = [arena.load_player(rules, path, sims=0) for path in (run, run.checkpoints[0])]
+    players = [arena.load_player(rules, path) for path in (run, run.checkpoints[0])]
     trained, untrained = arena.pit(rules, players, 100).players
     assert trained.mean_result > 3.8 and untrained.mean_result < 2.6

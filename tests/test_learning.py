@@ -16,8 +16,8 @@ from coach.episode import Terms, play_episode, temperature
 from coach.examples import Examples
 from coach.learner import Learner
 from coach.optimisers import learning_rate
-from coach.replay import Replay
 from coach.records import Games
+from coach.replay import Replay
 from coach.shards import Shard
 from coach.transcribing import Decision, value_targets
 from mcts import Analysis, SearchSettings

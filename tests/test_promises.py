@@ -6,14 +6,11 @@
 import dataclasses
 import importlib
 import inspect
-import json
 import re
-import shlex
 import shutil
 from pathlib import Path
 
 import pytest
-import tyro
 
 from coach import Config, Run
 from coach.cli import COMMANDS
@@ -24,6 +21,17 @@ from coach.shards import Shard
 HOME = Path(__file__).parent.parent
 PROMISED = HOME / "tests" / "promised"
 STORED = sorted(path.parent for path in PROMISED.glob("*/run.json"))
+# Of these classes, which a program receives and never builds, only these members are promised.
+PROMISED_MEMBERS = {
+    "games.Rules": "name players actions observation_shape start after play roll parse_move "
+    "move_name draw observe",
+    "games.Position": "state mover moves over results",
+    "games.Report": "passed warnings",
+    "arena.Player": "name rules sims",
+    "arena.MatchResult": "games distinct_games players",
+    "mcts.Analysis": "best moves priors visits values policy value proven",
+    "coach.Run": "checkpoints shards metrics",
+}
 JSON_KEYS = {
     "train tictactoe --out run --iterations 1": "best champion iterations out reason strength",
     "pit run random --games 2 --sims 2": "distinct_games games players",
@@ -68,9 +76,10 @@ def members(name, thing):
     elif not inspect.isclass(thing) or issubclass(thing, Exception) or hasattr(thing, "names"):
         yield name
     else:
-        yield name + signature(thing)
+        promised = PROMISED_MEMBERS.get(name)
+        yield name if promised else name + signature(thing)
         for key, value in {**getattr(thing, "__annotations__", {}), **vars(thing)}.items():
-            if not key.startswith("_"):
+            if key in promised.split() if promised else not key.startswith("_"):
                 yield f"{name}.{key}" + (signature(value) if inspect.isfunction(value) else "")
 
 

@@ -185,7 +185,8 @@ for name, moves in (("tictactoe", 9), ("pig", 60)):
     rules.max_moves = moves
     search = toys.Search(rules, toys.SearchSettings(sims=12), toys.opinionated(rules))
     played = toys.finish(play_episode(search, SelfPlaySettings(), [n]) for n in range(3))
-    print(sorted(zlib.crc32(b"".join(map(bytes, episode.examples.columns().values()))) for episode in played))
+    columns = [episode.examples.columns().values() for episode in played]
+    print(sorted(zlib.crc32(b"".join(map(bytes, each))) for each in columns))
 """
     compiled, plain = (python("-c", script, cwd=tmp_path, NUMBA_DISABLE_JIT=flag) for flag in "01")
     assert (plain.returncode, plain.stderr) == (0, "")

@@ -12,6 +12,12 @@ class Pig(Game):
 
     actions = 2
     max_moves = 2000
+    defaults = {  # a point or two decides each move, so the network must be fine, not large
+        "search": {"sims": 16, "match_rule": "gumbel"},
+        "network": {"backend": "float32"},
+        "selfplay": {"outcome_weight": 0.5},
+        "learner": {"batch": 512, "learning_rate": 0.003, "reuse": 4},
+    }
 
     def __init__(self, players: int = 2) -> None:
         if not 2 <= players <= 5:

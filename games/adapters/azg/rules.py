@@ -29,7 +29,10 @@ class AzgRules(Rules):
     """States are tables, with a `Pending` one before each step that draws random numbers."""
 
     foreign = True
-    defaults = {"search": {"lookahead": False}}  # it would step every legal move in Python
+    defaults = {  # every step is dear in Python, so take few, and learn more from each
+        "search": {"lookahead": False, "sims": 16},
+        "learner": {"reuse": 8},
+    }
 
     def __init__(
         self, dialect: Original, encoder: boards.Encoder, random_start: bool, random_steps: bool
