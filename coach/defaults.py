@@ -62,7 +62,7 @@ def _for_muzero(config: Config, rules: Rules, minutes: float | None) -> dict[str
     shape = rules.observation_shape
     is_large = is_board(shape) and math.prod(shape[1:]) > SMALL_BOARD
     family = config.network.family or ("resnet" if is_large else "mlp")
-    convolves, is_long = family.startswith("resnet"), (minutes or 0) > 15
+    convolves, is_long = family.startswith("resnet"), (minutes or 0) > 60
     width = 128 if is_long or not rules.environment else 64
     usual_sims = 16 if rules.environment else 32
     sims = config.search.sims if "sims" in config.search.model_fields_set else usual_sims
@@ -83,8 +83,8 @@ def _for_muzero(config: Config, rules: Rules, minutes: float | None) -> dict[str
     search = {"sims": sims, "match_rule": "gumbel", "exploration": 1.25, "gumbel_scale": 0.05}
     if rules.environment:
         return shared | {
-            "search": search | {"discount": 0.99, "gumbel_scale": 0.1},
-            "selfplay": {"parallel_games": 8, "random_moves": 0.02, "opening_moves": 0},
+            "search": search | {"discount": 0.995},
+            "selfplay": {"parallel_games": 8, "random_moves": 0.04, "opening_moves": 0},
         }
     largest = max(map(abs, rules.result_range))
     return shared | {

@@ -12,6 +12,7 @@ from coach.config import SelfPlaySettings
 from coach.examples import Table
 from coach.records import Outcome
 from coach.transcribing import Decision, as_episode, as_examples, value_targets
+from coach.whims import whims_for
 from games import Position, Rules
 from mcts.pool import Task
 from mcts.request import Model, Request
@@ -19,7 +20,6 @@ from mcts.search import Search
 
 QUICK_SHARE = 5  # a move that yields no example gets a fifth of the simulations
 OPENING_TRIES = 20
-LONGEST_HOLD = 32  # steps, on average
 
 
 @dataclass
@@ -36,25 +36,6 @@ class Episode(NamedTuple):
     outcome: Outcome
 
 
-class Whims:
-    """The random moves of one game.
-
-    An untrained champion would only dither in an environment, and never reach a distant goal. So
-    it `wanders`: every move is random, and is held for a time whose mean differs by episode.
-    """
-
-    def __init__(self, share: float, wanders: bool, rng: np.random.Generator) -> None:
-        self._share = LONGEST_HOLD ** -rng.random() if wanders else share
-        self._wanders, self._rng, self._held = wanders, rng, -1
-
-    def move(self, position: Position) -> int | None:
-        moves = position.moves
-        if self._rng.random() < self._share or (self._wanders and self._held not in moves):
-            self._held = int(moves[self._rng.integers(len(moves))])
-            return self._held
-        return self._held if self._wanders else None
-
-
 def play_episode(
     search: Search,
     settings: SelfPlaySettings,
@@ -68,12 +49,12 @@ def play_episode(
     is_muzero = isinstance(search.evaluator, Model)
     position = _opening(rules, settings.opening_moves or 0, dice)
     decisions: list[Decision] = []
-    whims = Whims(settings.random_moves or 0, rules.environment and terms.champion == 0, rng)
+    whims = whims_for(rules, settings.random_moves or 0, terms.champion > 0, rng)
     while not position.over and may_step():
         full = settings.full_searches == 1 or rng.random() < settings.full_searches
         budget = min(sims, 1) if len(position.moves) == 1 else sims if full else sims // QUICK_SHARE
         analysis = yield search, Request(position, budget, rng, explore=full)
-        if (move := whims.move(position)) is None:
+        if (move := whims(position)) is None:
             usual = temperature(settings, search.settings.rule, len(decisions))
             move = analysis.draw_move(
                 usual if terms.temperature is None else terms.temperature, rng

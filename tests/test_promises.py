@@ -47,7 +47,7 @@ JSON_KEYS = {
     "examples split run --out b --test-share 0.5": "out test train",
     "games": "environments games",
     "games tictactoe": "actions compiled name observation_shape players symmetries",
-    "check tictactoe --games 2": "failure game passed profile warnings",
+    "check tictactoe --games 2": "failure game notes passed profile warnings",
     "bench tictactoe --seconds 0.3 --threads 1 --backend torch --sims 2": "backend batch_fill "
     "cache_hit_rate evals_per_second mean_batch network network_only_evals_per_second "
     "sims_per_second threads time_shares",

@@ -218,7 +218,7 @@ def test_tensorboard_reads_back_every_iteration_even_from_before_the_flag(cli, r
 
 
 def test_without_tensorboard_the_extra_is_named_and_nothing_is_written(cli, monkeypatch, tmp_path):
-    monkeypatch.setattr("coach.scalars.find_spec", lambda name: None)
+    monkeypatch.setattr("games.errors.find_spec", lambda name: None)
     outcome = cli("train", "tictactoe", "--tensorboard")
     assert outcome.status == 2 and "pip install tensorboard" in outcome.err
     assert not list(tmp_path.iterdir())

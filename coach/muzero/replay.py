@@ -122,7 +122,7 @@ class EpisodeReplay(Memory):
         assert self.window is not None
         network.standardise(self.window.observation)
         reach = float(unsquash(torch.tensor(float(network.support.reach))))
-        if reach and np.abs(self._targets.by_search).max() > 1.02 * reach:
+        if reach and (np.abs(self._targets.by_search) > reach).mean() > 0.02:
             self._warn(f"Returns pass the support's reach of {reach:.0f}. Raise --muzero.support.")
 
     def state(self) -> dict[str, Any]:

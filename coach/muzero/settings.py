@@ -14,7 +14,7 @@ class MuZeroSettings(Section):
 
     unroll: int = Field(default=5, ge=1, le=100)
     """K: the moves for which the model is unrolled in training."""
-    td_steps: int = Field(default=10, ge=1, le=10_000)
+    td_steps: int = Field(default=5, ge=1, le=10_000)
     """n: the real rewards in a value target, before it bootstraps."""
     bootstrap: Literal["network", "search"] = "network"
     """Where the value after those comes from: the learner's network, or the stored search."""
@@ -22,7 +22,7 @@ class MuZeroSettings(Section):
     """Batches trained on for each step played or reanalysed. It replaces learner.reuse."""
     loss: Literal["cross_entropy", "kl", "squared"] = "kl"
     """For values and rewards. Squared makes each a plain number, with no support."""
-    support: int = Field(default=40, ge=1, le=1000)
+    support: int = Field(default=50, ge=1, le=1000)
     """Atoms on each side of 0. They reach a return of about this number squared."""
     reward_weight: float = Field(default=1.0, ge=0)
     """The weight of the reward loss. At 0, an ended episode keeps its last reward as its value."""
