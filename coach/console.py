@@ -60,11 +60,13 @@ class Console:
     def _started(self, record: "Started") -> None:
         self._out = record.out
         where = f"{record.threads} thread{'s' * (record.threads > 1)}"
-        where += f" and {record.actors} Ray actors" * bool(record.actors)
+        where += f" and Ray ({record.ray})" * bool(record.ray)
         where += "" if record.device == "cpu" else f" and {record.device}"
         self._say(f"Learning {record.game} in {record.out}, on {where}: a {record.network}.")
         for note in self.rules.notes:
             self._say(note)
+        if self.rules.foreign and not record.ray:
+            self._say("It runs in Python, and so plays on one core. --ray local plays on all.")
         if record.iterations_before:
             self._say(f"Resuming after iteration {record.iterations_before}.")
 

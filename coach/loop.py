@@ -71,7 +71,7 @@ class Coach:
         On Ctrl-C it saves everything, and then raises `KeyboardInterrupt`.
         """
         with self._running(began or time.monotonic()):
-            if self._setup.has_head_start and not self._reason_to_stop():
+            if self._setup.head_start not in self._tutor.head_starts and not self._reason_to_stop():
                 self._head_start()
             while not self._reason_to_stop() and (plan := self._budget.next_plan()):
                 start = time.monotonic()
@@ -106,7 +106,7 @@ class Coach:
             history = store.run.metrics()
             self._budget = Budget(config, began, history)
             self._reported = min(store.shelf.total, sum(line["examples"] for line in history))
-            where = store.run.path, config.threads or 1, config.workers or 0, str(device)
+            where = store.run.path, config.threads or 1, str(device), config.ray
             self._emit(Started(self.rules.name, blank.describe(), *where, len(history)))
             self._title = Title(store, config, device, blank, self._net)
             self._candidate = champion = self._title.holder
@@ -129,6 +129,8 @@ class Coach:
                 return tutor.study(examples, setup.tests, stop, seconds, self._training_progress)
 
             [lesson] = supervise([study], stop)
+        self._tutor.head_starts.append(setup.head_start)
+        self._tutor.save()
         self._nominate()
         training = time.monotonic()
         verdict = self._gate(None, Plan(0, is_last=True))

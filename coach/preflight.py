@@ -1,5 +1,6 @@
 """Everything that a run needs, checked before it writes anything: a mistake must not be silent."""
 
+import hashlib
 import logging
 from dataclasses import asdict
 from pathlib import Path
@@ -35,10 +36,7 @@ class Setup(NamedTuple):
     init: Network | None
     examples: ExampleSet | None
     tests: ExampleSet | None
-
-    @property
-    def has_head_start(self) -> bool:
-        return self.init is not None or self.examples is not None
+    head_start: str  # a digest of the files of `init` and `examples`, if there are any
 
 
 def prepare(
@@ -71,7 +69,15 @@ def prepare(
         each.require(rules, config.algorithm)
     if config.is_offline:
         _check_offline(store, config, has_examples=bool(examples))
-    return Setup(config, blank, device, weights, *sets)
+    files = [*([checkpoint.path] if checkpoint else []), *(sets[0].files if sets[0] else [])]
+    return Setup(config, blank, device, weights, sets[0], sets[1], _digest(files))
+
+
+def _digest(files: list[Path]) -> str:
+    digest = hashlib.sha256()
+    for file in files:
+        digest.update(file.read_bytes())
+    return digest.hexdigest() if files else ""
 
 
 def _shape_of(checkpoint: Checkpoint | None) -> dict[str, Any]:

@@ -23,8 +23,8 @@ class Started:
     network: str
     out: Path
     threads: int
-    actors: int  # on Ray; 0 if not, or if as many as it has cores
     device: str
+    ray: str | None
     iterations_before: int
 
 

@@ -54,6 +54,8 @@ class Tutor:
         else:
             self.learner.roll_back(champion)
         self._new = 0
+        # Those already taken, so that the same command resumes rather than takes its own again.
+        self.head_starts: list[str] = state.get("head_starts", [""])
 
     def remember(self, played: Table) -> None:
         self._store.shelf.add(Shard(played, self._store.game), self._config.replay.compression)
@@ -106,7 +108,6 @@ class Tutor:
             return min(share, 1.0)
 
         loss = learner.fit(self.memory, updates, rng, spent, share_done)
-        self.save()
         return Lesson(learner.updates - before, 0, loss, self._test(tests or held_out, rng))
 
     def roll_back(self, network: Network) -> None:
@@ -121,7 +122,7 @@ class Tutor:
 
     def save(self) -> None:
         memory = {"memory": self.memory.state(), "rows": self.memory.total - self._unseen}
-        self._store.save_learner(self.learner.state() | memory)
+        self._store.save_learner(self.learner.state() | memory | {"head_starts": self.head_starts})
 
     def _test(self, shards: Iterable[Shard], rng: np.random.Generator) -> Losses:
         if not shards:

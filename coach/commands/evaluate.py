@@ -63,6 +63,10 @@ def run(arguments: Arguments) -> None:
         watchers = list(_watchers(arguments, rules, stack, files))
         player = Watched(player, arguments.temperature, arguments.noise, watchers)
         bar = stack.enter_context(progress_bar("episodes", arguments.episodes, player.interactive))
+
+        def tell(played: object) -> None:
+            bar.update()
+
         rounds = play_rounds(
             rules,
             [player],
@@ -70,7 +74,7 @@ def run(arguments: Arguments) -> None:
             seed=[arguments.seed],
             threads=arguments.threads or (1 if rules.environment else arguments.cores),
             opening_plies=0,
-            enough=lambda played: bar.update() and False,
+            enough=tell,
         )
     returns, lengths = [float(r.results.item()) for r in rounds], [r.steps for r in rounds]
     if arguments.chart:
