@@ -80,7 +80,7 @@ class Attention(nn.Module):
             heads.append((self.scale * queries @ keys.transpose(1, 2)).softmax(2) @ values)
         tokens = tokens + self.mix(torch.cat(heads, 2))
         thought: Tensor = self.think(tokens)
-        return tokens + thought
+        return torch.add(tokens, thought)
 
 
 def attention(s: Sizes) -> nn.Module:
