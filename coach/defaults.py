@@ -25,7 +25,7 @@ THIS_CALL_ONLY = (
     *("minutes", "iterations", "steps", "collect_only"),
     *("threads", "device", "ray", "workers"),
 )
-SMALL_BOARD = 16  # cells
+SMALL_BOARD, LONG_EPISODE = 16, 750  # in cells, and in steps
 
 
 def resolve(given: Config, rules: Rules, resumed: Mapping[str, Any]) -> Config:
@@ -84,6 +84,8 @@ def _for_muzero(config: Config, rules: Rules, minutes: float | None) -> dict[str
     if rules.environment:
         return shared | {
             "search": search | {"discount": 0.995},
+            # An episode's moves cannot share a batch, so long ones would make the gate crawl.
+            "gate": {"sims": sims if rules.max_moves <= LONG_EPISODE else (sims + 1) // 2},
             "selfplay": {"parallel_games": 8, "random_moves": 0.04, "opening_moves": 0},
         }
     largest = max(map(abs, rules.result_range))
