@@ -21,7 +21,7 @@ ToTensor: TypeAlias = Callable[[NDArray[Any]], Tensor]  # on the learner's devic
 
 class Loss(NamedTuple):
     total: Tensor
-    terms: dict[str, Tensor]  # before their weights
+    terms: dict[str, Tensor]  # as means, before their weights
 
 
 class Memory(ABC):

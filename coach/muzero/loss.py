@@ -62,7 +62,8 @@ def unrolled_loss(
     weights = {"value": config.learner.value_weight, "reward": settings.reward_weight}
     weights["consistency"] = settings.consistency_weight
     total = torch.stack([weights.get(name, 1.0) * term for name, term in terms.items()]).sum()
-    return Loss(total, terms), support.decode(values[:, 0, 0].detach()) - targets[:, 0, 0]
+    shown = {name: term.detach() / float(batch.weights.mean()) for name, term in terms.items()}
+    return Loss(total, shown), support.decode(values[:, 0, 0].detach()) - targets[:, 0, 0]
 
 
 @torch.no_grad()
