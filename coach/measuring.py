@@ -6,7 +6,7 @@ from typing import Any
 from arena.pacing import Pacer
 from arena.players import SearchPlayer
 from arena.showcase import sample_game
-from arena.tournament import Entrant, Tournament
+from arena.tournament import Entrant, Pairing, Tournament
 from coach.lineage import RANDOM, YARDSTICK, Lineage, bare_check, curves, headline
 from coach.run import Run
 from coach.sidefiles import SAMPLE, write_side_file
@@ -17,10 +17,17 @@ HEADLINE_GAMES, MOST_GAMES = 40, 400
 
 def measure(run: Run, tournament: Tournament, stop: Stop) -> None:
     """Use the time until `stop.at`, on what matters most first. All results are kept."""
-    lineage, seconds = Lineage(run), stop.at - time.monotonic()
+    lineage = Lineage(run)
     if stop.is_set() or len(lineage.entrants) < 2:
         return
-    game_seconds = _game_seconds(run.metrics())
+    try:
+        (_episodes if tournament.rules.environment else _matches)(run, lineage, tournament, stop)
+    finally:
+        tournament.ledger.save()
+
+
+def _matches(run: Run, lineage: Lineage, tournament: Tournament, stop: Stop) -> None:
+    seconds, game_seconds = stop.at - time.monotonic(), _game_seconds(run.metrics())
     pacer = Pacer(tournament, game_seconds)
     # Each checkpoint should be worth some 60 games, or its interval says nothing.
     spread = lineage.spread(int(min(max(seconds / game_seconds / 60, 4), 12)))
@@ -28,18 +35,30 @@ def measure(run: Run, tournament: Tournament, stop: Stop) -> None:
     def within(share: float) -> Stop:
         return Stop(stop, time.monotonic() + share * seconds)
 
-    try:
-        for pairing in filter(tournament.can_play, headline(spread)):
-            pacer.fill([pairing], HEADLINE_GAMES, 0.2 * seconds, within(0.4))
-        pacer.fill(bare_check(spread), 2 * HEADLINE_GAMES, 0.05 * seconds, within(0.2))
-        _keep_sample(run, tournament, spread[-1], within(0.1))
-        if tournament.games((spread[-1], YARDSTICK)):  # or the yardstick is too slow for this game
-            pacer.fill([(spread[-1].bare, YARDSTICK)], HEADLINE_GAMES, 0.05 * seconds, within(0.1))
-        pairings = list(filter(tournament.can_play, curves(spread, [YARDSTICK, RANDOM])))
-        for games in (HEADLINE_GAMES // 2, HEADLINE_GAMES, MOST_GAMES):
-            pacer.fill(pairings, games, stop.at - time.monotonic(), stop)
-    finally:
-        tournament.ledger.save()
+    for pairing in headline(spread):
+        pacer.fill([pairing], HEADLINE_GAMES, 0.2 * seconds, within(0.4))
+    pacer.fill(bare_check(spread), 2 * HEADLINE_GAMES, 0.05 * seconds, within(0.2))
+    _keep_sample(run, tournament, spread[-1], within(0.1))
+    if tournament.games((spread[-1], YARDSTICK)):  # or the yardstick is too slow for this game
+        pacer.fill([(spread[-1].bare, YARDSTICK)], HEADLINE_GAMES, 0.05 * seconds, within(0.1))
+    pairings = curves(spread, [YARDSTICK, RANDOM])
+    for games in (HEADLINE_GAMES // 2, HEADLINE_GAMES, MOST_GAMES):
+        pacer.fill(pairings, games, stop.at - time.monotonic(), stop)
+
+
+def _episodes(run: Run, lineage: Lineage, tournament: Tournament, stop: Stop) -> None:
+    """A batch of long episodes takes little longer than one, so each match is played whole."""
+    spread = lineage.spread(6)
+    untrained, champion = spread[0], spread[-1]
+
+    def play(*pairings: Pairing) -> None:
+        for pairing in pairings:
+            if (lacking := HEADLINE_GAMES - tournament.games(pairing)) > 0 and not stop.is_set():
+                tournament.play(pairing, lacking, stop)
+
+    play((champion.bare, untrained.bare), (champion, untrained))
+    _keep_sample(run, tournament, champion, Stop(stop, time.monotonic() + 0.3))
+    play(*curves(spread, [RANDOM]))
 
 
 def _game_seconds(metrics: list[dict[str, Any]]) -> float:

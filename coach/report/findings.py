@@ -33,6 +33,8 @@ def figures(story: Story) -> list[Figure]:
         )
     for guise, aid in ((story.champion, "with"), (story.champion.bare, "without")):
         opponent = YARDSTICK if story.standing(guise, YARDSTICK) else RANDOM
+        if story.is_environment:
+            opponent = story.untrained if guise.sims else story.untrained.bare
         if (standing := story.standing(guise, opponent)) is None:
             continue
         how = f"{aid} search, in {_games(standing)} games"
@@ -138,10 +140,10 @@ def _warnings(story: Story) -> Iterator[str]:
         )
     fresh, seen = (fmean(line[key]["value"] for line in recent) for key in ("fresh_loss", "loss"))
     if len(story.metrics) > 3 and fresh > 1.5 * seen:
-        yield (
-            "The value loss is much higher on fresh examples, so the network memorises. Lower "
-            "--learner.reuse, or raise --replay.window."
-        )
+        remedy = "Lower --learner.reuse, or raise --replay.window."
+        if story.card["algorithm"] == "muzero":
+            remedy = "Lower --muzero.updates-per-step, or raise --muzero.window."
+        yield f"The value loss is much higher on fresh examples, so the network memorises. {remedy}"
     if (gate := sum(line["seconds"]["gate"] for line in story.metrics) / story.seconds) > 0.35:
         yield f"The gate took {gate:.0%} of the time. Lower --gate.games or --gate.sims."
 
