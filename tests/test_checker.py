@@ -315,7 +315,7 @@ def test_other_warnings(members, words):
 
 
 def test_a_quick_check_gives_up_on_a_game_without_end():
-    endless = race(is_over=lambda _, s: False, observe=lambda _, s: s / 1e9, max_moves=10**9)
+    endless = race(is_over=lambda _, s: False, observe=lambda _, s: s / 1e9, max_moves=10**7)
     report = quick_check(NativeRules(endless, "endless"))
     assert report.passed and report.profile is None
     assert "finished no game" in str(report)

@@ -33,7 +33,10 @@ SMALL = {
 def commands(page):
     blocks = re.findall(r"```(?:sh|console)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
     pattern = r"^(?:zerocoach|python main\.py) (.*)"
-    return [shlex.split(line, comments=True) for line in re.findall(pattern, "".join(blocks), re.M)]
+    lines = [
+        shlex.split(line, comments=True) for line in re.findall(pattern, "".join(blocks), re.M)
+    ]
+    return [words or ["train", "connect4"] for words in lines]
 
 
 @pytest.fixture(scope="module")

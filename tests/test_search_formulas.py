@@ -66,7 +66,7 @@ def test_pruning_of_forced_visits():
     # ceil(15 * .3 / .593 - 1) = 7 visits, and the third ceil(15 * .2 / 1.393 - 1) = 2.
     root = records(CHOICE, visits=[80, 12, 8], q=[0.5, 0.0, -0.8])
     assert puct.most_visited(root) == 0
-    constants = _constants(WIDE, SearchSettings(exploration=1.5), playouts=False)
+    constants = _constants(WIDE, SearchSettings(exploration=1.5), evaluator=lambda views: ())
     puct.prune_forced_visits(root, records(EDGE, prior=[0.5, 0.3, 0.2]), constants, 1.0, best=0)
     assert root["policy"].tolist() == [80, 7, 2]
 

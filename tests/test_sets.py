@@ -1,7 +1,6 @@
 """Sets of stored examples, runs that start from them, and the search over settings."""
 
 import shutil
-import signal
 
 import numpy as np
 import pytest
@@ -106,7 +105,7 @@ def test_a_study_survives_an_interruption_and_a_failure_and_its_result_trains(cl
     def score(self, folder, games):
         calls.append(folder.name)
         if len(calls) == 2:
-            signal.raise_signal(signal.SIGINT)
+            raise KeyboardInterrupt
         return 1 / 0 if folder.name == "0002" else real(self, folder, games)
 
     monkeypatch.setattr(Tuner, "_score", score)
