@@ -38,7 +38,7 @@ class Budget:
         self._period = 0.6 * math.sqrt(seconds) * self._share
         self._latest: Iteration | None = None
         self._gate_seconds = 0.0  # of a slow recent gate
-        self._had_last = False
+        self.had_last = False
 
     def note(self, record: Iteration) -> None:
         self.done, self.steps = record.iteration, record.steps
@@ -79,7 +79,7 @@ class Budget:
 
     def next_plan(self) -> Plan | None:
         """The next iteration, or None if the budget is spent."""
-        if self.has_all_iterations or self._had_last or time.monotonic() >= self.end:
+        if self.has_all_iterations or self.had_last or time.monotonic() >= self.end:
             return None
         fixed, is_last = self.config.selfplay.examples, self.done + 1 == self.config.iterations
         if self.config.minutes is None:
@@ -89,8 +89,8 @@ class Budget:
         if self.config.steps and not fixed:
             most = math.ceil(self.config.steps / ITERATIONS_IN_STEPS)
             plan = replace(plan, examples=min(plan.examples, most))
-        self._had_last = plan.is_last or is_last
-        return replace(plan, is_last=self._had_last)
+        self.had_last = plan.is_last or is_last
+        return replace(plan, is_last=self.had_last)
 
     def _first_plan(self, fixed: int | None) -> Plan:
         """Nothing is known of the speed yet, so the clock ends each part."""

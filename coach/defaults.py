@@ -128,6 +128,7 @@ def untrained_network(rules: Rules, config: Config, net: str | None) -> Network:
     if config.is_muzero:
         support = 0 if config.muzero.loss == "squared" else config.muzero.support
         sizes |= {"algorithm": "muzero", "support": support}
+        sizes["has_rewards"] = config.muzero.reward_weight > 0
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(config.seed)
         network = build_network(rules, Architecture(**sizes))

@@ -2,6 +2,7 @@
 
 import math
 import time
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -62,7 +63,7 @@ def play_episode(
         decisions.append(Decision(position, analysis, move, full))
         position = rules.roll(rules.play(position, move), dice)
 
-    game = int(rng.integers(2**63))
+    game = int(rng.integers(2**63)) ^ _digest(decisions)
     if is_muzero:
         rest = yield from _value_beyond(search, position, rng)
         examples: Table = as_episode(rules, decisions, position, rest, game, terms.champion)
@@ -80,6 +81,12 @@ def temperature(settings: SelfPlaySettings, rule: str, moves_made: int) -> float
     first = usual if settings.temperature is None else settings.temperature
     last = min(first, settings.final_temperature)
     return last + (first - last) * math.pow(0.5, moves_made / settings.temperature_half_life)
+
+
+def _digest(decisions: list[Decision]) -> int:
+    """Two runs of one seed draw the same numbers, and their games must still differ by name."""
+    policies = b"".join(decision.analysis.policy.tobytes() for decision in decisions)
+    return zlib.crc32(policies + np.array([decision.move for decision in decisions]).tobytes())
 
 
 def _value_beyond(

@@ -14,7 +14,7 @@ from games import InputError, Rules
 from nets.architectures import is_board
 
 COPIES = 8  # of the weights: the learner's, its gradients and moments, and the contenders'
-NODE_BYTES = 64
+NODE_BYTES, ACTOR_BYTES = 64, 300 * 2**20
 
 
 def machine_bytes() -> float:
@@ -57,5 +57,6 @@ def _needs(rules: Rules, config: Config, net: str | None) -> dict[str, float]:
         "--learner.batch": config.learner.batch * row,
         "--search.sims or --selfplay.parallel-games": trees * (sims + 1) * (NODE_BYTES + state),
         "--search.cache-mb or --threads": threads * config.search.cache_mb * 2**20,
+        "--workers": (config.workers or 0) * ACTOR_BYTES if config.ray == "local" else 0,
         "--replay.memory-mb": config.replay.memory_mb * 2**20,
     }

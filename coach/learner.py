@@ -24,6 +24,7 @@ class Learner:
 
     def __init__(self, network: Network, settings: LearnerSettings, device: torch.device) -> None:
         self.settings, self.device, self.updates = settings, device, 0
+        self.rescales = True  # given weights keep the units that they were trained in
         precision = choose_precision(settings, network, device)
         self._dtype = torch.float64 if precision == torch.float64 else torch.float32
         self._mixed = None if precision == self._dtype else precision
@@ -44,7 +45,8 @@ class Learner:
         progress: Callable[[int], float],
     ) -> Losses:
         """Make the updates, or at least one. `progress` gives the share of the budget at each."""
-        memory.rescale(self.network)
+        if self.rescales:
+            memory.rescale(self.network)
         self.network.train()
         sums, before = Counter[str](), self.updates
         for update in range(updates):
@@ -76,11 +78,13 @@ class Learner:
             "optimiser": self.settings.optimiser,
             "optimisers": [optimiser.state_dict()["state"] for optimiser in self._optimisers],
             "updates": self.updates,
+            "rescales": self.rescales,
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         """Go on from a stored state, under the present settings."""
         self.network.load_state_dict(state["weights"])
+        self.rescales = state["rescales"]
         if state["optimiser"] == self.settings.optimiser:
             self.updates = state["updates"]
             for optimiser, stored in zip(self._optimisers, state["optimisers"], strict=True):

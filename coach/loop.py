@@ -1,5 +1,6 @@
 """The Coach: champion -> self-play -> replay -> learner -> candidate -> gate -> champion."""
 
+import logging
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -35,6 +36,8 @@ from coach.sets import Paths
 from coach.store import Store
 from coach.tutor import Lesson, Tutor
 from games.watchdog import Stop, supervise
+
+log = logging.getLogger("zerocoach")
 
 SELFPLAY = 0  # its stream of the run's random numbers
 
@@ -120,6 +123,7 @@ class Coach:
         """An iteration without self-play. Given weights and examples too must pass the gate."""
         start, setup, lesson, stop = time.monotonic(), self._setup, Lesson(), Stop(self._stop)
         if setup.init is not None:
+            self._tutor.learner.rescales = not self.rules.environment
             self._tutor.roll_back(setup.init)
         if (examples := setup.examples) is not None:
             seconds, tutor = self._budget.head_start_seconds(), self._tutor
@@ -129,11 +133,15 @@ class Coach:
                 return tutor.study(examples, setup.tests, stop, seconds, self._training_progress)
 
             [lesson] = supervise([study], stop)
+            if self._stop.is_set():  # half a fit must not pass for a whole one on a resume
+                return
         self._tutor.head_starts.append(setup.head_start)
         self._tutor.save()
         self._nominate()
         training = time.monotonic()
         verdict = self._gate(None, Plan(0, is_last=True))
+        if self.config.collect_only and not verdict.accepted:
+            log.warning("The given network failed the gate, so the earlier champion collects.")
         self._commit(
             None, lesson, verdict, Seconds(0, training - start, time.monotonic() - training)
         )
@@ -198,7 +206,8 @@ class Coach:
         if candidate.iteration <= self._budget.done:  # a run that only collects makes none
             return Verdict(accepted=False, decided=False)
         stop, umpire = Stop(self._stop, self._budget.deadline), self._workers.umpire
-        verdict = title.contest(candidate, played, plan.is_last, umpire, stop, self._emit)
+        is_last = plan.is_last or self._workers.steps >= self._workers.most_steps
+        verdict = title.contest(candidate, played, is_last, umpire, stop, self._emit)
         if verdict.accepted:
             self._workers.use(candidate)
         elif verdict.decided and self.config.gate.roll_back:
@@ -209,6 +218,8 @@ class Coach:
         self, played: Games | None, lesson: Lesson, verdict: Verdict, seconds: Seconds
     ) -> None:
         memory, budget = self._tutor.memory, self._budget
+        if budget.had_last:
+            self._remember()  # what actors finished meanwhile, which no later record would count
         record = Iteration(
             iteration=budget.done + 1,
             accepted=verdict.accepted,
@@ -238,7 +249,7 @@ class Coach:
         return next((reason for reason, holds in reasons.items() if holds), None)
 
     def _finish(self) -> None:
-        reason = self._reason_to_stop() or "minutes"
+        reason = self._reason_to_stop() or ("minutes" if self._workers.are_there else "workers")
         self._workers.close()
         self._remember()
         stop, threads = Stop(self._stop, self._budget.closing_ends()), self.config.threads or 1

@@ -52,8 +52,9 @@ def is_held_out(table: Table, share: float, seed: int = 0) -> NDArray[np.bool_]:
 def _files(path: Path) -> list[Path]:
     if not path.exists():
         raise InputError(f"There is no file or folder {path}.")
-    folder = path / "examples" if (path / "run.json").is_file() else path
-    files = sorted(folder.glob("[!.]*.zlib")) if path.is_dir() else [path]
+    folders = [path / "borrowed", path / "examples"] if (path / "run.json").is_file() else [path]
+    found = [file for folder in folders for file in sorted(folder.glob("[!.]*.zlib"))]
+    files = found if path.is_dir() else [path]
     if not files:
         raise InputError(f"{path} holds no shards of examples.")
     return files

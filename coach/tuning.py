@@ -4,7 +4,7 @@ import json
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -19,9 +19,10 @@ from coach.configfile import to_toml
 from coach.lineage import RATING_SIMS
 from coach.loop import Coach
 from coach.ranges import Range, nested
-from coach.records import Iteration, Record
+from coach.records import Finished, Iteration, Record
 from coach.store import is_litter, locked
 from games import InputError, Rules
+from games.errors import require_extra
 from games.watchdog import usable_cores
 from nets.files import refuse_newer, write_whole
 
@@ -56,7 +57,7 @@ class Tuner:
 
     def tune(self, trials: int, tell: Callable[[FrozenTrial], object]) -> FrozenTrial | None:
         """Bring the study to so many trials. Returns the best, which `config.toml` then holds."""
-        with locked(self._out), self._study() as study:
+        with self._on_ray(), locked(self._out), self._study() as study:
             while len(study.get_trials(False, ENDED)) < trials:
                 # A resumed study with its first seed would repeat its first trials.
                 study.sampler = optuna.samplers.TPESampler(
@@ -69,6 +70,15 @@ class Tuner:
                         self._out / "config.toml", to_toml(chosen, given_only=True).encode()
                     )
             return _best(study)
+
+    def _on_ray(self) -> AbstractContextManager[object]:
+        """One connection serves all trials, and fails before any is spent."""
+        if self._base.ray is None:
+            return nullcontext()
+        require_extra("ray", "--ray", "ray")
+        from coach.cluster.connection import connected
+
+        return connected(self._base.ray, self._base.workers)
 
     def _check_folder(self) -> None:
         out, card = self._out, self._out / "study.json"
@@ -123,6 +133,8 @@ class Tuner:
 
         def consider(record: Record) -> None:
             nonlocal stages, is_pruned
+            if isinstance(record, Finished) and record.reason == "workers":
+                raise RuntimeError("no worker was left")
             if not isinstance(record, Iteration):
                 return
             used = time.monotonic() - began, record.iteration, record.steps

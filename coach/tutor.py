@@ -26,6 +26,7 @@ from nets.network import Network
 
 STREAM = 1  # of the run's random numbers
 TEST_SHARE, MEASURED_ROWS = 0.03, 512
+TEST_SEED = 2**64  # not one that `examples split` has used on the same games
 
 
 @dataclass(frozen=True)
@@ -152,7 +153,7 @@ class Tutor:
 def _without_tests(examples: ExampleSet, tests: list[Shard]) -> Iterator[Shard]:
     """Moves a few games into `tests`, but never a demonstration, nor all of a shard."""
     for shard in examples:
-        held = is_held_out(shard.table, TEST_SHARE)
+        held = is_held_out(shard.table, TEST_SHARE, TEST_SEED)
         if held.any() and not held.all() and not shard.demonstration:
             tests.append(replace(shard, table=shard.table.where(held)))
             shard = replace(shard, table=shard.table.where(~held))

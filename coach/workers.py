@@ -33,7 +33,6 @@ class Workers(ABC):
     """They keep their finished games until these are taken, and their unfinished ones in flight."""
 
     count: int
-    are_lost = False  # none is left
 
     def __init__(self) -> None:
         self.terms = Terms()
@@ -42,6 +41,16 @@ class Workers(ABC):
         self._lock = threading.RLock()
         self._tables: list[Table] = []
         self._outcomes: list[Outcome] = []
+
+    @property
+    def are_there(self) -> bool:
+        """Whether any can play right now."""
+        return True
+
+    @property
+    def are_lost(self) -> bool:
+        """Whether there has been none for too long."""
+        return False
 
     @abstractmethod
     def use(self, champion: Contender) -> None:

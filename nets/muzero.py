@@ -121,7 +121,8 @@ class _Step(nn.Module):
         after, rewards = self.network.advance(latents, moves)
         logits, values = self.network.predict(after)
         decode, turns = self.network.support.decode, self.network.turns(latents, moves, after)
-        return logits, decode(values), after.float(), decode(rewards), turns.float()
+        paid = decode(rewards) * float(self.network.architecture.has_rewards)
+        return logits, decode(values), after.float(), paid, turns.float()
 
 
 def _custom(spec: str, rules: Rules, outputs: int) -> nn.Module:

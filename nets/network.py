@@ -27,6 +27,7 @@ class Architecture:
     family: str = ""  # this and the rest are MuZero's
     latent: int = 0
     support: int = 0
+    has_rewards: bool = True  # False if that head is never trained
 
 
 class Part(NamedTuple):

@@ -11,6 +11,7 @@ OBSERVATIONS = {
     "multibinary": spaces.MultiBinary(3),
     "tuple": spaces.Tuple([spaces.Discrete(2), spaces.Box(0, 1, (2,))]),
     "dict": spaces.Dict(a=spaces.Discrete(3), b=spaces.Dict(c=spaces.MultiBinary(2))),
+    "field": spaces.Box(-1000, 1000, (8, 8, 3)),
     "picture": spaces.Box(0, 255, (10, 12, 3), np.uint8),
     "text": spaces.Text(5),
 }
@@ -19,6 +20,7 @@ ACTIONS = {
     "multidiscrete": spaces.MultiDiscrete([2, 3], start=[1, -1]),
     "tuple": spaces.Tuple([spaces.Discrete(2), spaces.Box(-1, 1, (1,))]),
     "box": spaces.Box(np.float32([[-1], [0]]), np.float32([[1], [0.3]])),
+    "angle": spaces.Box(-np.pi, np.pi, (1,), np.float64),
     "whole": spaces.Box(0, 2, (1,), np.int32),
     "unbounded": spaces.Box(-np.inf, np.inf, (1,)),
     "huge": spaces.Box(-1, 1, (8,)),

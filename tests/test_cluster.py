@@ -107,7 +107,8 @@ def test_a_two_node_run_completes_though_its_second_node_is_killed(cluster, tmp_
     coach = Coach("gym:CartPole-v1:max_steps=20", config, tmp_path, observers=[meddle])
     run = coach.learn()
     sizes = [len(Shard.read(path).table) for path in run.shards]
-    assert kills and [line["examples"] for line in run.metrics()] == sizes[:4]
+    assert kills and len(run.metrics()) == 4
+    assert sum(line["examples"] for line in run.metrics()) == sum(sizes)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")

@@ -50,6 +50,7 @@ def test_an_episode_is_the_environments_own():
         ("takes=multidiscrete", [[a, b] for a in (1, 2) for b in (-1, 0, 1)]),
         ("takes=tuple,bins=3", [[a, b] for a in (0, 1) for b in (-1, 0, 1)]),
         ("takes=box,bins=2", [[-1, 0], [-1, 0.3], [1, 0], [1, 0.3]]),
+        ("takes=angle,bins=2", [[-np.pi], [np.pi]]),
         ("takes=whole,bins=9", [[0], [1], [2]]),
         ("takes=whole,bins=99,bin_seed=0", [[0], [1], [2]]),
         ("takes=unbounded,bins=3,bound=2", [[-2], [0], [2]]),
@@ -71,6 +72,7 @@ def test_action_tables(parameters, table):
         ("sees=multidiscrete,takes=multidiscrete", (5,)),
         ("sees=multibinary,takes=tuple,bin_seed=4", (3,)),
         ("sees=tuple,mask=[0,1,1]", (4,)),
+        ("sees=field", (192,)),
         ("sees=dict", (5,)),
         ("sees=picture", (3, 10, 12)),
         ("sees=picture,pixels=6,frames=2", (6, 6, 6)),
@@ -191,7 +193,8 @@ def test_demonstrations_train_offline_without_a_step(cli, monkeypatch):
     assert Shard.read(Run("shown").path / "000001-4.zlib").table.move.tolist() == [0, 1, 2, -1]
 
     offline = ["--reanalyse.share", 1, "--reanalyse.all", 0, "--gate.test", "none", *QUICK]
-    for words in (["--iterations", 2, "--examples", "shown"], ["--iterations", 3]):
+    best_alone = ["--reanalyse.demonstrations", 0, "--reanalyse.best", 1]
+    for words in (["--iterations", 2, "--examples", "shown"], ["--iterations", 3, *best_alone]):
         assert cli("train", ECHO, "--out", "run", *offline, *words).status == 0
     assert [line["reanalysed"] >= 30 for line in Run("run").metrics()] == [False, True, True]
     assert Echo.steps_made == 4

@@ -315,6 +315,13 @@ def test_the_window_its_priorities_and_the_pools_outlast_a_resume(tmp_path, monk
     assert len(memories[1].library) > len(second["games"])
 
 
+def test_two_runs_of_one_seed_name_their_games_apart():
+    rules = interpreted(game := Table())
+    searches = [Search(rules, SearchSettings(sims=sims), TrueModel(game)) for sims in (8, 99)]
+    tasks = (play_episode(search, SelfPlaySettings(), [0]) for search in searches)
+    assert len({each.examples.game[0] for each in finish(tasks)}) == 2
+
+
 def test_schedules():
     def heat(text, *moments):
         return [Temperatures(text).at(*moment) for moment in moments]

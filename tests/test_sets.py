@@ -7,9 +7,10 @@ import pytest
 import torch
 from conftest import TINY
 
-from coach import Run
+from coach import Coach, Config, Run
 from coach.configfile import read_config
 from coach.examples import Examples
+from coach.records import Progress
 from coach.sets import ExampleSet
 from coach.tuning import Tuner
 from nets.checkpoint import Checkpoint
@@ -67,6 +68,7 @@ def test_sets_that_do_not_go_together_are_refused(cli, tiny_run, tmp_path):
         (["tune", "tictactoe", "--range", "search.simz=1:9"], "Did you mean search.sims?"),
         (["tune", "tictactoe", "--range", "search.sims=9:1"], "LOW:HIGH"),
         (["tune", "tictactoe", "--range", "learner.optimiser=adam,eve"], "'eve'"),
+        (["tune", "tictactoe", "--ray", "no-port"], "HOST:PORT"),
         (["tune", "tictactoe", "--opponent", "nobody"], "no file or player"),
     ]:
         result = cli(*words)
@@ -85,6 +87,28 @@ def test_a_larger_network_is_first_fitted_on_examples(cli, tiny_run):
     assert after["examples"] == len(table("run"))
     assert "test set" not in cli(*words, *sets, "--iterations", 3).out  # it only resumes
     assert cli("report", "run", "--seconds", 0).status == 0
+
+
+def test_an_interrupted_fit_starts_again_and_a_split_set_still_gets_a_test(cli, tiny_run):
+    cli(
+        "train",
+        "tictactoe",
+        "--iterations",
+        1,
+        "--collect-only",
+        "--out",
+        "many",
+        *TINY,
+        "--selfplay.examples",
+        2000,
+    )
+    cli("examples", "split", "many", "--out", "two")
+    config = Config.parse(read_config(tiny_run.config_file), {"iterations": 1})
+    observers = [lambda record: isinstance(record, Progress) and coach.stop()]
+    coach = Coach("tictactoe", config, "run", examples=["two/train"], observers=observers)
+    assert not coach.learn().metrics()
+    [fit] = Coach("tictactoe", config, "run", examples=["two/train"]).learn().metrics()
+    assert fit["updates"] > 100 and fit["fresh_loss"]
 
 
 def test_given_weights_must_pass_the_gate_too(cli, tiny_run):

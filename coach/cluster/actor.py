@@ -1,12 +1,8 @@
 """One Ray actor: the same pool of games and the same inference server as one thread."""
 
-import atexit
-import shutil
-import tempfile
 import time
 from collections import Counter
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import ray
@@ -68,9 +64,7 @@ class Actor:
     def prepare(self, luggage: Luggage, config: Config) -> None:
         """Not in `__init__`, where an error would look like a lost actor."""
         torch.set_num_threads(1)
-        folder = Path(tempfile.mkdtemp(prefix="zerocoach-"))
-        atexit.register(shutil.rmtree, folder, ignore_errors=True)
-        self._rules, self._net = luggage.unpack(folder)
+        self._rules, self._net = luggage.unpack()
         self._config, self._known = config.changed(threads=1, device="cpu"), dict[int, Contender]()
         self._thread: Threads | None = None
 

@@ -2,6 +2,7 @@
 
 import math
 import threading
+import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -12,12 +13,12 @@ import ray
 from arena.players import Player
 from arena.scores import Round
 from coach.cluster.actor import Harvest, Ticket, Weights
-from coach.cluster.crew import Crew
+from coach.cluster.crew import PATIENCE, Crew
 from coach.cluster.luggage import Luggage
 from coach.config import Config
 from coach.shards import Shard
 from coach.workers import Contender, Workers
-from games import Rules
+from games import InputError, Rules
 from games.watchdog import Stop, supervise
 
 T = TypeVar("T")
@@ -37,7 +38,11 @@ class Actors(Workers):
         self._tickets: dict[Contender, Ticket] = {}
 
     @property
-    def are_lost(self) -> bool:  # type: ignore[override]
+    def are_there(self) -> bool:
+        return any(hand.is_ready for hand in self._crew.hands)
+
+    @property
+    def are_lost(self) -> bool:
         return self._crew.is_lost
 
     def start(self, champion: Contender, seed: list[int]) -> "Actors":
@@ -82,7 +87,10 @@ class Actors(Workers):
         return self._counts.copy()
 
     def wait_until_ready(self) -> None:
-        while len(self._crew.free(1)) < self.count and not self.are_lost:
+        too_late = Stop(at=time.monotonic() + PATIENCE)
+        while (ready := sum(hand.is_ready for hand in self._crew.hands)) < self.count:
+            if too_late.is_set():
+                raise InputError(f"Ray has room for only {ready} of {self.count} --workers.")
             self._crew.collect()
         self.play(self.count * CALLS_IN_FLIGHT, Stop(), lambda examples: None)
 

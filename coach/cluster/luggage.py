@@ -4,6 +4,7 @@ import os
 import re
 import site
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,8 +41,16 @@ class Luggage:
         folders = [str(Path(entry).resolve()) for entry in sys.path]
         return cls(_absolute(rules.spec), net and _absolute(net), files, str(Path.cwd()), folders)
 
-    def unpack(self, root: Path) -> tuple[Rules, str | None]:
-        """The game, and the name of the user's network, from their copies under `root`."""
+    def unpack(self) -> tuple[Rules, str | None]:
+        """The game, and the name of the user's network. Where the originals are at hand, they
+        are used, since data files may lie beside them."""
+        here = [(Path(path), text) for path, text in self.files.items()]
+        if all(path.is_file() and path.read_bytes() == text for path, text in here):
+            if here and Path(self.folder).is_dir():
+                os.chdir(self.folder)
+                sys.path += self.search_path
+            return games.load(self.spec), self.net
+        root = Path(tempfile.mkdtemp(prefix="zerocoach-"))
 
         def mirrored(path: str) -> Path:
             return root.joinpath(*(part for part in re.split(r"[\\/:]", path) if part))

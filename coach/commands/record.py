@@ -76,4 +76,5 @@ def run(arguments: Arguments) -> None:
     text = f"Recorded {len(returns)} episode{'s' * (len(returns) != 1)}."
     if returns:
         text += f" Next: {program()} train {rules.spec} --algorithm muzero --examples {out}"
+        text += " --reanalyse.share 0.25" * (not rules.environment)
     arguments.show(text, {"out": str(out), "episodes": len(returns), "results": returns})

@@ -55,7 +55,10 @@ def run(arguments: Arguments, words: Sequence[str], began: float) -> int:
 
     from coach.ranges import Range
 
-    usual = ["learner.learning_rate=5e-4:2e-2:log", "search.sims=8:64:log"]
+    usual = ["learner.learning_rate=5e-4:2e-2:log"] * (base.learner.learning_rate is None)
+    usual += ["search.sims=8:64:log"] * ("sims" not in base.search.model_fields_set)
+    if not (arguments.range or usual):
+        raise InputError("Name a setting to search, as in --range learner.reuse=1:8.")
     ranges = list({each.name: each for each in map(Range.parse, arguments.range or usual)}.values())
     rules = load(arguments.game)
 

@@ -47,8 +47,8 @@ class Tally:
     episodes: int = 0
     steps: int = 0
 
-    def count(self, steps: int) -> None:
-        self.episodes, self.steps = self.episodes + 1, self.steps + steps
+    def count(self, steps: int, episodes: int = 1) -> None:
+        self.episodes, self.steps = self.episodes + episodes, self.steps + steps
 
 
 class Pools:
@@ -59,6 +59,10 @@ class Pools:
             name: Pool(getattr(settings, name), most_bytes, name in settings.remove)
             for name in get_args(PoolName)
         }
+
+    @property
+    def capacities(self) -> list[int]:
+        return [pool.capacity for pool in self.pools.values()]
 
     def games(self) -> set[int]:
         return {game for pool in self.pools.values() for _, game, _ in pool.entries}
@@ -100,7 +104,7 @@ class Pools:
         tallies = [[tally.episodes, tally.steps] for tally in (self.fresh, self.reanalysed)]
         entries = {name: list(pool.entries) for name, pool in self.pools.items()}
         counts = {"offered": self.offered, "tallies": tallies, "share": self.settings.share}
-        return counts | {"entries": entries}
+        return counts | {"entries": entries, "capacities": self.capacities}
 
     def restore(self, state: dict[str, Any], library: dict[int, Episodes]) -> None:
         self.offered = state["offered"]

@@ -21,7 +21,7 @@ from coach.muzero.reanalyse import reanalysed
 from coach.muzero.targets import Targets
 from coach.shards import Shard
 from coach.shelf import Shelf
-from games import Rules
+from games import InputError, Rules
 from nets.backends import Evaluator
 from nets.muzero import MuZeroNetwork
 from nets.support import unsquash
@@ -50,25 +50,36 @@ class EpisodeReplay(Memory):
         self._rebuild()
 
     def borrow(self, shards: Iterable[Shard]) -> None:
+        """The window holds as many as fit in memory, until the next episode comes."""
         for shard in shards:
+            if shard.demonstration and not self._config.reanalyse.share:
+                self._warn("Demonstrations count for little at --reanalyse.share 0. Try 0.25.")
             self._admit(shard.table, shard.demonstration)
-            self._trim()
-        self._rebuild()
+            self._trim(math.inf)
+        self._rebuild(math.inf)
 
     def restore(self, shelf: Shelf, state: dict[str, Any]) -> None:
         self.total, borrowed = shelf.total, Shelf(shelf.folder.with_name(BORROWED))
         if state:
             self._restore(state, (shard for s in (borrowed, shelf) for shard in s.newest_first()))
+            if state["pools"]["capacities"] != self.pools.capacities:
+                self._refill(shard for s in (borrowed, shelf) for _, shard in s.oldest_first())
         else:
             self.borrow(shard for _, shard in borrowed.oldest_first())
         if self.total > (seen := state.get("total", 0)):
             self.borrow(shard for before, shard in shelf.oldest_first() if before >= seen)
+        self._rebuild()
 
     def reanalyse(
         self, evaluator: Evaluator, wanted: int, rng: np.random.Generator, stop: threading.Event
     ) -> int:
         drawn, before = list[int](), self.pools.reanalysed.steps
         if self._config.reanalyse.share == 1:
+            if not self.pools.games():
+                raise InputError(
+                    "Every pool is empty, so there is nothing to train on offline. Turn on "
+                    "--reanalyse.all, or leave out --reanalyse.remove."
+                )
             self._unanswered.clear()  # no fresh episode ever comes
             for game in self.pools.draw_before_fresh(self.library, rng):
                 drawn.append(game)
@@ -79,10 +90,12 @@ class EpisodeReplay(Memory):
             drawn += self.pools.draw_before_fresh(self.library, rng)
         # One search of an episode serves for all the times that it was drawn.
         if episodes := [self.library[game] for game in dict.fromkeys(drawn)]:
-            for episode in reanalysed(
-                self.rules, self._config.search, evaluator, episodes, rng, stop
-            ):
+            done = reanalysed(self.rules, self._config.search, evaluator, episodes, rng, stop)
+            for episode in done:
                 self._refresh(episode)
+            unsearched = {int(episode.game[0]) for episode in episodes[len(done) :]}
+            for game in filter(unsearched.__contains__, drawn):
+                self.pools.reanalysed.count(1 - len(self.library[game]), episodes=-1)
             self._rebuild()
         return self.pools.reanalysed.steps - before
 
@@ -151,6 +164,15 @@ class EpisodeReplay(Memory):
             self._share_out(state["priorities"].numpy(), table)
         self._rebuild()
 
+    def _refill(self, shards: Iterable[Shard]) -> None:
+        """Offer every episode again, to pools that have been resized or turned on."""
+        for shard in shards:
+            table: Any = shard.table
+            for episode in table.games():
+                self.library.setdefault(int(episode.game[0]), episode)
+                self.pools.offer(episode, shard.demonstration)
+            self._trim(self._config.muzero.window)
+
     def _admit(self, table: Any, is_demonstration: bool = False) -> list[Episodes]:
         episodes: list[Episodes] = table.games()
         for episode in episodes:
@@ -163,21 +185,21 @@ class EpisodeReplay(Memory):
         self.library[game := int(episode.game[0])] = episode
         self._recent[game] = self._recent.pop(game, None)
 
-    def _trim(self) -> None:
+    def _trim(self, most_steps: float) -> None:
         kept, steps, size = [], 0, 0
         for game in reversed(self._recent):
             if size > self._bytes:
                 self._warn("The window is cut by --replay.memory-mb. Raise it to keep more.")
-            if steps >= self._config.muzero.window or size > self._bytes:
+            if steps >= most_steps or size > self._bytes:
                 break
             kept.append(game)
             steps, size = steps + len(self.library[game]) - 1, size + self.library[game].nbytes
         self._recent = {game: self._recent[game] for game in reversed(kept)}
         self.library = {game: self.library[game] for game in self.pools.games().union(kept)}
 
-    def _rebuild(self) -> None:
+    def _rebuild(self, most_steps: float | None = None) -> None:
         """Lay the window's episodes end to end, for batches to be drawn from."""
-        self._trim()
+        self._trim(most_steps or self._config.muzero.window)
         if not self._recent:
             return
         table, settings = (

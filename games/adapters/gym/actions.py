@@ -76,7 +76,7 @@ class Actions:
             )
         is_whole = np.dtype(dtype).kind in "iu"
         if self._rng is None:
-            points = np.linspace(low, high, self._bins).round(0 if is_whole else 9)
+            points = np.linspace(low, high, self._bins).round(0 if is_whole else 9).clip(low, high)
         else:
             points = self._rng.uniform(low, high + is_whole, self._bins)
             points = np.floor(points) if is_whole else points

@@ -45,7 +45,9 @@ class Eye:
     def _bytes(self, observation: Any) -> NDArray[np.uint8]:
         low, high = float(self.space.low.min()), float(self.space.high.max())
         picture: NDArray[np.uint8] = (
-            ((np.asarray(observation) - low) * (255 / (high - low))).round().astype(np.uint8)
+            ((np.clip(observation, low, high) - low) * (255 / (high - low)))
+            .round()
+            .astype(np.uint8)
         )
         return picture if picture.ndim == 2 or picture.shape[2] <= 4 else picture.transpose(1, 2, 0)
 
@@ -60,8 +62,10 @@ class Eye:
 
 
 def _is_picture(space: Any) -> bool:
-    """A bounded Box with up to four channels, first or last, or a grid of bytes."""
-    if not isinstance(space, spaces.Box) or not space.is_bounded():
+    """A Box in a picture's range with up to four channels, first or last, or a grid of bytes."""
+    if not isinstance(space, spaces.Box) or np.any(space.high != space.high.max()):
+        return False
+    if (space.low.min(), space.high.max()) not in ((0, 255), (0, 1), (-1, 1)):
         return False
     shape = space.shape
     if len(shape) == 3:
