@@ -76,9 +76,11 @@ def test_sets_that_do_not_go_together_are_refused(cli, tiny_run, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["other"]
 
 
-def test_a_larger_network_is_first_fitted_on_examples(cli, tiny_run):
-    cli("examples", "split", tiny_run.path, "--out", "two", "--test-share", 0.3)
-    sets = ["--examples", "two/train", "--test-examples", "two/test", "--learner.epochs", 10]
+def test_a_larger_network_is_first_fitted_on_examples(cli):
+    collect = ["--iterations", 1, "--collect-only", *TINY, "--selfplay.examples", 3000]
+    cli("train", "tictactoe", "--out", "many", *collect)
+    cli("examples", "split", "many", "--out", "two", "--test-share", 0.3)
+    sets = ["--examples", "two/train", "--test-examples", "two/test", "--learner.epochs", 5]
     words = ["train", "tictactoe", "--iterations", 2, "--out", "run", *TINY, "--network.width", 24]
     assert "value loss on the test set" in cli(*words, *sets).out
     fit, after = Run("run").metrics()
