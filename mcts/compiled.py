@@ -19,12 +19,13 @@ from games.watchdog import inside_rules
 from mcts.batch import Batch, ask
 from mcts.cache import Cache
 from mcts.dice import draw_index, uniform
-from mcts.jit import array_helper, helper, kernel
+from mcts.jit import array_helper, borrowed, helper, kernel
 from mcts.phases import evaluate, expand, looks_for_wins, next_ply, select
 from mcts.request import Request
 from mcts.tree import EVALUATE, EXPAND, NONE, ROOT, SELECT, Constants, Forest, Tree, grown, tree_at
 
 STEPS = 64  # for each tree in one call, which keeps calls short even if nothing needs a network
+SCRATCH = -1  # a state beyond each tree's slots, for moves that are only tried
 AT_TREE, AT_LENGTH, AT_MOVES = range(3)  # the trail: a tree, then the moves tried past its parent
 
 
@@ -71,8 +72,10 @@ def leave_trail(trail: NDArray[np.int64], length: int, move: int) -> None:
 
 
 @array_helper
-def winning_move(rules: Entries, c: Constants, state: State, moves: Any, trail: Any) -> int:
-    after, mover, win = np.empty(len(state), np.int64), rules.mover(state), NONE
+def winning_move(
+    rules: Entries, c: Constants, state: State, after: State, moves: Any, trail: Any
+) -> int:
+    mover, win = rules.mover(state), NONE
     for i in range(len(moves)):
         leave_trail(trail, 2, moves[i])
         copy_state(state, after)
@@ -94,9 +97,10 @@ def add_payment(rules: Entries, c: Constants, state: State, sign: int, totals: A
 
 
 @array_helper
-def play_out(tree: Tree, c: Constants, rules: Entries, start: State, trail: Any) -> None:
+def play_out(tree: Tree, c: Constants, rules: Entries, states: Any, trail: Any) -> None:
     """Value the new node by one random game."""
-    state, slot = np.empty(len(start), np.int64), tree.head.parent
+    slot = tree.head.parent
+    start, state = states[slot], states[SCRATCH]
     copy_state(start, state)
     for played in range(c.max_moves - tree.nodes[slot].ply):
         if rules.is_over(state):
@@ -140,7 +144,7 @@ def play_into_slot(tree: Tree, c: Constants, rules: Entries, states: Any, trail:
     elif mover != OVER:
         moves = rules.legal_moves(state)
         if looks_for_wins(tree, c):
-            win = winning_move(rules, c, state, moves, trail)
+            win = winning_move(rules, c, state, states[SCRATCH], moves, trail)
     expand(tree, mover, moves, chances, win)
 
 
@@ -149,6 +153,7 @@ def advance(
     forest: Forest, c: Constants, batch: Batch, cache: Cache, rules: Any, states: Any, trail: Any
 ) -> None:
     """Search on in every tree, until it needs the evaluator or is done."""
+    states, trail = borrowed(states), borrowed(trail)
     for t in range(len(forest.head)):
         tree, steps = tree_at(forest, t), 0
         while steps < STEPS:
@@ -163,7 +168,7 @@ def advance(
             if tree.head.phase == EVALUATE:
                 state = states[t, tree.head.parent]
                 if c.playouts:
-                    play_out(tree, c, rules, state, trail)
+                    play_out(tree, c, rules, states[t], trail)
                     steps += trail[AT_LENGTH] // 8
                 if c.playouts or ask(tree, t, rules.observe(state), batch, cache):
                     evaluate(tree, c)
@@ -179,7 +184,7 @@ class CompiledExpander:
         self.roots: dict[int, Position] = {}
 
     def resize(self, trees: int, slots: int) -> None:
-        self.states = grown(self.states, trees, slots)
+        self.states = grown(self.states, trees, slots + 1)
 
     def plant(self, t: int, request: Request) -> None:
         self.states[t, ROOT], self.roots[t] = request.position.state, request.position

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import register_jitable
+from numba.extending import intrinsic, overload, register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
+A = TypeVar("A")
 
 # numba's cache would miss an edit to a helper in another file, so kernels are named by all of them.
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
@@ -41,3 +42,24 @@ def inlined(function: F) -> F:
     Leave writing to the arrays of its result to a helper: in the caller, numba drops the write.
     """
     return cast(F, register_jitable(inline="always", no_cfunc_wrapper=True)(function))
+
+
+def borrowed(array: A) -> A:
+    """The same memory without a reference count, for an array that the kernel's caller keeps.
+
+    Rules that check their bounds make numba count, atomically, at every call between them.
+    """
+    return array
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _ownerless(typing: Any, array: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        view = context.make_array(array)(context, builder, arguments[0])
+        view.meminfo, view.parent = view.meminfo.type(None), view.parent.type(None)
+        return view._getvalue()
+
+    return array(array), build
+
+
+overload(borrowed, strict=False)(lambda array: lambda array: _ownerless(array))

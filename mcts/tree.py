@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from mcts.jit import helper, inlined
+from mcts.jit import borrowed, helper, inlined
 
 Records: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
@@ -132,6 +132,8 @@ def grown_forest(forest: Forest, trees: int, slots: int, edges: int, moves: int)
 @inlined
 def tree_at(forest: Forest, t: int) -> Tree:
     head, rng, nodes, edges, root, value, reward, carry = forest
+    rng, nodes, edges, root = borrowed(rng), borrowed(nodes), borrowed(edges), borrowed(root)
+    value, reward, carry = borrowed(value), borrowed(reward), borrowed(carry)
     return Tree(head[t], rng[t], nodes[t], edges[t], root[t], value[t], reward[t], carry[t])
 
 
