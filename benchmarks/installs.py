@@ -3,7 +3,8 @@
 python benchmarks/installs.py
 
 Each gets a new virtual environment, whose files are then made read-only. Root would ignore that,
-so as root the commands run as nobody. It installs what is committed. Not for Windows.
+so as root the commands run as nobody, who must be able to read this Python.
+It installs what is committed. Not for Windows.
 """
 
 import os
