@@ -5,7 +5,6 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
@@ -22,8 +21,6 @@ from mcts.pool import Pool, Task
 from mcts.search import Search
 from nets.backends import find_device
 from nets.server import rate
-
-T = TypeVar("T")
 
 MOVES_IN_FLIGHT = 4000  # on one thread: more would make the examples of long games stale
 USUAL_BATCH, GPU_FACTOR = 64, 8
@@ -56,20 +53,11 @@ class Threads(Workers):
         jobs = [partial(self._work, pool, examples, halt, progress) for pool in self._pools]
         supervise(jobs, halt)
 
-    def play_during(
-        self, job: Callable[[], T], cores: int, examples: int, stop: threading.Event
-    ) -> T:
+    def _side_play(
+        self, cores: int, examples: int, halt: threading.Event
+    ) -> list[Callable[[], None]]:
         self._pools = self._pools[cores:] + self._pools[:cores]  # take turns, or games go stale
-        halt, results = Stop(stop), []
-
-        def run_job() -> None:
-            results.append(job())
-            halt.set()
-
-        players = [partial(self._work, pool, examples, Stop(halt)) for pool in self._pools[cores:]]
-        jobs: list[Callable[[], None]] = [run_job, *players]
-        supervise(jobs, stop)
-        return results[0]
+        return [partial(self._work, pool, examples, Stop(halt)) for pool in self._pools[cores:]]
 
     def umpire(self, candidate: Contender, champion: Contender) -> Callable[..., list[Round]]:
         return play_rounds

@@ -12,6 +12,7 @@ from arena.scores import Round
 from coach.episode import Terms
 from coach.examples import Table
 from coach.records import Outcome
+from games.watchdog import Stop, supervise
 from nets.backends import Array, Evaluator
 from nets.network import Network
 
@@ -61,10 +62,10 @@ class Workers(ABC):
         """Play until so many examples are ready."""
 
     @abstractmethod
-    def play_during(
-        self, job: Callable[[], T], cores: int, examples: int, stop: threading.Event
-    ) -> T:
-        """Run a job that needs some cores, and play on the rest until it is done."""
+    def _side_play(
+        self, cores: int, examples: int, halt: threading.Event
+    ) -> list[Callable[[], None]]:
+        """Jobs that play until `halt` or so many examples, and leave so many cores free."""
 
     @abstractmethod
     def umpire(self, candidate: Contender, champion: Contender) -> Callable[..., list[Round]]:
@@ -73,6 +74,19 @@ class Workers(ABC):
     @abstractmethod
     def counts(self) -> Counter[str]:
         """The work of all searches so far."""
+
+    def play_during(
+        self, job: Callable[[], T], cores: int, examples: int, stop: threading.Event
+    ) -> T:
+        """Run a job that needs some cores, and play on the rest until it is done."""
+        halt, results = Stop(stop), []
+
+        def run_job() -> None:
+            results.append(job())
+            halt.set()
+
+        supervise([run_job, *self._side_play(cores, examples, halt)], stop)
+        return results[0]
 
     def wait_until_ready(self) -> None:  # noqa: B027
         """Return once all have started, so that their speed can be measured."""

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 HOME = Path(__file__).resolve().parent.parent
+OURS = ("games", "nets", "mcts", "arena", "coach")
 
 
 def require(*packages: str) -> None:

@@ -6,7 +6,6 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TypeVar
 
 import ray
 
@@ -19,9 +18,7 @@ from coach.config import Config
 from coach.shards import Shard
 from coach.workers import Contender, Workers
 from games import InputError, Rules
-from games.watchdog import Stop, supervise
-
-T = TypeVar("T")
+from games.watchdog import Stop
 
 # An actor has one call running and one waiting. Each names the champion, so an actor's weights
 # are at most two calls stale, and no more than those two are added to a full backlog.
@@ -39,7 +36,7 @@ class Actors(Workers):
 
     @property
     def are_there(self) -> bool:
-        return any(hand.is_ready for hand in self._crew.hands)
+        return self._crew.ready > 0
 
     @property
     def are_lost(self) -> bool:
@@ -65,20 +62,10 @@ class Actors(Workers):
             self._crew.collect()
             progress(self.examples)
 
-    def play_during(
-        self, job: Callable[[], T], cores: int, examples: int, stop: threading.Event
-    ) -> T:
-        halt, results = Stop(stop), []
-
-        def run_job() -> None:
-            results.append(job())
-            halt.set()
-
-        def play_on() -> None:
-            self.play(examples, halt, lambda examples: None)
-
-        supervise([run_job, play_on], stop)
-        return results[0]
+    def _side_play(
+        self, cores: int, examples: int, halt: threading.Event
+    ) -> list[Callable[[], None]]:
+        return [partial(self.play, examples, halt, lambda examples: None)]
 
     def umpire(self, candidate: Contender, champion: Contender) -> Callable[..., list[Round]]:
         return partial(self._match, self._ticket(candidate), self._champion)
@@ -88,7 +75,7 @@ class Actors(Workers):
 
     def wait_until_ready(self) -> None:
         too_late = Stop(at=time.monotonic() + PATIENCE)
-        while (ready := sum(hand.is_ready for hand in self._crew.hands)) < self.count:
+        while (ready := self._crew.ready) < self.count:
             if too_late.is_set():
                 raise InputError(f"Ray has room for only {ready} of {self.count} --workers.")
             self._crew.collect()
@@ -123,7 +110,7 @@ class Actors(Workers):
         enough: Callable[[Round], object],
     ) -> list[Round]:
         """In pieces, which are counted in their order. One that is lost is played again."""
-        hands = max(1, sum(hand.is_ready for hand in self._crew.hands))
+        hands = max(1, self._crew.ready)
         size = max(1, min(at_once // len(players), math.ceil(count / hands)))
         waiting, busy = list(range(0, count, size)), set[int]()  # pieces, by their first round
         pieces: dict[int, list[Round]] = {}

@@ -42,6 +42,11 @@ class Crew:
         self.is_lost = False
         self.hands = [self._hire() for _ in range(count)]
 
+    @property
+    def ready(self) -> int:
+        """How many actors have started."""
+        return sum(hand.is_ready for hand in self.hands)
+
     def free(self, most_load: int) -> list[Hand]:
         hands = [hand for hand in self.hands if hand.is_ready and hand.load < most_load]
         return sorted(hands, key=lambda hand: hand.load)
@@ -65,7 +70,7 @@ class Crew:
                     self._settle(reference, self._calls.pop(reference))
         except ConnectionError:  # to the cluster as a whole
             self.is_lost = True
-        if not any(hand.is_ready for hand in self.hands):
+        if not self.ready:
             self._alone_since = self._alone_since or time.monotonic()
             self.is_lost |= time.monotonic() > self._alone_since + PATIENCE
 

@@ -10,10 +10,9 @@ from pathlib import Path
 
 import games
 from games import Rules
-from games.package import HOME
+from games.package import HOME, OURS
 from nets.network import custom_source
 
-OURS = ("games", "nets", "mcts", "arena", "coach")
 _FILE_IN_SPEC = re.compile(r"(azg:)?(.+?\.py)(?=:|$)")
 
 

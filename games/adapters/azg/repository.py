@@ -16,9 +16,9 @@ from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
 
+from games.package import OURS
 from games.userfiles import importing
 
-OURS = ("games", "nets", "mcts", "arena", "coach")
 REMOVED = {  # from NumPy, with what took their place
     "int": "int_",
     "float": "float64",
