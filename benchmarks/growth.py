@@ -1,4 +1,4 @@
-"""How time and memory grow: with ten times the usual sizes, and over a long run.
+"""How time and memory grow with ten times the usual sizes.
 
 python benchmarks/growth.py POSITIONS.csv
 
@@ -35,23 +35,18 @@ def main(positions: str) -> None:
     header, *rows = Path(positions).read_text().splitlines(keepends=True)
     os.chdir(folder := tempfile.mkdtemp())
     train = "train connect4 --threads 1 --quiet --network.width 8 --network.depth 1"
-    small = "--selfplay.examples 1000 --search.sims 4 --replay.memory-mb 1 --gate.test none"
-    cost(f"{train} --out long --iterations 60 {small}")
-    seconds = [sum(line["seconds"].values()) for line in Run("long").metrics()]
-    early, late = sum(seconds[10:20]), sum(seconds[50:])
-    print(f"With a full window, iterations 11-20 took {early:.1f} s, and 51-60 {late:.1f} s")
+    small = "--selfplay.examples 1000 --search.sims 4 --gate.test none"
+    cost(f"{train} --out run --iterations 3 {small}")
     for name, lines in {"1": rows[:1], "few": rows[:200], "usual": rows, "ten": 10 * rows}.items():
         Path(name).write_text(header + "".join(lines))
-    analyse = "analyse long --threads 1"
+    analyse = "analyse run --threads 1"
     compare("600 simulations", [f"{analyse} --positions few --sims {n}" for n in (1, 600, 6000)])
     compare(
         f"{len(rows)} positions",
         [f"{analyse} --sims 16 --positions {n}" for n in ("1", "usual", "ten")],
     )
-    shard, fit = (
-        Run("long").shards[0],
-        f"{train} --iterations 1 --gate.test none --learner.epochs 0.1",
-    )
+    shard = Run("run").shards[0]
+    fit = f"{train} --iterations 1 --gate.test none --learner.epochs 0.1"
     for copies in (1, 100, 1000):
         Path(f"set{copies}").mkdir()
         for number in range(copies):
