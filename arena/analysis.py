@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from arena.parallel import pool_size, run_in_order
 from arena.players import Player, SearchPlayer
-from arena.workers import pool_size, run_in_order
 from games import InputError, Position
 from mcts.pool import Task
 from mcts.request import Analysis, Request, require_decision
@@ -46,8 +46,8 @@ def choose_moves(
         require_decision(player.rules, position)
 
     def worker() -> Callable[[int], Task[int]]:
-        mind = player.mind()
-        return lambda number: mind(positions[number], np.random.default_rng([seed, number]))
+        chooser = player.chooser()
+        return lambda number: chooser(positions[number], np.random.default_rng([seed, number]))
 
     def tell(move: int) -> None:
         progress(1)

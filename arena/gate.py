@@ -87,7 +87,7 @@ def early_verdict(scores: Sequence[float], players: int, settings: GateSettings)
         return None
     weaker, stronger = (expected_score(lead, players) for lead in (-settings.elo, settings.elo))
     evidence = log_likelihood_ratio(scores, weaker, stronger)
-    if abs(evidence) < math.log((1 - settings.error) / settings.error):
+    if abs(evidence) < math.log((1 - settings.error_rate) / settings.error_rate):
         return None
     return evidence > 0 and _is_ahead(sum(scores) / len(scores), players)
 
@@ -99,7 +99,7 @@ def final_verdict(shares: NDArray[np.float64], players: int, settings: GateSetti
     decisive = shares[shares != 1 / players]
     won = float(decisive.sum())
     lost = (len(decisive) - won) / (players - 1)  # to each champion
-    return won > 0 and won / (won + lost) >= settings.share
+    return won > 0 and won / (won + lost) >= settings.win_share
 
 
 def _is_ahead(score: float, players: int) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 import games
-from arena.human import Human
+from arena.play.human import Human
 from arena.players import (
     Player,
     SearchPlayer,

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from arena.loading import GameLike, PlayerLike, load_player
 from arena.openings import openings
-from arena.players import Mind, Player
+from arena.parallel import pool_size, run_in_order
+from arena.players import Chooser, Player
 from arena.scores import MatchResult, Round
-from arena.workers import pool_size, run_in_order
 from games import InputError, Position, Rules, load
 from games.watchdog import usable_cores
 from mcts.pool import Task
@@ -83,18 +83,20 @@ def play_rounds(
     lock = threading.Lock()
 
     def worker() -> Callable[[int], Task[Ending]]:
-        minds = {player: player.mind() for player in set(players)}
+        choosers = {player: player.chooser() for player in set(players)}
 
         def game(number: int) -> Task[Ending]:
             index, turn = divmod(number, len(players))
             with lock:
                 while len(starts) <= index:
                     starts.append(next(fresh))
-            seats = [minds[players[(seat + turn) % len(players)]] for seat in range(rules.players)]
+            seats = [
+                choosers[players[(seat + turn) % len(players)]] for seat in range(rules.players)
+            ]
             dice = np.random.default_rng([*seed, 1, index])  # the same for a whole round
-            whims = np.random.default_rng([*seed, 2, number])
-            end = yield from play_game(rules, starts[index], seats, dice, whims)
-            for player in minds:
+            rng = np.random.default_rng([*seed, 2, number])
+            end = yield from play_game(rules, starts[index], seats, dice, rng)
+            for player in choosers:
                 player.see_ending(end)
             path = end.path()
             steps = sum(position.mover >= 0 for position in path[starts[index].ply :])
@@ -125,12 +127,12 @@ def play_rounds(
 def play_game(
     rules: Rules,
     position: Position,
-    seats: Sequence[Mind],
+    seats: Sequence[Chooser],
     dice: np.random.Generator,
-    whims: np.random.Generator,
+    rng: np.random.Generator,
 ) -> Task[Position]:
-    """Play on to the end. The players draw from `whims`, so they can never see the dice."""
+    """Play on to the end. The players draw from `rng`, so they can never see the dice."""
     while not (position := rules.roll(position, dice)).over:
-        move = yield from seats[position.mover](position, whims)
+        move = yield from seats[position.mover](position, rng)
         position = rules.play(position, move)
     return position

@@ -13,7 +13,7 @@ from mcts.search import Search
 from mcts.settings import SearchSettings
 
 Strategy: TypeAlias = Callable[[Position, np.random.Generator], int]
-Mind: TypeAlias = Callable[[Position, np.random.Generator], Task[int]]
+Chooser: TypeAlias = Callable[[Position, np.random.Generator], Task[int]]
 
 
 class Player(ABC):
@@ -25,7 +25,7 @@ class Player(ABC):
     interactive = False  # a person, who plays one game at a time
 
     @abstractmethod
-    def mind(self) -> Mind:
+    def chooser(self) -> Chooser:
         """A chooser of moves for one thread, which may use it in many games at once."""
 
     def see_ending(self, end: Position) -> None:  # noqa: B027
@@ -49,7 +49,7 @@ class SearchPlayer(Player):
     def search(self) -> Search:
         return Search(self.rules, self.settings, self.evaluator)
 
-    def mind(self) -> Mind:
+    def chooser(self) -> Chooser:
         search = self.search()
 
         def choose(position: Position, rng: np.random.Generator) -> Task[int]:
@@ -67,7 +67,7 @@ class SimplePlayer(Player):
     def __init__(self, name: str, rules: Rules, strategy: Strategy) -> None:
         self.name, self.rules, self.strategy = name, rules, strategy
 
-    def mind(self) -> Mind:
+    def chooser(self) -> Chooser:
         def choose(position: Position, rng: np.random.Generator) -> Task[int]:
             yield from ()
             return self.strategy(position, rng)

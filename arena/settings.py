@@ -22,9 +22,9 @@ class GateSettings(Section):
     """Simulations a move. By default half of self-play's."""
     elo: float = Field(default=35.0, gt=0, le=800)
     """Sequential: tell a candidate that is this much stronger from one as much weaker."""
-    error: float = Field(default=0.1, gt=0, lt=0.5)
+    error_rate: float = Field(default=0.1, gt=0, lt=0.5)
     """Sequential: the chance of mistaking the one for the other."""
-    share: float = Field(default=0.6, gt=0.5, le=1)
+    win_share: float = Field(default=0.6, gt=0.5, le=1)
     """Classic: the share of the decisive games that the candidate must win."""
     patience: int | None = Field(default=None, ge=1)
     """End the run after this many rejections in a row."""

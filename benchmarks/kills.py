@@ -17,12 +17,12 @@ from pathlib import Path
 from coach import Run
 from coach.cli import main as zerocoach
 from coach.configfile import read_config
-from coach.shards import Shard
+from coach.data.shards import Shard
 from nets.checkpoint import Checkpoint
 from nets.tensorfile import load_tensors
 
 GAMES = {"alphazero": "connect4", "muzero": "gym:CartPole-v1:max_steps=30"}
-FLAGS = "--threads 1 --selfplay.examples 100 --search.sims 8 --gate.games 4 --learner.batch 32"
+FLAGS = "--threads 1 --selfplay.examples 100 --search.sims 8 --gate.games 4 --learner.batch-size 32"
 FLAGS += " --muzero.updates-per-step 0.02 --network.width 16 --network.depth 1"
 
 

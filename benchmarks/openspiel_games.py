@@ -14,7 +14,8 @@ ROOT = Path(__file__).resolve().parent.parent
 PATIENCE = 600  # seconds for one game
 SMALL = (
     "--iterations 1 --threads 1 --search.sims 4 --network.width 8 --network.depth 1 "
-    "--selfplay.examples 64 --selfplay.parallel-games 4 --learner.batch 32 --gate.games 2 --quiet"
+    "--selfplay.examples 64 --selfplay.parallel-games 4 --learner.batch-size 32 "
+    "--gate.games 2 --quiet"
 )
 
 

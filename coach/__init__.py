@@ -10,8 +10,11 @@ _package["require"]("games", "nets", "mcts", "arena")
 if TYPE_CHECKING:
     from coach.config import Config
     from coach.loop import Coach
+    from coach.records import Iteration
     from coach.run import Run
 else:
-    __getattr__ = _package["lazy"](__name__, {"Coach": "loop", "Config": "config", "Run": "run"})
+    __getattr__ = _package["lazy"](
+        __name__, {"Coach": "loop", "Config": "config", "Iteration": "records", "Run": "run"}
+    )
 
-__all__ = ["Coach", "Config", "Run"]
+__all__ = ["Coach", "Config", "Iteration", "Run"]

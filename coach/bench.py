@@ -10,8 +10,8 @@ import torch
 
 from coach.config import Config
 from coach.defaults import resolve, untrained_network
-from coach.hiring import hiring
-from coach.workers import Contender, Workers
+from coach.selfplay.hiring import hiring
+from coach.selfplay.workers import Contender, Workers
 from games import InputError, Rules
 from games.sampling import sample
 from games.watchdog import Stop, supervise

@@ -5,9 +5,9 @@ import time
 from dataclasses import dataclass, replace
 from typing import Any
 
-from coach.closing import closing_seconds
 from coach.config import Config
 from coach.records import Iteration
+from coach.report.closing import closing_seconds
 
 UNTIMED_EXAMPLES, FIRST_EXAMPLES = 4000, 2000
 MUZERO_SHARE = 0.25  # of an iteration's size: its targets go stale sooner, and it trains longer

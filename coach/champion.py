@@ -11,9 +11,8 @@ from arena.players import SearchPlayer
 from arena.scores import Round
 from coach.config import Config
 from coach.records import Games, Observer, Progress
+from coach.selfplay.workers import Contender
 from coach.store import Store
-from coach.workers import Contender
-from games import Rules
 from games.sampling import sample
 from nets.backends import Array
 from nets.checkpoint import Checkpoint
@@ -28,8 +27,8 @@ SEEDS, LAST_SEEDS = 8, 32  # in an environment, whose steps are dear
 PROMOTIONS_TO_TRUST = 4
 
 
-class Title:
-    """Held by the champion. In a new run, that is the untrained network."""
+class Champion:
+    """The best network so far. In a new run, that is the untrained one."""
 
     def __init__(
         self,
@@ -45,7 +44,7 @@ class Title:
         stored = store.champion() or self._checkpoint(untrained, iteration=0)
         store.promote(stored)  # both files are in place, whatever a crash or a user has done
         network = stored.network(self._rules, net)
-        self.holder = self.contender(stored.iteration, network, sample(self._rules).observations)
+        self.current = self.contender(stored.iteration, network, sample(self._rules).observations)
 
     @property
     def trust(self) -> float:
@@ -56,12 +55,12 @@ class Title:
         evaluator = self._server.serve(network, observations)
         return Contender(iteration, network, evaluator, self._server.in_use, observations)
 
-    def contest(
+    def defend(
         self,
         candidate: Contender,
         played: Games | None,
         is_last: bool,
-        umpire: Callable[[Contender, Contender], Callable[..., list[Round]]],
+        match_runner: Callable[[Contender, Contender], Callable[..., list[Round]]],
         stop: threading.Event,
         emit: Observer,
     ) -> Verdict:
@@ -69,23 +68,38 @@ class Title:
 
         The last candidate gets every game, since no later one would make up for a wrong verdict.
         """
-        games = most_games(self._config.gate, self._affordable(played, is_last))
-        verdict = judge(
-            gate_player("candidate", self._rules, self._config, candidate),
-            gate_player("champion", self._rules, self._config, self.holder),
-            self._config.gate.changed(games=games),
-            seed=[self._config.seed, STREAM, candidate.iteration],
-            threads=self._config.threads or 1,
-            stop=stop,
-            stop_early=not is_last,
-            play=umpire(candidate, self.holder),
-            progress=lambda done: emit(Progress("gate", done, games)),
-        )
+        rules, config = self._rules, self._config
+        games = most_games(config.gate, self._affordable(played, is_last))
+
+        def match(sims: int) -> Verdict:
+            return judge(
+                SearchPlayer("candidate", rules, candidate.evaluator, config.search, sims),
+                SearchPlayer("champion", rules, self.current.evaluator, config.search, sims),
+                config.gate.changed(games=games),
+                seed=[config.seed, STREAM, candidate.iteration],
+                threads=config.threads or 1,
+                stop=stop,
+                stop_early=not is_last,
+                play=match_runner(candidate, self.current),
+                progress=lambda done: emit(Progress("gate", done, games)),
+            )
+
+        sims = (config.search.sims + 1) // 2 if config.gate.sims is None else config.gate.sims
+        verdict = match(sims)
+        # In a small game, search makes both perfect long before either network is.
+        if sims and self._is_dead_heat(verdict) and (bare := match(0)).accepted:
+            verdict = bare
         self.rejections = 0 if verdict.accepted else self.rejections + verdict.decided
         if verdict.accepted:
             self._store.promote(self._checkpoint(candidate.network, candidate.iteration))
-            self.holder = candidate
+            self.current = candidate
         return verdict
+
+    def _is_dead_heat(self, verdict: Verdict) -> bool:
+        players, standing = self._rules.players, verdict.standing
+        if players == 1 or self._config.gate.test != "sequential" or not verdict.decided:
+            return False
+        return standing is not None and math.isclose(standing.score, 1 / players)
 
     def _affordable(self, played: Games | None, is_last: bool) -> float:
         if self._rules.environment:
@@ -94,8 +108,3 @@ class Title:
 
     def _checkpoint(self, network: Network, iteration: int) -> Checkpoint:
         return Checkpoint.of(network, self._rules, self._config.search.model_dump(), iteration)
-
-
-def gate_player(name: str, rules: Rules, config: Config, contender: Contender) -> SearchPlayer:
-    sims = (config.search.sims + 1) // 2 if config.gate.sims is None else config.gate.sims
-    return SearchPlayer(name, rules, contender.evaluator, config.search, sims)

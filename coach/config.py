@@ -27,10 +27,10 @@ class SelfPlaySettings(Section):
     """What the temperature falls towards."""
     temperature_half_life: float = Field(default=8.0, gt=0)
     """The moves in which it falls half of the way."""
-    schedule: str | None = None
+    temperature_schedule: str | None = None
     """In place of those three, one temperature that follows the run: halving, sevenths, smooth,
     or a first value with changes, as in 1,50%:0.5 or, by steps, 1,20000:0.5."""
-    opening_moves: int | None = Field(default=None, ge=0)
+    opening_plies: int | None = Field(default=None, ge=0)
     """Games start after up to this many random moves. By default it follows the game."""
     random_moves: float | None = Field(default=None, ge=0, le=1)
     """The share of later moves that are random. By default about one move a game."""
@@ -39,7 +39,7 @@ class SelfPlaySettings(Section):
     outcome_weight: float = Field(default=0.85, ge=0, le=1)
     """Lambda of the value target: 1 is the game's result, and 0 the search's value."""
 
-    @field_validator("schedule")
+    @field_validator("temperature_schedule")
     @classmethod
     def _is_a_schedule(cls, text: str | None) -> str | None:
         if text is not None:
@@ -50,7 +50,7 @@ class SelfPlaySettings(Section):
 class ReplaySettings(Section):
     """Replay: the examples that training draws from."""
 
-    window: float = Field(default=0.5, gt=0, le=1)
+    window_share: float = Field(default=0.5, gt=0, le=1)
     """The newest share of all examples so far."""
     memory_mb: float = Field(default=500.0, gt=0)
     """The most memory that the window may take."""
@@ -69,13 +69,13 @@ class LearnerSettings(Section):
     """How the rate follows the budget. Linear is flat for the first half, and then falls."""
     weight_decay: float = Field(default=0.1, ge=0)
     """How fast weights shrink, as in AdamW. SGD takes a hundredth of it."""
-    batch: int = Field(default=128, ge=2, le=1_000_000)
+    batch_size: int = Field(default=128, ge=2, le=1_000_000)
     """Examples in a training step."""
     reuse: float = Field(default=2.0, gt=0)
     """Examples trained on, for each new one."""
     value_weight: float = Field(default=1.0, ge=0)
     """The weight of the value loss, beside the policy loss."""
-    clip: float = Field(default=5.0, ge=0)
+    gradient_clip: float = Field(default=5.0, ge=0)
     """The largest norm of a gradient. 0 is no limit."""
     precision: Literal["auto", "float32", "float64", "bfloat16", "float16"] = "auto"
     """The last two are mixed. Auto is bfloat16 for convolutions, where the device has it."""

@@ -10,8 +10,8 @@ import torch
 
 from coach.config import DEFAULT_MINUTES, Config
 from games import Rules
-from games.loading import folder_name
 from games.sampling import sample
+from games.specs import folder_name
 from games.watchdog import usable_cores
 from nets.architectures import default_size, is_board
 from nets.backends import find_device
@@ -86,7 +86,7 @@ def _for_muzero(config: Config, rules: Rules, minutes: float | None) -> dict[str
             "search": search | {"discount": 0.995},
             # An episode's moves cannot share a batch, so long ones would make the gate crawl.
             "gate": {"sims": sims if rules.max_moves <= LONG_EPISODE else (sims + 1) // 2},
-            "selfplay": {"parallel_games": 8, "random_moves": 0.04, "opening_moves": 0},
+            "selfplay": {"parallel_games": 8, "random_moves": 0.04, "opening_plies": 0},
         }
     largest = max(map(abs, rules.result_range))
     return shared | {
@@ -102,7 +102,7 @@ def _variety(rules: Rules) -> dict[str, float]:
     games = sample(rules)
     return {
         "random_moves": round(min(0.05, 1 / games.length), 3),
-        "opening_moves": 0 if games.has_dice else min(12, round(games.length / 2)),
+        "opening_plies": 0 if games.has_dice else min(12, round(games.length / 2)),
     }
 
 

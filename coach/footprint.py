@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 
-from arena.workers import pool_size
+from arena.parallel import pool_size
 from coach.config import Config
 from coach.defaults import untrained_network
 from games import InputError, Rules
@@ -54,7 +54,7 @@ def _needs(rules: Rules, config: Config, net: str | None) -> dict[str, float]:
     trees = threads * pool_size(sims, config.selfplay.parallel_games or 16)
     return {
         "--network.width or --network.depth": 4 * COPIES * weights,
-        "--learner.batch": config.learner.batch * row,
+        "--learner.batch-size": config.learner.batch_size * row,
         "--search.sims or --selfplay.parallel-games": trees * (sims + 1) * (NODE_BYTES + state),
         "--search.cache-mb or --threads": threads * config.search.cache_mb * 2**20,
         "--workers": (config.workers or 0) * ACTOR_BYTES if config.ray == "local" else 0,

@@ -12,12 +12,13 @@ import games
 from arena.gate import Verdict
 from arena.loading import GameLike
 from coach.budget import Budget, Plan
-from coach.champion import Title
-from coach.closing import close
+from coach.champion import Champion
 from coach.config import Config
+from coach.data.sets import Paths
 from coach.defaults import default_folder
-from coach.hiring import hiring
 from coach.interrupts import stopping_gently
+from coach.learning.headstart import HeadStart
+from coach.learning.tutor import Lesson, Tutor
 from coach.preflight import prepare
 from coach.records import (
     Finished,
@@ -30,11 +31,11 @@ from coach.records import (
     Seconds,
     Started,
 )
+from coach.report.closing import close
 from coach.run import Run
 from coach.schedules import Temperatures
-from coach.sets import Paths
+from coach.selfplay.hiring import hiring
 from coach.store import Store
-from coach.tutor import Lesson, Tutor
 from games.watchdog import Stop, supervise
 
 log = logging.getLogger("zerocoach")
@@ -46,8 +47,8 @@ class Coach:
     """Learns a game into the folder `out`, or goes on with the run that is there.
 
     `net` names a network of your own, as `my_net.py:Class`. The learner first takes the weights
-    of the checkpoint `init`, and then fits stored `examples`. Each observer is called with every
-    record of `coach.records`.
+    of the checkpoint `init`, and then fits stored `examples`. Each observer is called, from any
+    thread, with every `Iteration` and with other records, which may change between releases.
     """
 
     def __init__(
@@ -74,8 +75,9 @@ class Coach:
         On Ctrl-C it saves everything, and then raises `KeyboardInterrupt`.
         """
         with self._running(began or time.monotonic()):
-            if self._setup.head_start not in self._tutor.head_starts and not self._reason_to_stop():
-                self._head_start()
+            given = self._setup.head_start
+            if given and not self._tutor.has_taken(given) and not self._reason_to_stop():
+                self._head_start(given)
             while not self._reason_to_stop() and (plan := self._budget.next_plan()):
                 start = time.monotonic()
                 if not self._play(plan):
@@ -111,32 +113,25 @@ class Coach:
             self._reported = min(store.shelf.total, sum(line["examples"] for line in history))
             where = store.run.path, config.threads or 1, str(device), config.ray
             self._emit(Started(self.rules.name, blank.describe(), *where, len(history)))
-            self._title = Title(store, config, device, blank, self._net)
-            self._candidate = champion = self._title.holder
+            self._champion = Champion(store, config, device, blank, self._net)
+            self._candidate = champion = self._champion.current
             self._tutor = Tutor(store, config, device, blank, champion.network)
             self._workers = hire(champion, [config.seed, SELFPLAY, store.shelf.total])
             self._workers.steps = self._budget.steps
             self._workers.most_steps = config.steps or self._workers.most_steps
             yield
 
-    def _head_start(self) -> None:
+    def _head_start(self, given: HeadStart) -> None:
         """An iteration without self-play. Given weights and examples too must pass the gate."""
-        start, setup, lesson, stop = time.monotonic(), self._setup, Lesson(), Stop(self._stop)
-        if setup.init is not None:
-            self._tutor.learner.rescales = not self.rules.environment
-            self._tutor.roll_back(setup.init)
-        if (examples := setup.examples) is not None:
-            seconds, tutor = self._budget.head_start_seconds(), self._tutor
+        start, stop, seconds = time.monotonic(), Stop(self._stop), self._budget.head_start_seconds()
 
-            def study() -> Lesson:
-                torch.set_num_threads(self.config.threads or 1)
-                return tutor.study(examples, setup.tests, stop, seconds, self._training_progress)
+        def take() -> Lesson:
+            torch.set_num_threads(self.config.threads or 1)
+            return self._tutor.take(given, stop, seconds, self._training_progress)
 
-            [lesson] = supervise([study], stop)
-            if self._stop.is_set():  # half a fit must not pass for a whole one on a resume
-                return
-        self._tutor.head_starts.append(setup.head_start)
-        self._tutor.save()
+        [lesson] = supervise([take], stop)
+        if not self._tutor.has_taken(given):  # it was interrupted
+            return
         self._nominate()
         training = time.monotonic()
         verdict = self._gate(None, Plan(0, is_last=True))
@@ -150,10 +145,10 @@ class Coach:
         """Whether there is anything to learn from, with time left to do so."""
         if self.config.is_offline:
             return True
-        workers, schedule = self._workers, self.config.selfplay.schedule
-        workers.terms.trust = self._title.trust
+        workers, schedule = self._workers, self.config.selfplay.temperature_schedule
+        workers.conditions.trust = self._champion.trust
         if schedule is not None:
-            workers.terms.temperature = Temperatures(schedule).at(
+            workers.conditions.temperature = Temperatures(schedule).at(
                 self._budget.progress(0), workers.steps
             )
 
@@ -199,19 +194,19 @@ class Coach:
         torch.set_num_threads(1)
         iteration, network = self._budget.done + 1, self._tutor.learner.snapshot()
         observations = self._tutor.observations(iteration)
-        self._candidate = self._title.contender(iteration, network, observations)
+        self._candidate = self._champion.contender(iteration, network, observations)
 
     def _gate(self, played: Games | None, plan: Plan) -> Verdict:
-        candidate, title = self._candidate, self._title
+        candidate, champion = self._candidate, self._champion
         if candidate.iteration <= self._budget.done:  # a run that only collects makes none
             return Verdict(accepted=False, decided=False)
-        stop, umpire = Stop(self._stop, self._budget.deadline), self._workers.umpire
-        is_last = plan.is_last or self._workers.steps >= self._workers.most_steps
-        verdict = title.contest(candidate, played, is_last, umpire, stop, self._emit)
+        stop, runner = Stop(self._stop, self._budget.deadline), self._workers.match_runner
+        is_last = plan.is_last or self._workers.are_out_of_steps
+        verdict = champion.defend(candidate, played, is_last, runner, stop, self._emit)
         if verdict.accepted:
             self._workers.use(candidate)
         elif verdict.decided and self.config.gate.roll_back:
-            self._tutor.roll_back(title.holder.network)
+            self._tutor.roll_back(champion.current.network)
         return verdict
 
     def _commit(
@@ -242,9 +237,9 @@ class Coach:
         reasons: dict[Reason, bool] = {
             "interrupted": self._stop.is_set(),
             "workers": self._workers.are_lost,
-            "rejections": self._title.rejections == self.config.gate.patience,
+            "rejections": self._champion.rejections == self.config.gate.patience,
             "iterations": self._budget.has_all_iterations,
-            "steps": self._workers.steps >= self._workers.most_steps and not self._workers.examples,
+            "steps": self._workers.are_out_of_steps and not self._workers.examples,
         }
         return next((reason for reason, holds in reasons.items() if holds), None)
 
@@ -254,7 +249,7 @@ class Coach:
         self._remember()
         stop, threads = Stop(self._stop, self._budget.closing_ends()), self.config.threads or 1
         strength = close(self._store.run, self.rules, self._net, threads, stop)
-        self._emit(Finished(reason, self._budget.done, self._title.holder.iteration, strength))
+        self._emit(Finished(reason, self._budget.done, self._champion.current.iteration, strength))
 
     def _training_progress(self, done: int, updates: int) -> None:
         self._emit(Progress("training", done + 1, updates))

@@ -1,6 +1,5 @@
 """Everything that a run needs, checked before it writes anything: a mistake must not be silent."""
 
-import hashlib
 import logging
 from dataclasses import asdict
 from pathlib import Path
@@ -8,17 +7,17 @@ from typing import Any, NamedTuple
 
 import torch
 
-import games
 from arena.loading import checkpoint_of
 from coach.config import Config
+from coach.data.sets import ExampleSet, Paths
+from coach.data.shelf import Shelf
 from coach.defaults import resolve, untrained_network
 from coach.footprint import require_room
-from coach.learner import choose_precision
+from coach.learning.headstart import HeadStart, digest_of
+from coach.learning.learner import choose_precision
 from coach.muzero.replay import BORROWED
-from coach.sets import ExampleSet, Paths
-from coach.shelf import Shelf
 from coach.store import Store
-from games import InputError, Rules
+from games import InputError, Rules, RulesError
 from games.checker import quick_check
 from games.sampling import sample
 from games.settings import merged
@@ -31,12 +30,9 @@ log = logging.getLogger("zerocoach")
 
 class Setup(NamedTuple):
     config: Config
-    blank: Network
+    blank: Network  # untrained
     device: torch.device
-    init: Network | None
-    examples: ExampleSet | None
-    tests: ExampleSet | None
-    head_start: str  # a digest of the files of `init` and `examples`, if there are any
+    head_start: HeadStart | None
 
 
 def prepare(
@@ -56,28 +52,34 @@ def prepare(
     blank, device = untrained_network(rules, config, net), find_device(config.device)
     choose_precision(config.learner, blank, device)
 
-    weights = checkpoint.network(rules, net) if checkpoint else None
-    if weights is not None and not blank.fits(weights.state_dict()):
+    head_start = _head_start(rules, config, blank, net, checkpoint, examples, tests)
+    if config.is_offline:
+        _check_offline(store, config, has_examples=bool(examples))
+    return Setup(config, blank, device, head_start)
+
+
+def _head_start(
+    rules: Rules,
+    config: Config,
+    blank: Network,
+    net: str | None,
+    init: Checkpoint | None,
+    examples: Paths,
+    tests: Paths,
+) -> HeadStart | None:
+    weights = init.network(rules, net) if init else None
+    if init and weights and not blank.fits(weights.state_dict()):
         raise InputError(
-            f"{init} holds a {weights.describe()}, which does not fit a {blank.describe()}. To "
-            "move what it knows into another network, give its run as --examples."
+            f"{init.path} holds a {weights.describe()}, which does not fit a {blank.describe()}. "
+            "To move what it knows into another network, give its run as --examples."
         )
     if tests and not examples:
         raise InputError("--test-examples measures the fit of --examples, so give those too.")
-    sets = [ExampleSet(paths) if paths else None for paths in (examples, tests)]
-    for each in (each for each in sets if each is not None):
+    train_set, test_set = (ExampleSet(paths) if paths else None for paths in (examples, tests))
+    for each in filter(None, (train_set, test_set)):
         each.require(rules, config.algorithm)
-    if config.is_offline:
-        _check_offline(store, config, has_examples=bool(examples))
-    files = [*([checkpoint.path] if checkpoint else []), *(sets[0].files if sets[0] else [])]
-    return Setup(config, blank, device, weights, sets[0], sets[1], _digest(files))
-
-
-def _digest(files: list[Path]) -> str:
-    digest = hashlib.sha256()
-    for file in files:
-        digest.update(file.read_bytes())
-    return digest.hexdigest() if files else ""
+    files = [*([init.path] if init else []), *(train_set.files if train_set else [])]
+    return HeadStart(weights, train_set, test_set, digest_of(files)) if files else None
 
 
 def _shape_of(checkpoint: Checkpoint | None) -> dict[str, Any]:
@@ -102,7 +104,7 @@ def _check_rules(rules: Rules) -> None:
         return
     report = quick_check(rules)
     if not report.passed:
-        raise games.RulesError(str(report))
+        raise RulesError(str(report))
     for warning in report.warnings:
         log.warning("%s", warning)
 
@@ -128,7 +130,7 @@ def _check_offline(store: Store, config: Config, has_examples: bool) -> None:
     offline, pools = "--reanalyse.share 1 trains offline", config.reanalyse
     if not (has_examples or store.shelf.total or Shelf(store.run.path / BORROWED).total):
         raise InputError(f"{offline}, and there are no episodes. Name some with --examples PATH.")
-    if not (pools.all or pools.recent or pools.best or pools.demonstrations):
-        raise InputError(f"{offline}, and every pool is off. Give one, as in --reanalyse.all 1000.")
+    if not (pools.pool_all or pools.pool_recent or pools.pool_best or pools.pool_demonstrations):
+        raise InputError(f"{offline}, and every pool is off. Try --reanalyse.pool-all 1000.")
     if config.collect_only or not (config.minutes or config.iterations):
         raise InputError(f"{offline}, so it plays no steps. Bound it by --minutes or --iterations.")

@@ -9,7 +9,7 @@ import numpy as np
 
 from arena.gate import Verdict
 from arena.scores import Standing
-from coach.examples import Table
+from coach.data.tables import Table
 
 Reason: TypeAlias = Literal[
     "minutes", "iterations", "steps", "rejections", "workers", "interrupted"

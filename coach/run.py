@@ -1,15 +1,33 @@
 """A run folder, to read."""
 
-import json
 import os
 import re
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+from pydantic import TypeAdapter
+
+from coach.records import Iteration
 from games import InputError
-from nets.files import refuse_newer
+from nets.cards import GameCard
+from nets.files import Damaged, parse_json
 
 VERSION = 1
+
+
+@dataclass(frozen=True)
+class RunCard:
+    """What `run.json` holds."""
+
+    game: GameCard
+    seed: int
+    net: str | None
+    algorithm: Literal["alphazero", "muzero"] | None
+    made_with: dict[str, str]  # the versions of Python and of the packages
+
+
+_CARD, _RECORD = TypeAdapter(RunCard), TypeAdapter(Iteration)
 
 
 class Run(os.PathLike[str]):
@@ -20,7 +38,9 @@ class Run(os.PathLike[str]):
         self.best = self.path / "best.pt"
         self.config_file = self.path / "config.toml"
         self.metrics_file = self.path / "metrics.jsonl"
-        self._card_file = self.path / "run.json"
+        self.card_file = self.path / "run.json"
+        self.ratings_file = self.path / "ratings.json"
+        self.report_file = self.path / "report.html"
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -39,28 +59,23 @@ class Run(os.PathLike[str]):
         return _numbered(self.path / "examples", r"(\d+)-\d+\.zlib")
 
     def exists(self) -> bool:
-        return self._card_file.is_file()
+        return self.card_file.is_file()
 
     def card(self) -> dict[str, Any]:
         """What the run is of, and the versions of the code that made it."""
         if not self.exists():
             raise InputError(f"{self.path} is not a run folder: it has no run.json.")
-        return _parse(self._card_file, self._card_file.read_bytes())
+        return parse_json(self.card_file, self.card_file.read_bytes(), VERSION, _CARD)
 
     def metrics(self) -> list[dict[str, Any]]:
         """One record for each iteration."""
-        lines = self.metrics_file.read_bytes().splitlines() if self.metrics_file.exists() else []
-        return [_parse(self.metrics_file, line) for line in lines if line.strip()]
-
-
-def _parse(path: Path, text: bytes) -> dict[str, Any]:
-    try:
-        record = dict(json.loads(text))
-        version = int(record["version"])
-    except (ValueError, TypeError, KeyError) as error:
-        raise InputError(f"{path} is damaged: {error}") from None
-    refuse_newer(path, version, VERSION)
-    return record
+        path = self.metrics_file
+        lines = path.read_bytes().splitlines() if path.exists() else []
+        records = [parse_json(path, line, VERSION, _RECORD) for line in lines if line.strip()]
+        for number, record in enumerate(records, start=1):
+            if record["iteration"] != number:
+                raise Damaged(f"{path} is damaged: iteration {number} is missing.")
+        return records
 
 
 def _numbered(folder: Path, pattern: str) -> list[Path]:

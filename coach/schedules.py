@@ -46,8 +46,8 @@ class Temperatures:
             self._changes = []
         if not self._is_sound():
             raise ValueError(
-                f"selfplay.schedule must be one of {', '.join(TEMPERATURES)}, or a first "
-                f"temperature and later changes in order, as in 1,50%:0.5 or 1,20000:0.5, "
+                f"selfplay.temperature_schedule must be one of {', '.join(TEMPERATURES)}, or a "
+                "first temperature and later changes in order, as in 1,50%:0.5 or 1,20000:0.5, "
                 f"not {text!r}."
             )
 

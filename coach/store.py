@@ -7,6 +7,7 @@ drops any checkpoint that a crash left beyond it.
 import json
 import logging
 import platform
+import shlex
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,9 +20,9 @@ from filelock import FileLock, Timeout
 
 from coach.config import Config
 from coach.configfile import read_config, to_toml
+from coach.data.shelf import Shelf
 from coach.records import Iteration
-from coach.run import VERSION, Run
-from coach.shelf import Shelf
+from coach.run import VERSION, Run, RunCard
 from games import InputError, Rules
 from nets.cards import GameCard
 from nets.checkpoint import Checkpoint
@@ -65,13 +66,14 @@ class Store:
                 )
         if champion := self.champion():
             champion.network(self.rules, net)  # raises if `net` is missing, or no longer fits
+            if champion.iteration > (done := len(self.run.metrics())):
+                raise Damaged(
+                    f"{self.run.metrics_file} has lost records: it ends at iteration {done}, and "
+                    f"the champion is from {champion.iteration}. Go on in another --out, with "
+                    + shlex.join(["--init", str(champion.path), "--examples", str(self.run.path)])
+                )
         if self.card["game"]["fingerprint"] != self.rules.fingerprint:
-            log.warning(
-                "The rules of %s have changed since %s was last trained. Its examples and its "
-                "champion come from the old ones; choose another --out to start afresh.",
-                self.rules.name,
-                self.run.path,
-            )
+            self._warn_of_edits()
 
     @contextmanager
     def opened(self, config: Config, net: str | None) -> Iterator[None]:
@@ -114,18 +116,30 @@ class Store:
         save_tensors(self._learner_file, "learner", state)
 
     def commit(self, record: Iteration) -> None:
-        lines = [*self.run.metrics(), {"version": VERSION, **asdict(record)}]
-        write_whole(
-            self.run.metrics_file, "".join(f"{json.dumps(line)}\n" for line in lines).encode()
+        path, line = self.run.metrics_file, json.dumps({"version": VERSION, **asdict(record)})
+        earlier = path.read_bytes().splitlines() if path.exists() else []
+        write_whole(path, b"\n".join([*earlier, line.encode(), b""]))
+
+    def _warn_of_edits(self) -> None:
+        """A fingerprint is made of bytecode, which also changes with Python's minor version."""
+        python = self.card["made_with"].get("python", "").split(".")[:2]
+        is_sure = python == list(platform.python_version_tuple()[:2])
+        log.warning(
+            "The rules of %s %s changed since %s was last trained%s. Its examples and its "
+            "champion come from the old ones; choose another --out to start afresh.",
+            self.rules.name,
+            "have" if is_sure else "may have",
+            self.run.path,
+            "" if is_sure else ", under another Python",
         )
 
     def _describe(self, config: Config, net: str | None) -> None:
-        path, game = self.run.path, asdict(self.game)
-        card = {"version": VERSION, "game": game, "seed": config.seed, "net": net}
-        card["algorithm"] = config.algorithm
-        write_whole(
-            path / "run.json", json.dumps(card | {"made_with": _versions()}, indent=2).encode()
+        path, card = (
+            self.run.path,
+            RunCard(self.game, config.seed, net, config.algorithm, _versions()),
         )
+        text = json.dumps({"version": VERSION, **asdict(card)}, indent=2)
+        write_whole(self.run.card_file, text.encode())
         write_whole(self.run.config_file, to_toml(config).encode())
         for folder in ("checkpoints", "examples"):
             (path / folder).mkdir(exist_ok=True)

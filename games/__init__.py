@@ -5,7 +5,8 @@ from games.errors import InputError, RulesError
 from games.game import CHANCE, Game, State
 from games.layout import Layout, Symmetry
 from games.loading import load
-from games.rules import Position, Rules
+from games.position import Position
+from games.rules import Rules
 
 __all__ = [
     "CHANCE",

@@ -25,6 +25,14 @@ def fingerprint(value: object) -> str:
     return digest.hexdigest()[:20]
 
 
+def edition(game: Game) -> str:
+    """A digest of what the game's author wrote, which a new release of `Game` leaves as it is."""
+    inherited, members = vars(Game), members_of(game)
+    own = {name: value for name, value in members.items() if value is not inherited.get(name)}
+    own.pop("defaults", None)
+    return fingerprint(own)
+
+
 def names_in(code: CodeType) -> list[str]:
     """Every global and attribute that this code mentions, nested functions included."""
     nested = [name for c in code.co_consts if isinstance(c, CodeType) for name in names_in(c)]

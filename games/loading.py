@@ -1,24 +1,22 @@
 """From a game's name, or a user's file, to its `Rules`."""
 
-import ast
 import importlib
 import inspect
 import math
-import pkgutil
 import re
 import sys
 from pathlib import Path
-from typing import Any
 
 from games import bundled
+from games.catalogue import ADAPTERS, bundled_class, bundled_names, installed_class, installed_names
 from games.errors import InputError, nearest
 from games.game import Game
 from games.limits import require_within
 from games.native import NativeRules
 from games.rules import Rules
+from games.specs import check_type, full_name, gym_name, parameters_of, parse_parameters
 from games.userfiles import find_class, import_file
 
-_ADAPTERS = ("azg", "gym", "openspiel")
 _FILE = re.compile(r"(?P<path>.+\.py)(?::(?P<name>\w+))?(?::(?P<parameters>.*))?", re.DOTALL)
 
 
@@ -30,7 +28,7 @@ def load(game: str | Path | Game | Rules) -> Rules:
     if isinstance(game, Rules):
         return game
     prefix, _, rest = str(game).strip().partition(":")
-    if isinstance(game, str) and prefix.lower() in _ADAPTERS:
+    if isinstance(game, str) and prefix.lower() in ADAPTERS:
         adapted: Rules = importlib.import_module(f"games.adapters.{prefix.lower()}").load(rest)
         require_within(adapted.name, "actions", adapted.actions)
         require_within(
@@ -56,77 +54,6 @@ def imports_nothing(spec: str) -> bool:
     if prefix == "gym":
         return ":" not in gym_name(rest)
     return ".py" not in spec and prefix in (*bundled_names(), "openspiel")
-
-
-def gym_name(text: str) -> str:
-    """`my_module:MyEnv-v0` of `my_module:MyEnv-v0:bins=9`."""
-    head, equals, _ = text.partition("=")
-    return head.rpartition(":")[0] if equals else text
-
-
-def bundled_names() -> list[str]:
-    """Every module in `games/bundled` is a game; a leading underscore only makes it importable."""
-    return sorted(module.name.lstrip("_") for module in pkgutil.iter_modules(bundled.__path__))
-
-
-def bundled_class(name: str) -> type[Game]:
-    if name not in bundled_names():
-        known = [*bundled_names(), *installed_names(), *(f"{prefix}:" for prefix in _ADAPTERS)]
-        raise InputError(
-            f"Unknown game {name!r}.{nearest(name, known)} "
-            f"The bundled games are {', '.join(bundled_names())}; "
-            "your own is named by its .py file."
-        )
-    module = importlib.import_module(f"games.bundled.{'_' * name[0].isdigit()}{name}")
-    return find_class(module, Game)  # type: ignore[type-abstract]
-
-
-def installed_names() -> list[str]:
-    """The games that other packages offer, under the entry point group `zerocoach.games`."""
-    return sorted(_entry_points())
-
-
-def installed_class(name: str) -> type[Game]:
-    point = _entry_points()[name]
-    try:
-        game = point.load()
-    except Exception as error:
-        raise InputError(
-            f"The game {name} ({point.value}) failed to import: {type(error).__name__}: {error}"
-        ) from error
-    if not (inspect.isclass(game) and issubclass(game, Game)):
-        raise InputError(f"The game {name} ({point.value}) is not a subclass of Game.")
-    return game
-
-
-def _entry_points() -> dict[str, Any]:
-    from importlib.metadata import entry_points  # slow to import
-
-    return {point.name.lower(): point for point in entry_points(group="zerocoach.games")}
-
-
-def parameters_of(game: type[Game]) -> dict[str, Any]:
-    """A game's parameters, with their defaults."""
-    parameters = inspect.signature(game).parameters.values()
-    named = (p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD))
-    return {parameter.name: parameter.default for parameter in named}
-
-
-def parse_parameters(text: str) -> dict[str, Any]:
-    """`size=7,swap=true` as a dict. Values are literals, and are never evaluated."""
-    parameters: dict[str, Any] = {}
-    for item in re.split(r",(?=\s*\w+\s*=)", text) if text.strip() else []:
-        key, equals, value = (part.strip() for part in item.partition("="))
-        if not equals or not key.isidentifier() or not value:
-            raise InputError(f"Cannot read the parameter {item!r}. Write name=value, as in size=6.")
-        if key in parameters:
-            raise InputError(f"The parameter {key} is given twice.")
-        try:
-            is_flag = value.lower() in ("true", "false")
-            parameters[key] = ast.literal_eval(value.title() if is_flag else value)
-        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-            parameters[key] = value
-    return parameters
 
 
 def _from_file(path: Path, name: str | None, parameters: str) -> NativeRules:
@@ -160,37 +87,10 @@ def _build(game: type[Game], name: str, text: str) -> NativeRules:
         if key not in defaults:
             known = f"Its parameters: {', '.join(defaults) or 'none'}."
             raise InputError(f"{name} has no parameter {key!r}.{nearest(key, defaults)} {known}")
-        _check_type(f"{name}: {key}", value, defaults[key])
+        check_type(f"{name}: {key}", value, defaults[key])
     try:
         instance = game(**given)
     except Exception as error:
         kind = "" if isinstance(error, ValueError) else f"{type(error).__name__}: "
         raise InputError(f"{name}: {kind}{error}") from error
     return NativeRules(instance, full_name(name, given, defaults))
-
-
-def folder_name(name: str) -> str:
-    """`othello:size=6` as `othello-size-6`."""
-    return re.sub(r"[^\w.]+", "-", name).strip("-.")
-
-
-def full_name(name: str, given: dict[str, Any], defaults: dict[str, Any]) -> str:
-    """A game's name, with the parameters that differ from their defaults."""
-    changed = [
-        f"{key}={str(value).lower() if isinstance(value, bool) else repr(value)}"
-        for key, value in sorted(given.items())
-        if value != defaults[key]
-    ]
-    return f"{name}:{','.join(changed)}" if changed else name
-
-
-def _check_type(what: str, value: object, default: object) -> None:
-    expected: dict[type, tuple[str, tuple[type, ...]]] = {
-        bool: ("true or false", (bool,)),
-        int: ("a whole number", (int,)),
-        float: ("a number", (int, float)),
-    }
-    if type(default) in expected:
-        words, kinds = expected[type(default)]
-        if type(value) not in kinds:
-            raise InputError(f"{what} must be {words}, not {value!r}.")

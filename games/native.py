@@ -4,21 +4,22 @@ import copy
 import logging
 import math
 import threading
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from numbers import Integral, Real
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from games.declarations import check_declarations
 from games.entries import bind
-from games.errors import InputError, RulesError
-from games.fingerprint import fingerprint
+from games.errors import RulesError
+from games.fingerprint import edition
 from games.game import Game, State
 from games.laws import LawError
-from games.layout import Layout, Symmetry
+from games.layout import Symmetry
 from games.limits import require_within
-from games.rules import Position, Rules
+from games.position import Position
+from games.rules import Rules
 from games.watchdog import supervised
 
 T = TypeVar("T")
@@ -32,10 +33,10 @@ class NativeRules(Rules):
     """A game written for zerocoach. It starts out interpreted."""
 
     def __init__(self, game: Game, name: str) -> None:
-        _refuse_unsuitable(game, name)
+        check_declarations(game, name)
         self.game, self._lock = game, threading.RLock()
         self.name = self.spec = name
-        self.fingerprint = fingerprint(game)
+        self.fingerprint = edition(game)
         self.players, self.actions = int(game.players), int(game.actions)
         self.result_range = float(game.result_range[0]), float(game.result_range[1])
         self.scored, self.max_moves = bool(game.scored), int(game.max_moves)
@@ -197,36 +198,3 @@ class NativeRules(Rules):
             except Exception as interpreted_error:
                 return interpreted_error
         return error
-
-
-def _refuse_unsuitable(game: Game, name: str) -> None:
-    for feature in ("hidden_information", "simultaneous_moves"):
-        if getattr(game, feature):
-            raise InputError(
-                f"{name} has {feature.replace('_', ' ')}. zerocoach plays only games in which "
-                "players take turns and see everything."
-            )
-    for attribute in ("actions", "players", "max_moves", "version"):
-        value = getattr(game, attribute, None)
-        if not isinstance(value, Integral) or int(value) < 1:
-            raise InputError(
-                f"{name} must set `{attribute}` to a whole number from 1, not {value}."
-            )
-    sizes = {"players": game.players, "actions": game.actions, "moves in a game": game.max_moves}
-    for what, size in sizes.items():
-        require_within(name, what, int(size))
-    bounds, symmetries = game.result_range, game.symmetries
-    is_pair = np.shape(bounds) == (2,) and all(isinstance(bound, Real) for bound in bounds)
-    is_range = is_pair and bounds[0] < bounds[1] and (game.scored or np.isfinite(bounds).all())
-    is_list = isinstance(symmetries, list | tuple) and all(
-        isinstance(s, Symmetry) for s in symmetries
-    )
-    declarations = {
-        "result_range": (is_range, "(worst, best)"),
-        "layout": (isinstance(game.layout, Layout | None), "a Layout, such as Layout(6, 7)"),
-        "symmetries": (is_list, "a list of Symmetry, such as layout.mirror()"),
-        "defaults": (isinstance(game.defaults, Mapping), "a dict of settings"),
-    }
-    for attribute, (holds, wanted) in declarations.items():
-        if not holds:
-            raise InputError(f"{name}: {attribute} must be {wanted}.")

@@ -3,74 +3,21 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
-from traceback import extract_tb
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from games.errors import InputError, RulesError
+from games.errors import InputError
+from games.failures import RuleFailure, explain
 from games.game import CHANCE
-from games.laws import LawError
 from games.layout import Layout, Symmetry
+from games.position import Copy, Position
 from games.watchdog import inside_rules
 
 T = TypeVar("T")
-
-OVER = -2
-"""The mover of a finished position."""
-
-NO_MOVES = np.empty(0, np.int64)
-NO_CHANCES = np.empty(0, np.float64)
-
-
-@dataclass(slots=True, eq=False)
-class Position:
-    """A moment in one game, with the way there. Treat it as immutable."""
-
-    state: Any
-    previous: "Position | None" = field(repr=False)
-    last_move: int
-    ply: int  # moves so far, chance included
-    results: NDArray[np.float64]  # (players,) what each seat has been paid so far
-    mover: int = OVER  # a seat, CHANCE or OVER
-    # The legal moves, or the possible outcomes; none where chance can only be sampled.
-    moves: NDArray[np.int64] = field(default_factory=lambda: NO_MOVES)
-    chances: NDArray[np.float64] = field(default_factory=lambda: NO_CHANCES)  # one per outcome
-    capped: bool = False  # over only because it reached `max_moves`
-
-    @property
-    def over(self) -> bool:
-        return self.mover == OVER
-
-    def path(self) -> list["Position"]:
-        """Every position of the game, from the first to this one."""
-        path = [self]
-        while path[-1].previous is not None:
-            path.append(path[-1].previous)
-        return path[::-1]
-
-
-class Copy(NamedTuple):
-    """A turned or flipped training example. Its values are those of the original."""
-
-    observation: NDArray[np.float32]  # observation_shape
-    moves: NDArray[np.int64]  # (legal,) ascending
-    policy: NDArray[Any]  # (legal,)
-
-
-class RuleFailure(RulesError):
-    """One call into the rules that went wrong, in parts that the checker can use."""
-
-    rules: "Rules"
-    position: Position
-    rule: str
-    move: int | None  # what the rule was asked about besides the state
-    cause: Exception
-    problem: str
 
 
 class Rules(ABC):
@@ -82,7 +29,7 @@ class Rules(ABC):
 
     name: str  # the game and its parameters, the same wherever its file lies
     spec: str  # what `games.load` takes to load it again
-    fingerprint: str  # changes when the rules are edited
+    fingerprint: str  # changes when a user edits the rules
     source: Path | None = None  # a user's file, of which a run keeps a copy
     trusted = False  # whether a stored file may ask for it, since it imports no user's code
     foreign = False  # written for another framework, whose habits earn warnings and never fail
@@ -316,23 +263,6 @@ class Rules(ABC):
     def _cause(self, error: Exception, rule: str, args: tuple[Any, ...]) -> Exception:
         """The error to show for a failed rule, if a subclass can find a clearer one."""
         return error
-
-
-def explain(error: Exception) -> str:
-    """What went wrong in a rule, with the user's own line, to follow the rule's name."""
-    if isinstance(error, LawError):
-        return f"{error}."
-    frames = [f for f in extract_tb(error.__traceback__) if not _is_ours(f.filename)]
-    frames = [f for f in frames if "site-packages" not in f.filename] or frames
-    place = (
-        f"\n  {frames[-1].filename}, line {frames[-1].lineno}: {frames[-1].line}" if frames else ""
-    )
-    return f"raised {type(error).__name__}: {error}{place}"
-
-
-def _is_ours(filename: str) -> bool:
-    path, home = Path(filename), Path(__file__).parent
-    return path.is_relative_to(home) and path.parent != home / "bundled"
 
 
 def _shortened(names: list[str], most: int = 60) -> str:

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.game import CHANCE
-from games.rules import Position, Rules
+from games.position import Position
+from games.rules import Rules
 from games.watchdog import supervised
 
 GAMES, POSITIONS = 24, 4000  # whichever comes first

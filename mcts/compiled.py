@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from games import CHANCE, Position, Rules, RulesError, State
 from games.compiler import SIGNATURES
 from games.entries import Entries
-from games.rules import OVER
+from games.position import OVER
 from games.watchdog import inside_rules
 from mcts.batch import Batch, ask
 from mcts.cache import Cache

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games import CHANCE, Position, Rules
-from games.rules import NO_CHANCES, NO_MOVES
+from games.position import NO_CHANCES, NO_MOVES
 from mcts.batch import Batch, ask
 from mcts.cache import Cache
 from mcts.dice import draw_index, uniform

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games import CHANCE
-from games.rules import OVER
+from games.position import OVER
 from mcts.dice import choose_outcome
 from mcts.jit import helper
 from mcts.puct import choose_edge

@@ -1,5 +1,6 @@
 """A network on disk, with all that is needed to play it."""
 
+import shlex
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -45,10 +46,11 @@ class Checkpoint:
             stored = load_tensors(path, "checkpoint")
         except Damaged as error:
             raise Damaged(f"{error}{_way_back(path)}") from None
-        game, architecture = GameCard(**stored["game"]), Architecture(**stored["architecture"])
-        return cls(
-            game, architecture, stored["search"], stored["iteration"], stored["weights"], path
-        )
+        try:
+            game, made = GameCard(**stored["game"]), Architecture(**stored["architecture"])
+            return cls(game, made, stored["search"], stored["iteration"], stored["weights"], path)
+        except (KeyError, TypeError) as error:
+            raise Damaged(f"{path} lacks part of a checkpoint: {error}") from None
 
     def save(self, path: Path) -> None:
         contents = asdict(self)
@@ -63,7 +65,7 @@ class Checkpoint:
             if net is None:
                 raise InputError(
                     f"{self.path} holds a network of your own, which is imported only when you "
-                    f"name it. Add: --net {architecture.custom}"
+                    f"name it. Add: --net {shlex.quote(architecture.custom)}"
                 )
             architecture = replace(architecture, custom=net)
         network = build_network(rules, architecture)

@@ -1,8 +1,13 @@
-"""Writes files so that a crash leaves either the old one or the new one."""
+"""Stored files: a crash leaves the old one or the new one, and damage is refused by name."""
 
+import codecs
+import json
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
 
 from games import InputError
 
@@ -37,6 +42,26 @@ def _flush_folder(folder: Path) -> None:
             os.fsync(handle)
         finally:
             os.close(handle)
+
+
+def parse_json(
+    path: Path, data: bytes, known: int, shape: TypeAdapter[Any] | None = None
+) -> dict[str, Any]:
+    """An object of a format version up to `known`, which has at least the fields of `shape`."""
+    try:
+        contents = dict(json.loads(data))
+        refuse_newer(path, contents["version"], known)
+        if shape is not None:
+            shape.validate_json(data.removeprefix(codecs.BOM_UTF8), strict=True)
+    except InputError:
+        raise
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        raise Damaged(f"{path} is damaged: {place}: {first['msg']}.") from None
+    except (ValueError, TypeError, KeyError, RecursionError):
+        raise Damaged(f"{path} is damaged: it is not a JSON object with a version.") from None
+    return contents
 
 
 def refuse_newer(path: Path, version: int, known: int) -> None:

@@ -8,7 +8,7 @@ from coach.cli import main
 
 TINY = shlex.split(
     "--threads 1 --selfplay.examples 200 --search.sims 8 --network.width 8 --network.depth 1 "
-    "--network.backend float32 --learner.batch 32 --gate.games 8"
+    "--network.backend float32 --learner.batch-size 32 --gate.games 8"
 )
 
 

@@ -1,7 +1,5 @@
 """Each habit of OpenSpiel's games, against OpenSpiel itself."""
 
-import sys
-
 import numpy as np
 import pytest
 
@@ -136,6 +134,6 @@ def test_bad_input(name, words):
 
 
 def test_the_missing_extra_names_its_install_command(monkeypatch):
-    monkeypatch.setitem(sys.modules, "pyspiel", None)
+    monkeypatch.setattr("games.errors.find_spec", lambda name: None)
     with pytest.raises(InputError, match="pip install open_spiel"):
         load("chess")

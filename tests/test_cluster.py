@@ -13,8 +13,8 @@ from ray.cluster_utils import Cluster
 
 from coach import Coach, Config, Run
 from coach.cluster.connection import STORE_BYTES, kept_private
+from coach.data.shards import Shard
 from coach.records import Finished, Iteration, Progress
-from coach.shards import Shard
 
 HOME = Path(__file__).parent.parent
 
@@ -59,7 +59,11 @@ def test_a_run_outlives_a_node_and_then_stops_without_any(cluster, tmp_path, mon
             monkeypatch.setattr("coach.cluster.crew.PATIENCE", 1)
             cluster.remove_node(nodes[0], allow_graceful=False)
         in_gate = isinstance(record, Progress) and record.phase == "gate"
-        if in_gate and not kills and all(hand.is_ready for hand in coach._workers._crew.hands):
+        if (
+            in_gate
+            and not kills
+            and all(member.is_ready for member in coach._workers._crew.members)
+        ):
             kills.append(sum(isinstance(earlier, Iteration) for earlier in records) + 1)
             cluster.remove_node(nodes[1], allow_graceful=False)
 
@@ -67,7 +71,7 @@ def test_a_run_outlives_a_node_and_then_stops_without_any(cluster, tmp_path, mon
         "network": {"width": 8, "depth": 1, "backend": "float32"},
         "selfplay": {"examples": 300},
         "search": {"sims": 4},
-        "gate": {"games": 100, "error": 1e-9},
+        "gate": {"games": 100, "error_rate": 1e-9},
     }
     config = Config(iterations=500, threads=1, ray=cluster.address, **settings)
     coach = Coach(str(game), config, tmp_path / "run", observers=[meddle])
@@ -97,8 +101,8 @@ def test_a_two_node_run_completes_though_its_second_node_is_killed(cluster, tmp_
     second, kills = add_node(cluster, 1), []
 
     def meddle(record):
-        hands = coach._workers._crew.hands if isinstance(record, Iteration) else []
-        if hands and not kills:
+        members = coach._workers._crew.members if isinstance(record, Iteration) else []
+        if members and not kills:
             coach._workers.wait_until_ready()
             kills.append(cluster.remove_node(second, allow_graceful=False))
 

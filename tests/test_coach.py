@@ -13,10 +13,11 @@ import arena
 import games
 from arena.analysis import choose_moves
 from arena.gate import Verdict
+from arena.scores import Standing
 from coach import Coach, Config, Run
 from coach.configfile import read_config
+from coach.data.shards import Shard
 from coach.records import Finished, Iteration, Progress
-from coach.shards import Shard
 from games import InputError
 from nets.checkpoint import Checkpoint
 
@@ -25,7 +26,7 @@ SMALL = {
     "search": {"sims": 8},
     "network": {"width": 8, "depth": 1, "backend": "float32"},
     "selfplay": {"examples": 100},
-    "learner": {"batch": 32},
+    "learner": {"batch_size": 32},
     "gate": {"games": 4},
 }
 
@@ -84,9 +85,15 @@ def test_the_same_seed_gives_the_same_run(tmp_path):
 def test_a_resume_goes_on_with_its_settings_and_rewrites_nothing(tmp_path):
     run = train(tmp_path, iterations=1, seed=5)
     shard, steps = run.shards[0].read_bytes(), learner_of(run)["updates"]
-    coach = Coach("tictactoe", Config(iterations=3, threads=1, learner={"batch": 16}), tmp_path)
+    coach = Coach(
+        "tictactoe", Config(iterations=3, threads=1, learner={"batch_size": 16}), tmp_path
+    )
     coach.learn()
-    assert (coach.config.seed, coach.config.search.sims, coach.config.learner.batch) == (5, 8, 16)
+    assert (coach.config.seed, coach.config.search.sims, coach.config.learner.batch_size) == (
+        5,
+        8,
+        16,
+    )
     assert [line["iteration"] for line in run.metrics()] == [1, 2, 3]
     assert learner_of(run)["updates"] == steps + sum(line["updates"] for line in run.metrics()[1:])
     assert run.shards[0].read_bytes() == shard
@@ -180,10 +187,10 @@ def test_ctrl_c_saves_everything(tmp_path, phase):
 
 
 @pytest.mark.parametrize(
-    "part", ["nets.backends.OnnxLanes.__call__", "coach.learner.Learner._descend"]
+    "part", ["nets.backends.OnnxLanes.__call__", "coach.learning.learner.Learner._descend"]
 )
 def test_a_failure_ends_the_run_with_its_own_traceback(part, cli, monkeypatch):
-    from coach.selfplay import Threads
+    from coach.selfplay.threads import Threads
 
     def fail(*args):
         raise ZeroDivisionError("the first cause")
@@ -263,6 +270,25 @@ def can_lose(rules, player, seat):
         else:
             frontier = [rules.play(position, move) for position in live for move in position.moves]
     return False
+
+
+@pytest.mark.parametrize(
+    ("score", "bare_wins", "asked", "accepted"),
+    [(0.5, True, [4, 0], True), (0.5, False, [4, 0], False), (0.45, True, [4], False)],
+)
+def test_the_bare_networks_settle_a_dead_heat(
+    tmp_path, monkeypatch, score, bare_wins, asked, accepted
+):
+    def judge(candidate, champion, *args, **keywords):
+        matches.append(candidate.sims)
+        assert champion.sims == candidate.sims
+        standing = Standing("candidate", 0, 0, 0, score, 0, 0, 0, 0)
+        return Verdict(bare_wins and not candidate.sims, 2, standing)
+
+    matches = []
+    monkeypatch.setattr("coach.champion.judge", judge)
+    run = Coach("tictactoe", Config(iterations=1, **SMALL), tmp_path).learn()
+    assert (matches, run.metrics()[0]["accepted"]) == (asked, accepted)
 
 
 def test_tic_tac_toe_is_really_learned(tmp_path):

@@ -14,7 +14,7 @@ from coach.cli import main
 HOME = Path(__file__).parent.parent
 PAGES = [HOME / "README.md", HOME / "CONTRIBUTING.md", *sorted(HOME.glob("docs/*.md"))]
 RUN = "--iterations 1 --selfplay.examples 30 --selfplay.parallel-games 2 --search.sims 2"
-RUN += " --learner.batch 8 --learner.epochs 0.1 --gate.test none --threads 1"
+RUN += " --learner.batch-size 8 --learner.epochs 0.1 --gate.test none --threads 1"
 RUN += " --network.backend torch --muzero.updates-per-step 0.01"
 MATCH = "--games 2 --threads 1"
 SMALL = {

@@ -13,13 +13,13 @@ from PIL import Image
 import arena
 import games
 from coach import Coach, Config, Run
+from coach.data.shards import Shard
+from coach.data.tables import TERMINATED, TRUNCATED
 from coach.defaults import resolve, untrained_network
-from coach.examples import TERMINATED, TRUNCATED
-from coach.shards import Shard
 from nets.checkpoint import Checkpoint
 
 ECHO, LAMP = "gym:environments:Echo-v0", "gym:environments:Lamp-v0"
-QUICK = ["--selfplay.examples", 30, "--search.sims", 2, "--learner.batch", 8]
+QUICK = ["--selfplay.examples", 30, "--search.sims", 2, "--learner.batch-size", 8]
 
 
 @pytest.fixture(autouse=True)
@@ -107,7 +107,7 @@ def test_each_kind_of_space_round_trips_through_a_checkpoint(parameters, shape, 
         (["train", ECHO, "--network.family", "resnet"], "needs pictures"),
         (["train", ECHO, "--algorithm", "alphazero"], "Use --algorithm muzero"),
         (["train", ECHO, "--reanalyse.share", 1], "Name some with --examples"),
-        (["train", ECHO, "--selfplay.schedule", "50%:1"], "as in 1,50%:0.5"),
+        (["train", ECHO, "--selfplay.temperature-schedule", "50%:1"], "as in 1,50%:0.5"),
         (["train", "pig", "--algorithm", "muzero"], "no dice"),
         (["evaluate", "greedy", "--game", ECHO], "cannot be copied"),
         (["evaluate", "random", "--game", ECHO, "--gif", "a.gif"], "draws no frames"),
@@ -147,7 +147,7 @@ def test_an_environment_that_raises_ends_the_run_with_its_traceback(cli):
 
 def test_steps_are_capped_exactly_and_the_gates_are_counted_apart(tmp_path, monkeypatch):
     monkeypatch.setattr("coach.loop.close", lambda *args: [])
-    settings = {"search": {"sims": 2}, "learner": {"batch": 8}, "selfplay": {"examples": 40}}
+    settings = {"search": {"sims": 2}, "learner": {"batch_size": 8}, "selfplay": {"examples": 40}}
     run = Coach(ECHO, Config(steps=100, **settings), tmp_path).learn()
     moves = np.concatenate([Shard.read(path).table.move for path in run.shards])
     assert run.metrics()[-1]["steps"] == (moves >= 0).sum() == 100
@@ -173,7 +173,7 @@ def test_a_run_of_an_environment_serves_every_command(cli, tmp_path):
     assert sum(trace[0]["policy"].values()) == pytest.approx(1, abs=1e-3)
     assert 1 < Image.open("a.gif").n_frames <= shown["lengths"][0] + 1
     assert cli("evaluate", "run", "--sims", 0, "--noise", "--temperature", 1).status == 0
-    assert cli("export", "run", "--json").json["step_onnx"].endswith("best.step.onnx")
+    assert cli("export", "run", "--json").json["step_out"].endswith("best.step.onnx")
     assert cli("rate", "run", "--games", 2, "--json").json["players"][-1]["name"] == "random"
     assert game.rpartition(":")[0] in cli("games", "--json").json["environments"]
     assert cli("games", game, "--json").json["action_space"] == "Discrete(2)"
@@ -192,8 +192,8 @@ def test_demonstrations_train_offline_without_a_step(cli, monkeypatch):
     assert recorded.json["results"] == [[3], [1]] and "9 is not a legal move" in recorded.err
     assert Shard.read(Run("shown").path / "000001-4.zlib").table.move.tolist() == [0, 1, 2, -1]
 
-    offline = ["--reanalyse.share", 1, "--reanalyse.all", 0, "--gate.test", "none", *QUICK]
-    best_alone = ["--reanalyse.demonstrations", 0, "--reanalyse.best", 1]
+    offline = ["--reanalyse.share", 1, "--reanalyse.pool-all", 0, "--gate.test", "none", *QUICK]
+    best_alone = ["--reanalyse.pool-demonstrations", 0, "--reanalyse.pool-best", 1]
     for words in (["--iterations", 2, "--examples", "shown"], ["--iterations", 3, *best_alone]):
         assert cli("train", ECHO, "--out", "run", *offline, *words).status == 0
     assert [line["reanalysed"] >= 30 for line in Run("run").metrics()] == [False, True, True]
@@ -218,7 +218,7 @@ def test_a_pixel_task_is_learned(tmp_path, monkeypatch):
     monkeypatch.setattr("coach.loop.close", lambda *args: [])
     settings = {
         "network": {"latent": 8, "width": 32},
-        "learner": {"batch": 32, "precision": "float32"},
+        "learner": {"batch_size": 32, "precision": "float32"},
         "muzero": {"unroll": 1, "support": 3, "updates_per_step": 0.1},
         "selfplay": {"examples": 200},
         "search": {"sims": 4},

@@ -26,7 +26,7 @@ def assert_agrees(file, checkpoint, rules):
 
 
 def test_the_file_agrees_with_the_checkpoint_and_explains_itself(cli, tiny_run):
-    assert cli("export", tiny_run.path, "--out", "net.onnx", "--json").json == {"onnx": "net.onnx"}
+    assert cli("export", tiny_run.path, "--out", "net.onnx", "--json").json == {"out": "net.onnx"}
     onnx.checker.check_model("net.onnx", full_check=True)
     session = assert_agrees("net.onnx", tiny_run.best, games.load("tictactoe"))
     about = session.get_modelmeta().custom_metadata_map

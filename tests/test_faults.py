@@ -2,6 +2,7 @@
 
 import errno
 import itertools
+import json
 import os
 import random
 import shutil
@@ -21,23 +22,27 @@ import games
 from arena.gate import Verdict
 from coach import Coach, Config, Run
 from coach.configfile import read_config
+from coach.data.shards import Shard
 from coach.positions import position_after, read_positions
-from coach.ranges import Range
 from coach.records import Iteration
+from coach.report import charts, findings
+from coach.report.story import Story
 from coach.schedules import Temperatures
-from coach.shards import Shard
+from coach.store import Store
+from coach.tuning.ranges import Range
 from games import InputError
-from games.loading import parse_parameters
+from games.specs import parse_parameters
 from nets.checkpoint import Checkpoint
 from nets.tensorfile import load_tensors
 
 MAIN = Path(__file__).parent.parent / "main.py"
+PIECES = [*"019.,:=%[](){}\"'-\\ \n\t\0é", "1e999", "nan", "9" * 5000, "[" * 2000]
 SMALL = {
     "threads": 1,
     "search": {"sims": 2},
     "network": {"width": 4, "depth": 0, "backend": "torch"},
     "selfplay": {"examples": 20, "parallel_games": 2},
-    "learner": {"batch": 32, "optimiser": "adam"},
+    "learner": {"batch_size": 32, "optimiser": "adam"},
     "gate": {"test": "none"},
 }
 
@@ -162,6 +167,17 @@ def test_a_damaged_champion_is_refused_with_a_pointer(cli, run, names, good):
     assert Checkpoint.load(run.best).iteration == int(good[:4])
 
 
+@pytest.mark.parametrize(
+    ("kept", "message"), [(slice(0), "has lost records"), (slice(1, 2), "iteration 1 is missing")]
+)
+def test_a_run_that_lost_records_does_not_start_again_from_one(cli, run, kept, message):
+    run.metrics_file.write_text("".join(run.metrics_file.read_text().splitlines(True)[kept]))
+    before = {path: path.read_bytes() for path in run.path.rglob("*.*")}
+    result = resume(cli)
+    assert result.status == 2 and message in result.err
+    assert before == {path: path.read_bytes() for path in run.path.rglob("*.*")}
+
+
 def test_five_rejections_in_a_row_get_a_diagnosis(cli, monkeypatch):
     monkeypatch.setattr("coach.champion.judge", lambda *args, **keywords: Verdict(False))
     result = cli("train", "tictactoe", "--iterations", 5, *TINY, "--network.backend", "torch")
@@ -177,7 +193,7 @@ def test_what_is_held_stays_flat_once_the_window_is_full(algorithm, tmp_path):
             memory = coach._tutor.memory
             held.append(memory.window.nbytes + 500 * len(getattr(memory, "library", ())))
 
-    limits = {"replay": {"memory_mb": 0.008}, "reanalyse": {"all": 10}}
+    limits = {"replay": {"memory_mb": 0.008}, "reanalyse": {"pool_all": 10}}
     config = Config(iterations=60, algorithm=algorithm, **SMALL, **limits)
     (coach := Coach("tictactoe", config, tmp_path, observers=[weigh])).learn()
     assert max(held[35:]) < 1.25 * np.mean(held[10:35])
@@ -187,7 +203,7 @@ def test_what_cannot_fit_is_refused_at_once(cli, tmp_path, monkeypatch):
     monkeypatch.setattr("coach.footprint.machine_bytes", lambda: 8 * 2**30)
     for flags, message in [
         (["--network.width", 4096, "--network.depth", 100], "Lower --network.width"),
-        (["--learner.batch", 1_000_000], "Lower --learner.batch"),
+        (["--learner.batch-size", 1_000_000], "Lower --learner.batch-size"),
         (["--replay.memory-mb", 1e6], "Lower --replay.memory-mb"),
         (["--search.sims", 10**7], "1000000"),
     ]:
@@ -209,11 +225,11 @@ def test_a_shard_is_refused_if_too_large_too_new_or_pickled(run, monkeypatch, tm
     assert not (tmp_path / "made").exists()
     with monkeypatch.context() as patch:
         shard = Shard.read(run.shards[0])
-        patch.setattr("coach.shards.VERSION", 99)
+        patch.setattr("coach.data.shards.VERSION", 99)
         newer = shard.pack()
     with pytest.raises(InputError, match="format version 99"):
         Shard.unpack(newer)
-    monkeypatch.setattr("coach.shards.MOST_BYTES", 1000)
+    monkeypatch.setattr("coach.data.shards.MOST_BYTES", 1000)
     with pytest.raises(InputError, match="more than the limit"):
         Shard.read(run.shards[0])
 
@@ -250,7 +266,7 @@ def test_a_changed_binary_file_is_read_rightly_or_refused(run):
         assert refused > 75
 
 
-def test_a_changed_text_is_read_or_refused_cleanly(run, tmp_path):
+def test_a_changed_text_is_read_or_refused_cleanly(tmp_path):
     rules, file = games.load("connect4"), tmp_path / "file"
 
     def stored(path, read):
@@ -260,20 +276,56 @@ def test_a_changed_text_is_read_or_refused_cleanly(run, tmp_path):
         "size=7,swap=true,name='a,b'": parse_parameters,
         "4 4,3 12": lambda text: position_after(rules, text),
         "search.sims=8:64:log": Range.parse,
-        "1,50%:0.5,900:0": lambda text: Config.parse({"selfplay": {"schedule": text}}),
+        "1,50%:0.5,900:0": lambda text: Config.parse({"selfplay": {"temperature_schedule": text}}),
         "seed = 3\n[search]\nsims = 9\n": stored(file, lambda: read_config(file)),
         'moves,best\n"4 4",3\n12,4 5\n': stored(file, lambda: read_positions(rules, file)),
-        run.metrics_file.read_text(): stored(run.metrics_file, run.metrics),
-        (run.path / "run.json").read_text(): stored(run.path / "run.json", run.card),
     }
-    pieces = [*"019.,:=%[](){}\"'-\\ \n\t\0é", "1e999", "nan", "9" * 5000, "[" * 2000]
     for sample, read in readers.items():
         read(sample)
         refused = 0
-        for text in mutations(sample, 200, pieces):
+        for text in mutations(sample, 200, PIECES):
             try:
                 read(text)
             except InputError:
                 refused += 1
         assert 0 < refused < 200
     assert Temperatures("1,50%:0.5,900:0").at(0.6, 899) == 0.5
+
+
+def with_one_value_wrong(text, count):
+    """Valid JSON lines, in which one key is gone or one value is of another kind."""
+    rng = random.Random(0)
+    for _ in range(count):
+        holder = lines = [
+            json.loads(line) for line in text.replace("\n ", "").replace("\n}", "}").splitlines()
+        ]
+        while True:
+            key = rng.choice(list(holder) if isinstance(holder, dict) else range(len(holder)))
+            if not (isinstance(holder[key], dict | list) and holder[key]) or rng.random() < 0.2:
+                break
+            holder = holder[key]
+        holder[key] = rng.choice([None, "text", [], {}, 0.5])
+        if isinstance(holder, dict) and rng.random() < 0.3:
+            del holder[key]
+        yield "\n".join(map(json.dumps, lines))
+
+
+@pytest.mark.parametrize(
+    "name", ["run.json", "metrics.jsonl", "ratings.json", "sample.json", "closing.json"]
+)
+def test_a_changed_record_is_used_or_refused_cleanly(name, tmp_path, caplog):
+    run = Run(shutil.copytree(MAIN.parent / "tests/promised/alphazero-1", tmp_path / "run"))
+    rules, path, refused = games.load("tictactoe"), run.path / name, 0
+    whole = path.read_text()
+    for text in [*mutations(whole, 40, PIECES), *with_one_value_wrong(whole, 80)]:
+        path.write_text(text, errors="replace")
+        caplog.clear()
+        try:
+            Store(run.path, rules)
+            story = Story(run, "run")
+            charts.sections([story]), findings.figures(story), findings.advice(story)
+            round(story.closing.get("measuring", 0))
+            refused += "leaves it out" in caplog.text
+        except InputError:
+            refused += 1
+    assert 20 < refused < 120

@@ -18,7 +18,7 @@ GRAVITY = Path(__file__).with_name("azg_repository") / "gravity" / "GravityGame.
 TINY = (
     "--iterations 1 --threads 1 --search.sims 2 --network.width 4 --network.depth 0 "
     "--network.backend torch --selfplay.examples 16 --selfplay.parallel-games 2 "
-    "--learner.batch 8 --gate.test none --quiet"
+    "--learner.batch-size 8 --gate.test none --quiet"
 )
 
 
@@ -106,7 +106,7 @@ def test_the_flags_in_the_map_from_alpha_zero_general_exist():
     [("nine-holes", "nine-holes.py", "NineHoles"), ("game.py", "game.py", "MyGame")],
 )
 def test_new_game_names_the_file_and_the_class(answer, name, path, title):
-    assert answer(f"new-game {name}") == {"path": path, "class": title}
+    assert answer(f"new-game {name}") == {"out": path, "class": title}
     assert f"class {title}(Game)" in Path(path).read_text()
     assert "template" not in Path(path).read_text().lower()
 

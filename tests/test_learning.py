@@ -12,14 +12,14 @@ from toys import Endless, Payday, Table, Wide, finish, ignorant, interpreted, so
 import arena
 import games
 from coach.config import Config, LearnerSettings, SelfPlaySettings
-from coach.episode import Terms, play_episode, temperature
-from coach.examples import Examples
-from coach.learner import Learner
-from coach.optimisers import learning_rate
+from coach.data.shards import Shard
+from coach.data.tables import Examples
+from coach.learning.learner import Learner
+from coach.learning.optimisers import learning_rate
+from coach.learning.replay import Replay
 from coach.records import Games
-from coach.replay import Replay
-from coach.shards import Shard
-from coach.transcribing import Decision, value_targets
+from coach.selfplay.episode import Conditions, play_episode, temperature
+from coach.selfplay.transcribing import Decision, value_targets
 from mcts import Analysis, SearchSettings
 from mcts.search import Search
 from nets.alphazero import AlphaZeroNetwork
@@ -64,7 +64,7 @@ def test_an_untrained_champion_teaches_by_results_alone():
     rules = games.load("connect4")
     search = Search(rules, SearchSettings(solver=False), ignorant(rules))
     [episode] = finish(
-        [play_episode(search, SelfPlaySettings(random_moves=0.3), [0], Terms(trust=0))]
+        [play_episode(search, SelfPlaySettings(random_moves=0.3), [0], Conditions(trust=0))]
     )
     assert any(episode.outcome.results)
     assert np.array_equal(episode.examples.value_target, episode.examples.result)
@@ -176,7 +176,7 @@ def test_an_example_grows_with_the_legal_moves_not_the_actions():
 def test_the_window_is_the_newest_share_within_its_memory(caplog):
     rules = games.load("connect4")
     parts = [examples_of(rules, count) for count in (30, 20, 10)]
-    replay = replay_of(rules, parts[0], window=0.5)
+    replay = replay_of(rules, parts[0], window_share=0.5)
     replay.add(parts[1])
     replay.add(parts[2])
     assert len(replay) == -(-sum(map(len, parts)) // 2)
@@ -207,7 +207,7 @@ def test_each_optimiser_fits_a_small_game(optimiser):
     rules = interpreted(Table())
     replay = replay_of(rules, examples_of(rules, 20, search={"sims": 999, "exploration": 50}))
     torch.manual_seed(0)
-    settings = LearnerSettings(optimiser=optimiser, batch=32)
+    settings = LearnerSettings(optimiser=optimiser, batch_size=32)
     learner = Learner(AlphaZeroNetwork(rules, Architecture(32, 1)), settings, torch.device("cpu"))
     rng = np.random.default_rng(0)
     before = learner.measure(replay, replay.draw(64, rng))

@@ -11,10 +11,9 @@ from toys import Table, finish, interpreted, search_all, search_one, solve
 import games
 from coach import Coach, Config
 from coach.config import SelfPlaySettings
+from coach.data.tables import TERMINATED, TRUNCATED, Episodes
 from coach.defaults import resolve, untrained_network
-from coach.episode import play_episode
-from coach.examples import TERMINATED, TRUNCATED, Episodes
-from coach.learner import Learner
+from coach.learning.learner import Learner
 from coach.muzero.loss import value_targets
 from coach.muzero.pools import Pools
 from coach.muzero.priorities import Sampler
@@ -22,6 +21,7 @@ from coach.muzero.replay import EpisodeReplay
 from coach.muzero.settings import MuZeroSettings, ReanalyseSettings
 from coach.muzero.targets import Targets
 from coach.schedules import RATES, Temperatures
+from coach.selfplay.episode import play_episode
 from games.sampling import sample
 from mcts import SearchSettings
 from mcts.search import Search
@@ -133,7 +133,12 @@ def test_the_support_round_trips():
     ],
 )
 def test_sampling_frequencies_and_weights(episodes, positions, expected):
-    settings = MuZeroSettings(episodes=episodes, positions=positions, alpha=0.5, beta=0.7)
+    settings = MuZeroSettings(
+        episode_sampling=episodes,
+        position_sampling=positions,
+        priority_alpha=0.5,
+        priority_beta=0.7,
+    )
     sampler = Sampler(np.array([2.0, 9, 1, 2, 7, 9]), np.array([1, 5]), settings)
     sampler.update(np.array([4, 4]), np.array([-25.0, -25.0]))
     rows, probabilities = sampler.draw(100_000, rng())
@@ -159,7 +164,9 @@ def test_the_reanalysed_share_converges(share, mode):
 
 
 def test_each_pool_keeps_its_own_and_may_give_them_up():
-    settings = ReanalyseSettings(share=1, all=0, recent=2, best=3, remove=("best", "recent"))
+    settings = ReanalyseSettings(
+        share=1, pool_all=0, pool_recent=2, pool_best=3, remove_from=("best", "recent")
+    )
     pools, returns = Pools(settings, 1e9), [5, 9, 1, 8, -3, 7, 2, 0]
     library = {game: episode([paid], game=game) for game, paid in enumerate(returns)}
     for game, each in library.items():
@@ -255,7 +262,7 @@ def test_a_model_fits_a_tiny_batch_treats_rows_alone_and_agrees_with_onnx(settin
     base = {
         "network": {"family": "mlp", "width": 32, "depth": 1, "latent": 16},
         "muzero": {"unroll": 2, "support": 2, "loss": "kl"},
-        "learner": {"batch": 16, "precision": "float32", "learning_rate": 0.006},
+        "learner": {"batch_size": 16, "precision": "float32", "learning_rate": 0.006},
     }
     replay, learner = played(Config.parse(base, settings).given())
     batch = replay.draw(64, rng(), len(replay))
@@ -283,7 +290,9 @@ def test_a_model_fits_a_tiny_batch_treats_rows_alone_and_agrees_with_onnx(settin
 
 
 def test_reanalyse_replaces_only_policies_and_values():
-    replay, learner = played({"reanalyse": {"share": 1}, "learner": {"batch": 8}}, "tictactoe", 4)
+    replay, learner = played(
+        {"reanalyse": {"share": 1}, "learner": {"batch_size": 8}}, "tictactoe", 4
+    )
     before = dict(replay.library)
     learner.fit(replay, 30, rng(), NEVER, lambda update: 0)
     evaluator = Server(CPU, "torch").serve(learner.snapshot(), replay.observations(8, rng()))
@@ -300,8 +309,8 @@ def test_the_window_its_priorities_and_the_pools_outlast_a_resume(tmp_path, monk
     settings = {
         "algorithm": "muzero",
         "selfplay": {"examples": 60},
-        "muzero": {"window": 80},
-        "reanalyse": {"share": 0.5, "all": 9, "best": 3},
+        "muzero": {"window_steps": 80},
+        "reanalyse": {"share": 0.5, "pool_all": 9, "pool_best": 3},
     }
     memories = []
     for _ in range(2):

@@ -11,7 +11,7 @@ from toys import Table, interpreted
 
 import games
 from games import InputError
-from games.loading import bundled_class, bundled_names
+from games.catalogue import bundled_class, bundled_names
 from games.native import NativeRules
 from games.sampling import sample
 from nets import export, server

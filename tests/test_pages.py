@@ -11,12 +11,12 @@ from playwright.sync_api import expect, sync_playwright
 from toys import Table as Toy
 
 import games
+from arena.play.api import Api
+from arena.play.web import address, open_server
 from arena.players import rollout_player
-from arena.table import Table
-from arena.web import address, open_server
 from coach import Coach, Config, Run
-from coach.closing import close
-from coach.report import write_report
+from coach.report.closing import close
+from coach.report.page import write_report
 from games.native import NativeRules
 from games.watchdog import Stop
 
@@ -66,8 +66,8 @@ def serve():
         def start(game, names=("rollout:50",)):
             rules = games.load(game)
             players = {name: lambda: rollout_player(rules, 50) for name in names}
-            table = Table(rules, players, sims=50, max_sims=50, seed=0)
-            server = stack.enter_context(open_server(table, "127.0.0.1", 0))
+            api = Api(rules, players, sims=50, max_sims=50, seed=0)
+            server = stack.enter_context(open_server(api, "127.0.0.1", 0))
             threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
             stack.callback(server.shutdown)
             return address(server)
@@ -78,10 +78,10 @@ def serve():
 @pytest.fixture
 def briefly(monkeypatch):
     """Runs close with a few games and no time limit, so that nothing hangs on speed."""
-    monkeypatch.setattr("coach.closing.closing_seconds", lambda seconds: 1e6)
+    monkeypatch.setattr("coach.report.closing.closing_seconds", lambda seconds: 1e6)
     monkeypatch.setattr("coach.budget.closing_seconds", lambda seconds: 1e6)
-    monkeypatch.setattr("coach.measuring.HEADLINE_GAMES", 2)
-    monkeypatch.setattr("coach.measuring.MOST_GAMES", 2)
+    monkeypatch.setattr("coach.report.measuring.HEADLINE_GAMES", 2)
+    monkeypatch.setattr("coach.report.measuring.MOST_GAMES", 2)
 
 
 def settle(tab):

@@ -6,22 +6,31 @@
 import dataclasses
 import importlib
 import inspect
+import io
+import json
 import re
 import shutil
+import tomllib
+import typing
 from pathlib import Path
 
 import pytest
+from conftest import TINY
 
-from coach import Config, Run
+import games
+from arena.play.web import create_app
+from coach import Coach, Config, Run
 from coach.cli import COMMANDS
+from coach.commands.serve import build_api
 from coach.configfile import to_toml
-from coach.records import Iteration
-from coach.shards import Shard
+from coach.data.shards import Shard
+from coach.records import Strength
+from games.checker.report import Failure
 
 HOME = Path(__file__).parent.parent
 PROMISED = HOME / "tests" / "promised"
 STORED = sorted(path.parent for path in PROMISED.glob("*/run.json"))
-# Of these classes, which a program receives and never builds, only these members are promised.
+# Of these classes, only these members are promised.
 PROMISED_MEMBERS = {
     "games.Rules": "name players actions observation_shape start after play roll parse_move "
     "move_name draw observe",
@@ -30,28 +39,17 @@ PROMISED_MEMBERS = {
     "arena.Player": "name rules sims",
     "arena.MatchResult": "games distinct_games players",
     "mcts.Analysis": "best moves priors visits values policy value proven",
-    "coach.Run": "checkpoints shards metrics",
+    "coach.Run": "__init__ checkpoints shards metrics",
+    "coach.Iteration": "iteration accepted examples steps window updates loss fresh_loss elapsed",
 }
-JSON_KEYS = {
-    "train tictactoe --out run --iterations 1": "best champion iterations out reason strength",
-    "pit run random --games 2 --sims 2": "distinct_games games players",
-    "analyse run --sims 2": "best moves proven value",
-    "analyse run --sims 2 --positions p.csv": "choices error_rate errors positions sets",
-    "evaluate random --game 2048 --episodes 1": "lengths mean_return returns",
-    "rate random greedy --game tictactoe --games 2": "new_games players",
-    "report run --seconds 0": "report",
-    "export run": "onnx",
-    "examples info run": "algorithm compression examples game games repeated shards stored_bytes "
-    "unpacked_bytes",
-    "examples merge run --out a": "examples out",
-    "examples split run --out b --test-share 0.5": "out test train",
-    "games": "environments games",
-    "games tictactoe": "actions compiled name observation_shape players symmetries",
-    "check tictactoe --games 2": "failure game notes passed profile warnings",
-    "bench tictactoe --seconds 0.3 --threads 1 --backend torch --sims 2": "backend batch_fill "
-    "cache_hit_rate evals_per_second mean_batch network network_only_evals_per_second "
-    "sims_per_second threads time_shares",
+# Attributes that only an instance shows.
+PROMISED_ATTRIBUTES = {
+    "games.Layout": "rows columns",
+    "coach.Coach": "config",
+    "coach.Run": "path best",
 }
+# What is inside these depends on the data, or on the clock.
+LEAVES = ("sets", "parameters", "settings", "loss", "fresh_loss", "strength")
 
 
 def arguments_of(command):
@@ -66,8 +64,40 @@ def flags_of(kind):
 
 
 def signature(function):
-    parameters = inspect.signature(function).parameters.values()
-    return "(" + ", ".join(p.name + "=" * (p.default is not p.empty) for p in parameters) + ")"
+    whole = inspect.signature(function)
+    bare = [p.replace(annotation=p.empty) for p in whole.parameters.values()]
+    text = str(whole.replace(parameters=bare, return_annotation=whole.empty))
+    return re.sub(r"<function .*?>+ at \w+>", "...", text)
+
+
+def choices(kind):
+    if typing.get_origin(kind) is typing.Literal:
+        return list(typing.get_args(kind))
+    return [choice for inner in typing.get_args(kind) for choice in choices(inner)]
+
+
+def settings(section, prefix=""):
+    for name, field in section.model_fields.items():
+        if hasattr(field.annotation, "model_fields"):
+            yield from settings(field.annotation, f"{name}.")
+        else:
+            yield f"setting {prefix}{name} {'|'.join(choices(field.annotation))}".strip()
+
+
+def keys_of(value, prefix=""):
+    """Every key of some JSON, as in `players.name`."""
+    if isinstance(value, list):
+        return {key for item in value for key in keys_of(item, prefix)}
+    if not isinstance(value, dict):
+        return set()
+    inner = (keys_of(value[key], f"{prefix}{key}.") for key in value if key not in LEAVES)
+    return {prefix + key for key in value}.union(*inner)
+
+
+def promised_keys(kind):
+    """Each question of a kind in `promised/json.toml`, with the keys of its answer."""
+    listed = tomllib.loads((PROMISED / "json.toml").read_text())[kind]
+    return {question: set(keys.split()) for question, keys in listed.items()}
 
 
 def members(name, thing):
@@ -81,6 +111,7 @@ def members(name, thing):
         for key, value in {**getattr(thing, "__annotations__", {}), **vars(thing)}.items():
             if key in promised.split() if promised else not key.startswith("_"):
                 yield f"{name}.{key}" + (signature(value) if inspect.isfunction(value) else "")
+        yield from (f"{name}.{key}" for key in PROMISED_ATTRIBUTES.get(name, "").split())
 
 
 def surface():
@@ -89,12 +120,11 @@ def surface():
             yield from members(f"{package.__name__}.{name}", getattr(package, name))
     for command in COMMANDS:
         yield f"command {command}: {' '.join(sorted(flags_of(arguments_of(command))))}"
-    yield from (f"setting {name}" for name in Config.names())
-    yield from (f"metric {field.name}" for field in dataclasses.fields(Iteration))
-    for method, route in re.findall(
-        r'@app\.(get|post)\("(.*)"\)', (HOME / "arena/web.py").read_text()
-    ):
-        yield f"route {method.upper()} {route}"
+    yield from settings(Config)
+    for name, kind in {"train strength": Strength, "check failure": Failure}.items():
+        yield f"json {name}: {' '.join(field.name for field in dataclasses.fields(kind))}"
+    for rule in create_app(None, "localhost").url_map.iter_rules():
+        yield f"route {' '.join(sorted(rule.methods - {'HEAD', 'OPTIONS'}))} {rule}"
 
 
 def settings_page():
@@ -112,11 +142,40 @@ def test_the_public_surface_is_the_promised_one():
     assert list(surface()) == (PROMISED / "surface.txt").read_text().splitlines()
 
 
-def test_json_keys(cli, tmp_path):
+def test_instances_have_their_promised_attributes(tmp_path):
+    for each in (games.Layout(2, 3), Coach("tictactoe", out=tmp_path), Run(tmp_path)):
+        kind = type(each)
+        name = f"{kind.__module__.partition('.')[0]}.{kind.__name__}"
+        assert set(PROMISED_ATTRIBUTES[name].split()) <= set(vars(each))
+
+
+def test_the_keys_of_each_command(cli, tmp_path, monkeypatch):
     shutil.copytree(PROMISED / "alphazero-1", "run")
+    shutil.copytree(PROMISED / "muzero-1", "model")
     (tmp_path / "p.csv").write_text("moves,best\na1,b2\n")
-    for command, keys in JSON_KEYS.items():
-        assert sorted(cli(*command.split(), "--json").json) == keys.split(), command
+    monkeypatch.setattr("sys.stdin", io.StringIO("a1\n"))
+    promised = promised_keys("commands")
+    assert {command.split()[0] for command in promised} == set(COMMANDS) - {"play", "serve"}
+    assert {words: keys_of(cli(*words.split(), "--json").json) for words in promised} == promised
+
+
+def test_the_keys_of_each_route():
+    api = build_api(arguments_of("serve")(players=["rollout:4"], game="tictactoe"))
+    client, promised, found = (
+        create_app(api, "localhost").test_client(),
+        promised_keys("routes"),
+        {},
+    )
+    for question in promised:
+        method, route, *body = question.split(maxsplit=2)
+        reply = client.open(route, method=method, json=json.loads(*body) if body else None)
+        found[question] = keys_of(reply.json)
+    assert found == promised
+
+
+def test_the_keys_of_a_record(cli):
+    assert cli("train", "tictactoe", "--iterations", 1, "--out", "run", *TINY).status == 0
+    assert {"metrics.jsonl": keys_of(Run("run").metrics())} == promised_keys("files")
 
 
 @pytest.mark.parametrize("stored", STORED, ids=lambda path: path.name)
@@ -124,9 +183,11 @@ def test_a_stored_run_opens_and_resumes(cli, stored):
     run = Run(shutil.copytree(stored, "run"))
     lines, game = run.metrics(), run.card()["game"]["spec"]
     assert [len(Shard.read(path).table) for path in run.shards] == [m["examples"] for m in lines]
+    assert (cli("report", "run", "--seconds", 0).err, run.report_file.exists()) == ("", True)
     assert cli("pit", "run", run.checkpoints[0], "--games", 2, "--sims", 2).status == 0
     resumed = cli("train", game, "--out", "run", "--iterations", len(lines) + 1, "--threads", 1)
-    assert (resumed.status, resumed.err) == (0, "")
+    complaints = [line for line in resumed.err.splitlines() if "another Python" not in line]
+    assert (resumed.status, complaints) == (0, [])
     assert (
         run.metrics()[:-1] == lines and run.metrics()[-1]["window"] > run.metrics()[-1]["examples"]
     )

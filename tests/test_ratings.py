@@ -6,11 +6,11 @@ import shutil
 import numpy as np
 import pytest
 
-from arena.ledger import Ledger
-from arena.ratings import Tally, fit
+from arena.rating.bradley_terry import Tally, fit
+from arena.rating.ledger import Ledger
+from arena.rating.tournament import ladder
 from arena.scores import Round
-from arena.tournament import ladder
-from coach.lineage import Lineage
+from coach.report.lineage import Lineage
 
 WORKED = [Tally("B", "A", 30, 40), Tally("C", "B", 26, 40), Tally("C", "A", 18, 20)]
 WIN = Round(np.array([[1.0, -1.0], [1.0, -1.0]]), [])

@@ -12,12 +12,13 @@ from conftest import TINY
 from toys import Payday, Table, interpreted
 
 import games
-from arena.pacing import Pacer
-from arena.tournament import Entrant, Tournament
+from arena.rating.pacing import Pacer
+from arena.rating.tournament import Entrant, Tournament
 from coach import Coach, Config, Run
-from coach.closing import close, closing_seconds
-from coach.lineage import RANDOM, YARDSTICK, Lineage, results_file
-from coach.report import charts, findings, write_report
+from coach.report import charts, findings
+from coach.report.closing import close, closing_seconds
+from coach.report.lineage import RANDOM, YARDSTICK, Lineage
+from coach.report.page import write_report
 from coach.report.story import Story
 from games.watchdog import Stop
 from nets.checkpoint import Checkpoint
@@ -44,9 +45,9 @@ def rewrite_metrics(run, lines):
 
 def measure_briefly(monkeypatch, run, rules):
     """Close with a few games and no time limit, so that nothing hangs on speed."""
-    monkeypatch.setattr("coach.measuring.HEADLINE_GAMES", 10)
-    monkeypatch.setattr("coach.measuring.MOST_GAMES", 4)
-    monkeypatch.setattr("coach.closing.closing_seconds", lambda seconds: 1e6)
+    monkeypatch.setattr("coach.report.measuring.HEADLINE_GAMES", 10)
+    monkeypatch.setattr("coach.report.measuring.MOST_GAMES", 4)
+    monkeypatch.setattr("coach.report.closing.closing_seconds", lambda seconds: 1e6)
     return close(run, rules, None, 1, Stop())
 
 
@@ -97,9 +98,9 @@ def test_after_a_stop_the_report_is_written_without_loading_a_network(run, monke
 
 
 def test_damaged_results_cost_a_warning_and_not_the_run(run, caplog):
-    results_file(run).write_text("{")
+    run.ratings_file.write_text("{")
     assert close(run, games.load("tictactoe"), None, 1, Stop(at=0)) == []
-    assert "ratings.json is damaged" in caplog.text and results_file(run).read_text() == "{"
+    assert "ratings.json is damaged" in caplog.text and run.ratings_file.read_text() == "{"
 
 
 def test_the_pacer_shares_its_time_and_gives_up_on_what_never_finishes(monkeypatch):
@@ -123,7 +124,7 @@ def test_the_pacer_shares_its_time_and_gives_up_on_what_never_finishes(monkeypat
 def test_a_network_that_learned_nothing_is_not_hidden_by_search(run):
     untrained = Checkpoint.load(run.checkpoints[0])
     replace(untrained, iteration=2).save(run.checkpoints[-1])
-    tournament, lineage = Tournament(games.load("tictactoe"), results_file(run)), Lineage(run)
+    tournament, lineage = Tournament(games.load("tictactoe"), run.ratings_file), Lineage(run)
     first, champion = lineage.entrants[0], lineage.entrants[-1]
     for pairing in [(champion, YARDSTICK), (champion.bare, YARDSTICK), (champion.bare, first.bare)]:
         tournament.play(pairing, 80)
@@ -134,7 +135,7 @@ def test_a_network_that_learned_nothing_is_not_hidden_by_search(run):
 
 
 def test_a_few_games_raise_no_alarm(run):
-    tournament, lineage = Tournament(games.load("tictactoe"), results_file(run)), Lineage(run)
+    tournament, lineage = Tournament(games.load("tictactoe"), run.ratings_file), Lineage(run)
     tournament.play((lineage.entrants[-1].bare, lineage.entrants[0].bare), 2)
     tournament.ledger.save()
     assert findings.bare_network(Story(run, "run")).mood == "plain"
@@ -185,7 +186,7 @@ def test_a_run_in_its_first_iteration_has_a_report(cli, run):
 
 def test_runs_of_one_name_are_told_apart_on_shared_axes(cli, run, tmp_path):
     other = shutil.copytree(run.path, tmp_path / "other" / "run")
-    out = cli("report", run.path, other, "--seconds", 0, "--json").json["report"]
+    out = cli("report", run.path, other, "--seconds", 0, "--json").json["out"]
     page = (tmp_path / out).read_text(encoding="utf-8")
     assert f"{tmp_path.name}/run: fresh" in page and "other/run: fresh" in page
 

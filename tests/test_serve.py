@@ -5,22 +5,22 @@ import socket
 import pytest
 from toys import SampledGamble
 
+from arena.play.api import Api
+from arena.play.web import MAX_REQUEST_BYTES, create_app, open_server
 from arena.players import random_player
-from arena.table import Table
-from arena.web import MAX_REQUEST_BYTES, create_app, open_server
-from coach.commands.serve import Arguments, lay_table
+from coach.commands.serve import Arguments, build_api
 
 WON = [0, 3, 1, 4, 2]  # the top row
 
 
 @pytest.fixture(scope="module")
-def table(tiny_run):
-    return lay_table(Arguments(players=[str(tiny_run.path)], sims=16, max_sims=100))
+def api(tiny_run):
+    return build_api(Arguments(players=[str(tiny_run.path)], sims=16, max_sims=100))
 
 
 @pytest.fixture
-def client(table):
-    return create_app(table, "127.0.0.1").test_client()
+def client(api):
+    return create_app(api, "127.0.0.1").test_client()
 
 
 def think(**changes):
@@ -28,7 +28,7 @@ def think(**changes):
 
 
 def test_a_run_offers_its_checkpoints_and_each_thinks_for_itself(client):
-    players = client.get("/api/table").json["players"]
+    players = client.get("/api/game").json["players"]
     assert players == ["champion", "0002.pt", "0001.pt", "0000.pt"]
     views = [client.post("/api/think", json=think(player=name, sims=0)).json for name in players]
     assert views[0] == views[1] != views[3]
@@ -106,13 +106,13 @@ def test_no_file_is_opened_but_those_named_and_the_page_s_own(client, tiny_run):
         ("0.0.0.0", {"Host": "other.test"}, 403),
     ],
 )
-def test_host_and_origin_are_checked(table, bound, headers, status):
-    client = create_app(table, bound).test_client()  # which opens no socket
+def test_host_and_origin_are_checked(api, bound, headers, status):
+    client = create_app(api, bound).test_client()  # which opens no socket
     assert client.post("/api/start", json={}, headers=headers).status_code == status
 
 
-def test_it_binds_to_loopback_by_default(table):
-    with open_server(table, Arguments(players=[]).host, 0) as server:
+def test_it_binds_to_loopback_by_default(api):
+    with open_server(api, Arguments(players=[]).host, 0) as server:
         assert server.socket.getsockname()[0] == "127.0.0.1"
 
 
@@ -124,6 +124,6 @@ def test_a_port_that_is_taken_is_bad_input(cli):
 
 def test_chance_that_can_only_be_sampled_is_rolled_by_the_server():
     rules = SampledGamble(heads=0.5)
-    table = Table(rules, {"random": lambda: random_player(rules)}, sims=0, max_sims=0, seed=0)
-    endings = {table.play([], "1")["ending"] for _ in range(20)}
+    api = Api(rules, {"random": lambda: random_player(rules)}, sims=0, max_sims=0, seed=0)
+    endings = {api.play([], "1")["ending"] for _ in range(20)}
     assert endings == {"Player 1 wins.", "Player 2 wins."}

@@ -179,7 +179,7 @@ import sys
 sys.path.insert(0, {str(ROOT / "tests")!r})
 import games, toys, zlib
 from coach.config import SelfPlaySettings
-from coach.episode import play_episode
+from coach.selfplay.episode import play_episode
 for name, moves in (("tictactoe", 9), ("pig", 60)):
     rules = games.load(name)
     rules.max_moves = moves

@@ -6,7 +6,7 @@ import numpy as np
 
 from games import CHANCE, Game
 from games.native import NativeRules
-from games.rules import NO_CHANCES
+from games.position import NO_CHANCES
 from mcts import SearchSettings
 from mcts.pool import Pool
 from mcts.request import Request

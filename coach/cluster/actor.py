@@ -10,15 +10,15 @@ import torch
 from numpy.typing import NDArray
 
 from arena.match import play_rounds
+from arena.players import SearchPlayer
 from arena.scores import Round
-from coach.champion import gate_player
-from coach.cluster.luggage import Luggage
+from coach.cluster.userfiles import UserFiles
 from coach.config import Config
-from coach.episode import Terms
+from coach.data.shards import Shard
 from coach.records import Outcome
-from coach.selfplay import Threads
-from coach.shards import Shard
-from coach.workers import Contender
+from coach.selfplay.episode import Conditions
+from coach.selfplay.threads import Threads
+from coach.selfplay.workers import Contender
 from games.watchdog import Stop
 from nets.cards import GameCard
 from nets.checkpoint import build_network
@@ -44,14 +44,14 @@ class Weights(NamedTuple):
         return cls(network.architecture, arrays, backend, contender.observations)
 
 
-class Ticket(NamedTuple):
+class WeightsRef(NamedTuple):
     """Names weights, which an actor fetches only if it does not have them."""
 
     iteration: int
     weights: Any  # an ObjectRef
 
 
-class Harvest(NamedTuple):
+class Played(NamedTuple):
     """What one call of `play` finished."""
 
     shard: bytes | None
@@ -61,48 +61,56 @@ class Harvest(NamedTuple):
 
 
 class Actor:
-    def prepare(self, luggage: Luggage, config: Config) -> None:
+    def prepare(self, files: UserFiles, config: Config) -> None:
         """Not in `__init__`, where an error would look like a lost actor."""
         torch.set_num_threads(1)
-        self._rules, self._net = luggage.unpack()
+        self._rules, self._net = files.unpack()
         self._config, self._known = config.changed(threads=1, device="cpu"), dict[int, Contender]()
         self._thread: Threads | None = None
 
     def play(
-        self, champion: Ticket, terms: Terms, seed: list[int], examples: int, seconds: float
-    ) -> Harvest:
+        self,
+        champion: WeightsRef,
+        conditions: Conditions,
+        seed: list[int],
+        examples: int,
+        seconds: float,
+    ) -> Played:
         """Play on for so long, or until so many examples are ready."""
         if self._thread is None:
             self._thread = Threads(self._rules, self._config, self._fetch(champion), seed)
         thread = self._thread
-        if thread.terms.champion != champion.iteration:
+        if thread.conditions.champion != champion.iteration:
             thread.use(self._fetch(champion))
-        thread.terms.trust, thread.terms.temperature = terms.trust, terms.temperature
+        thread.conditions.trust, thread.conditions.temperature = (
+            conditions.trust,
+            conditions.temperature,
+        )
         thread.steps, before = 0, thread.counts()
         thread.play(examples, Stop(at=time.monotonic() + seconds), lambda examples: None)
         work = thread.steps, thread.counts() - before
         if not thread.examples:
-            return Harvest(None, [], *work)
+            return Played(None, [], *work)
         table, outcomes = thread.take()
-        return Harvest(Shard(table, GameCard.of(self._rules)).pack(level=1), outcomes, *work)
+        return Played(Shard(table, GameCard.of(self._rules)).pack(level=1), outcomes, *work)
 
     def judge(
-        self, candidate: Ticket, champion: Ticket, count: int, seed: list[int]
+        self, candidate: WeightsRef, champion: WeightsRef, sims: int, count: int, seed: list[int]
     ) -> list[Round]:
         rules, rivals = self._rules, max(1, self._rules.players - 1)
         first, other = (
-            gate_player("", rules, self._config, self._fetch(each))
+            SearchPlayer("", rules, self._fetch(each).evaluator, self._config.search, sims)
             for each in (candidate, champion)
         )
         return play_rounds(rules, [first] + [other] * rivals, count, seed=seed, threads=1)
 
-    def _fetch(self, ticket: Ticket) -> Contender:
-        contender = self._known.pop(ticket.iteration, None)
+    def _fetch(self, ref: WeightsRef) -> Contender:
+        contender = self._known.pop(ref.iteration, None)
         if contender is None:
-            made, arrays, backend, observations = ray.get(ticket.weights)
+            made, arrays, backend, observations = ray.get(ref.weights)
             network = build_network(self._rules, replace(made, custom=made.custom and self._net))
             network.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
             evaluator = Server(torch.device("cpu"), backend).serve(network, observations.copy())
-            contender = Contender(ticket.iteration, network, evaluator, backend, observations)
-        self._known = dict([*self._known.items(), (ticket.iteration, contender)][-KEPT_NETWORKS:])
+            contender = Contender(ref.iteration, network, evaluator, backend, observations)
+        self._known = dict([*self._known.items(), (ref.iteration, contender)][-KEPT_NETWORKS:])
         return contender

@@ -11,12 +11,12 @@ import ray
 
 from arena.players import Player
 from arena.scores import Round
-from coach.cluster.actor import Harvest, Ticket, Weights
+from coach.cluster.actor import Played, Weights, WeightsRef
 from coach.cluster.crew import PATIENCE, Crew
-from coach.cluster.luggage import Luggage
+from coach.cluster.userfiles import UserFiles
 from coach.config import Config
-from coach.shards import Shard
-from coach.workers import Contender, Workers
+from coach.data.shards import Shard
+from coach.selfplay.workers import Contender, Workers
 from games import InputError, Rules
 from games.watchdog import Stop
 
@@ -27,12 +27,12 @@ CALL_SECONDS, CALLS_A_SECOND = 0.25, 200  # calls grow longer in a crew that wou
 
 
 class Actors(Workers):
-    def __init__(self, luggage: Luggage, config: Config, count: int) -> None:
+    def __init__(self, files: UserFiles, config: Config, count: int) -> None:
         """The actors start at once, and wait for `start`."""
         super().__init__()
-        self.count, self._crew = count, Crew(count, luggage, config)
+        self.count, self._crew = count, Crew(count, files, config)
         self._counts = Counter[str]()
-        self._tickets: dict[Contender, Ticket] = {}
+        self._refs: dict[Contender, WeightsRef] = {}
 
     @property
     def are_there(self) -> bool:
@@ -48,17 +48,23 @@ class Actors(Workers):
         return self
 
     def use(self, champion: Contender) -> None:
-        self._champion, self.terms.champion = self._ticket(champion), champion.iteration
+        self._champion, self.conditions.champion = self._ref(champion), champion.iteration
 
     def play(self, examples: int, stop: threading.Event, progress: Callable[[int], object]) -> None:
         quota = math.ceil(examples / self.count / CALLS_IN_FLIGHT)
         seconds = max(CALL_SECONDS, self.count / CALLS_A_SECOND)
         while self.examples < examples and not (stop.is_set() or self.are_lost):
-            if self.steps >= self.most_steps:
+            if self.are_out_of_steps:
                 return
-            for hand in self._crew.free(CALLS_IN_FLIGHT):
-                order = self._champion, self.terms, [*self._seed, hand.number], quota, seconds
-                self._crew.track(hand, hand.actor.play.remote(*order), self._reap)
+            for member in self._crew.free(CALLS_IN_FLIGHT):
+                order = (
+                    self._champion,
+                    self.conditions,
+                    [*self._seed, member.number],
+                    quota,
+                    seconds,
+                )
+                self._crew.track(member, member.actor.play.remote(*order), self._reap)
             self._crew.collect()
             progress(self.examples)
 
@@ -67,8 +73,8 @@ class Actors(Workers):
     ) -> list[Callable[[], None]]:
         return [partial(self.play, examples, halt, lambda examples: None)]
 
-    def umpire(self, candidate: Contender, champion: Contender) -> Callable[..., list[Round]]:
-        return partial(self._match, self._ticket(candidate), self._champion)
+    def match_runner(self, candidate: Contender, champion: Contender) -> Callable[..., list[Round]]:
+        return partial(self._match, self._ref(candidate), self._champion)
 
     def counts(self) -> Counter[str]:
         return self._counts.copy()
@@ -84,21 +90,23 @@ class Actors(Workers):
     def close(self) -> None:
         self._crew.dismiss()
 
-    def _ticket(self, contender: Contender) -> Ticket:
-        if contender not in self._tickets:
-            self._tickets = {contender: Ticket(contender.iteration, ray.put(Weights.of(contender)))}
-        return self._tickets[contender]
+    def _ref(self, contender: Contender) -> WeightsRef:
+        if contender not in self._refs:
+            self._refs = {
+                contender: WeightsRef(contender.iteration, ray.put(Weights.of(contender)))
+            }
+        return self._refs[contender]
 
-    def _reap(self, harvest: Harvest) -> None:
-        self.steps += harvest.steps
-        self._counts += harvest.counts
-        if harvest.shard is not None:
-            self._keep(Shard.unpack(harvest.shard).table, harvest.outcomes)
+    def _reap(self, played: Played) -> None:
+        self.steps += played.steps
+        self._counts += played.counts
+        if played.shard is not None:
+            self._keep(Shard.unpack(played.shard).table, played.outcomes)
 
     def _match(
         self,
-        candidate: Ticket,
-        champion: Ticket,
+        candidate: WeightsRef,
+        champion: WeightsRef,
         rules: Rules,
         players: Sequence[Player],
         count: int,
@@ -110,27 +118,28 @@ class Actors(Workers):
         enough: Callable[[Round], object],
     ) -> list[Round]:
         """In pieces, which are counted in their order. One that is lost is played again."""
-        hands = max(1, self._crew.ready)
-        size = max(1, min(at_once // len(players), math.ceil(count / hands)))
+        members = max(1, self._crew.ready)
+        size = max(1, min(at_once // len(players), math.ceil(count / members)))
         waiting, busy = list(range(0, count, size)), set[int]()  # pieces, by their first round
         pieces: dict[int, list[Round]] = {}
         rounds: list[Round] = []
 
-        def finish(hand: int, first: int, piece: list[Round] | None = None) -> None:
-            busy.discard(hand)
+        def finish(member: int, first: int, piece: list[Round] | None = None) -> None:
+            busy.discard(member)
             if piece is None:
                 waiting.insert(0, first)
             else:
                 pieces[first] = piece
 
         while len(rounds) < count and not (self.are_lost or (stop and stop.is_set())):
-            for hand in self._crew.free(CALLS_IN_FLIGHT + 1):
-                if waiting and hand.number not in busy:
-                    busy.add(hand.number)
+            for member in self._crew.free(CALLS_IN_FLIGHT + 1):
+                if waiting and member.number not in busy:
+                    busy.add(member.number)
                     first = waiting.pop(0)
-                    order = candidate, champion, min(size, count - first), [*seed, first]
-                    then = partial(finish, hand.number, first)
-                    self._crew.track(hand, hand.actor.judge.remote(*order), then, then)
+                    piece = min(size, count - first), [*seed, first]
+                    order = candidate, champion, players[0].sims, *piece
+                    then = partial(finish, member.number, first)
+                    self._crew.track(member, member.actor.judge.remote(*order), then, then)
             self._crew.collect()
             while len(rounds) in pieces:
                 for played in pieces.pop(len(rounds)):

@@ -19,7 +19,7 @@ TICK = 0.05
 
 
 @dataclass(eq=False)
-class Hand:
+class Member:
     actor: Any
     number: int  # never used again, so a replacement plays other games
     is_ready: bool = False
@@ -27,7 +27,7 @@ class Hand:
 
 
 class Call(NamedTuple):
-    hand: Hand
+    member: Member
     on_result: Callable[[Any], object]
     on_loss: Callable[[], object]
 
@@ -40,26 +40,26 @@ class Crew:
         self._numbers, self._calls = itertools.count(), dict[Any, Call]()
         self._alone_since: float | None = None
         self.is_lost = False
-        self.hands = [self._hire() for _ in range(count)]
+        self.members = [self._hire() for _ in range(count)]
 
     @property
     def ready(self) -> int:
         """How many actors have started."""
-        return sum(hand.is_ready for hand in self.hands)
+        return sum(member.is_ready for member in self.members)
 
-    def free(self, most_load: int) -> list[Hand]:
-        hands = [hand for hand in self.hands if hand.is_ready and hand.load < most_load]
-        return sorted(hands, key=lambda hand: hand.load)
+    def free(self, most_load: int) -> list[Member]:
+        members = [member for member in self.members if member.is_ready and member.load < most_load]
+        return sorted(members, key=lambda member: member.load)
 
     def track(
         self,
-        hand: Hand,
+        member: Member,
         reference: Any,
         on_result: Callable[[Any], object],
         on_loss: Callable[[], object] = lambda: None,
     ) -> None:
-        hand.load += 1
-        self._calls[reference] = Call(hand, on_result, on_loss)
+        member.load += 1
+        self._calls[reference] = Call(member, on_result, on_loss)
 
     def collect(self) -> None:
         """Wait a moment for answers, and pass each on."""
@@ -75,20 +75,20 @@ class Crew:
             self.is_lost |= time.monotonic() > self._alone_since + PATIENCE
 
     def dismiss(self) -> None:
-        hands, self.hands, self._calls = self.hands, [], {}
-        for hand in hands:
-            ray.kill(hand.actor)
+        members, self.members, self._calls = self.members, [], {}
+        for member in members:
+            ray.kill(member.actor)
 
-    def _hire(self) -> Hand:
+    def _hire(self) -> Member:
         """It starts when Ray finds it a core. Until then, the others do without it."""
         kind: Any = ray.remote(num_cpus=1, max_restarts=0)(Actor)
-        hand = Hand(kind.remote(), next(self._numbers))
-        self.track(hand, hand.actor.prepare.remote(*self._preparation), lambda nothing: None)
-        return hand
+        member = Member(kind.remote(), next(self._numbers))
+        self.track(member, member.actor.prepare.remote(*self._preparation), lambda nothing: None)
+        return member
 
     def _settle(self, reference: Any, call: Call) -> None:
-        hand = call.hand
-        hand.load -= 1
+        member = call.member
+        member.load -= 1
         try:
             result = ray.get(reference)
         except RayTaskError as error:  # the actor is well, and the game or our code is not
@@ -97,15 +97,17 @@ class Crew:
             raise error.cause from RuntimeError(error.traceback_str)
         except RayError:
             return self._replace(call)
-        if hand.is_ready:  # only finished work counts as a sign of life: actors may die on each try
+        if (
+            member.is_ready
+        ):  # only finished work counts as a sign of life: actors may die on each try
             self._alone_since = None
-        hand.is_ready = hand in self.hands
+        member.is_ready = member in self.members
         call.on_result(result)
         return None
 
     def _replace(self, call: Call) -> None:
         call.on_loss()
-        if call.hand in self.hands:
+        if call.member in self.members:
             log.warning("A Ray actor was lost with its unfinished games. Another is asked for.")
-            ray.kill(call.hand.actor)
-            self.hands[self.hands.index(call.hand)] = self._hire()
+            ray.kill(call.member.actor)
+            self.members[self.members.index(call.member)] = self._hire()

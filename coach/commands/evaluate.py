@@ -1,4 +1,3 @@
-import json
 import math
 import statistics
 import time
@@ -16,7 +15,7 @@ from games import InputError, Rules
 from nets.files import write_whole
 
 if TYPE_CHECKING:
-    from arena.watching import Step, Watcher
+    from arena.play.watching import Watcher
 
 File = Annotated[Path | None, arg(metavar="FILE", help_behavior_hint="")]
 
@@ -53,7 +52,7 @@ def run(arguments: Arguments) -> None:
     _check(arguments)
 
     from arena.match import play_rounds
-    from arena.watching import Watched
+    from arena.play.watching import Watched
 
     rules, [player] = arguments.load(arguments.player)
     if rules.players != 1:
@@ -72,7 +71,7 @@ def run(arguments: Arguments) -> None:
             [player],
             arguments.episodes,
             seed=[arguments.seed],
-            threads=arguments.threads or (1 if rules.environment else arguments.cores),
+            threads=1 if rules.environment and arguments.threads is None else arguments.cores,
             opening_plies=0,
             enough=tell,
         )
@@ -101,8 +100,8 @@ def _check(arguments: Arguments) -> None:
 def _watchers(
     arguments: Arguments, rules: Rules, stack: ExitStack, files: dict[Path, Callable[[], bytes]]
 ) -> Iterator["Watcher"]:
-    from arena.watching import Film
-    from arena.window import require_frames, screen
+    from arena.play.watching import Film, Trace
+    from arena.play.window import require_frames, screen
 
     usual = 1 / getattr(rules, "frames_per_second", 4)
     delay = usual if arguments.delay is None else arguments.delay
@@ -120,29 +119,6 @@ def _watchers(
         yield (trace := Trace(rules, arguments.verbose))
     if arguments.trace:
         files[arguments.trace] = lambda: "".join(trace.lines).encode()
-
-
-class Trace:
-    """A watcher that keeps each move as a line of JSON."""
-
-    def __init__(self, rules: Rules, aloud: bool) -> None:
-        self._rules, self._aloud, self._episode, self._step = rules, aloud, 1, 0
-        self.lines: list[str] = []
-
-    def __call__(self, step: "Step") -> None:
-        position, move, view = step
-        if move is None:
-            self._episode, self._step = self._episode + 1, 0
-            return
-        self._step += 1
-        names = [self._rules.move_name(position, each) for each in position.moves]
-        policy = dict(zip(names, view.policy.round(4).tolist(), strict=True)) if view else None
-        action, value = self._rules.move_name(position, move), view and float(view.value[0])
-        line = {"episode": self._episode, "step": self._step, "action": action}
-        self.lines.append(json.dumps(line | {"value": value, "policy": policy}) + "\n")
-        if self._aloud:
-            shares = "".join(f"  {name}: {share:.0%}" for name, share in (policy or {}).items())
-            print(f"episode {self._episode}, step {self._step}: {action}  {shares}")
 
 
 def _summary(arguments: Arguments, returns: list[float], lengths: list[int]) -> Iterator[str]:

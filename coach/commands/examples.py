@@ -33,8 +33,8 @@ def run(arguments: Arguments) -> None:
     if not 0 < arguments.test_share < 1 or arguments.seed < 0:
         raise InputError("--test-share must lie between 0 and 1, and --seed be at least 0.")
 
-    from coach import curation
-    from coach.sets import ExampleSet
+    from coach.data import curation
+    from coach.data.sets import ExampleSet
 
     examples = ExampleSet(arguments.paths)
     if out is None:

@@ -4,8 +4,7 @@ from typing import Annotated
 
 from tyro.conf import Positional, arg
 
-from coach.commands.judging import SourceOptions
-from coach.commands.options import OutputOptions
+from coach.commands.options import OutputOptions, SourceOptions
 from games import InputError
 
 
@@ -32,7 +31,7 @@ def run(arguments: Arguments) -> None:
     rules = game_of([arguments.player], arguments.game)
     models = portable_models(checkpoint, rules, arguments.net)
     out = arguments.out or checkpoint.path.with_suffix(".onnx")
-    paths = {"onnx": out} | ({"step_onnx": out.with_suffix(".step.onnx")} if models[1:] else {})
+    paths = {"out": out} | ({"step_out": out.with_suffix(".step.onnx")} if models[1:] else {})
     try:
         for path, model in zip(paths.values(), models, strict=True):
             write_whole(path, model)

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, field, make_dataclass
+from pathlib import Path
 from typing import Annotated, Any
 
 from tyro.conf import arg
 
 from coach.config import Config
+from coach.configfile import read_config
 from games.settings import Section
 
 
@@ -30,7 +32,12 @@ def as_flags(section: type[Section]) -> type:
 Settings: Any = as_flags(Config)
 
 
-def typed_settings(flags: Any, words: Sequence[str]) -> dict[str, Any]:
+def given_config(file: Path | None, flags: Any, words: Sequence[str]) -> Config:
+    """The settings that were typed, over those of the file."""
+    return Config.parse(read_config(file) if file else {}, _typed(flags, words))
+
+
+def _typed(flags: Any, words: Sequence[str]) -> dict[str, Any]:
     """Only the settings that were typed, since even a default outranks a file when it is."""
     typed = {word[2:].partition("=")[0].replace("-", "_") for word in words if word[:2] == "--"}
 

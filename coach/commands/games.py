@@ -8,13 +8,8 @@ from tyro.conf import Positional, arg
 
 from coach.commands.options import OutputOptions
 from games import InputError, load
-from games.loading import (
-    bundled_class,
-    bundled_names,
-    installed_class,
-    installed_names,
-    parameters_of,
-)
+from games.catalogue import bundled_class, bundled_names, installed_class, installed_names
+from games.specs import parameters_of
 from games.watchdog import supervised
 
 

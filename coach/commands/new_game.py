@@ -47,4 +47,4 @@ def run(arguments: Arguments) -> None:
         raise taken from None
     steps = [f"  {program()} {command} {shlex.quote(str(path))}" for command in ("check", "train")]
     text = "\n".join([f"Wrote {path}, a game that works. Edit its rules, then:", *steps])
-    arguments.show(text, {"path": str(path), "class": title})
+    arguments.show(text, {"out": str(path), "class": title})

@@ -1,19 +1,22 @@
 """The flags that several commands share."""
 
 import json
+import secrets
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from tyro.conf import FlagCreatePairsOff, arg
+from tyro.conf import FlagCreatePairsOff, Suppress, arg
 
 from games import InputError, Rules
 from games.watchdog import usable_cores
 
 if TYPE_CHECKING:
     from arena.players import Player
+    from arena.rating.tournament import Tournament
 
 Switch = FlagCreatePairsOff[bool]
 
@@ -35,19 +38,15 @@ class OutputOptions:
 
 
 @dataclass(kw_only=True)
-class PlayerOptions:
-    """A PLAYER is a checkpoint, a run folder, random, greedy, rollout:N or human."""
-
+class SourceOptions:
     game: Annotated[str | None, arg(metavar="GAME")] = None
     """The game. A checkpoint of a bundled game knows its own."""
     net: Annotated[str | None, arg(metavar="FILE.py:CLASS")] = None
     """Your own network, if a checkpoint was trained with one."""
-    sims: Annotated[int | None, arg(help_behavior_hint="")] = None
-    """Simulations a move for checkpoints: by default 200, or MuZero's own. 0 is no search."""
-    solver: bool = True
-    """Let checkpoints prove wins and losses."""
-    seed: int = 0
-    """Seeds the openings, the dice and the players' own chance."""
+
+
+@dataclass(kw_only=True)
+class MatchOptions(SourceOptions):
     threads: int | None = None
     """Cores to use. By default all."""
     device: str = "cpu"
@@ -55,15 +54,35 @@ class PlayerOptions:
 
     @property
     def cores(self) -> int:
+        if self.threads is not None and self.threads < 1:
+            raise InputError("--threads must be at least 1.")
         return self.threads or usable_cores()
+
+    def tournament(self, players: Sequence[str], results: Path) -> "Tournament":
+        from arena.loading import game_of
+        from arena.rating.tournament import Tournament
+
+        rules = game_of(players, self.game)
+        return Tournament(rules, results, net=self.net, threads=self.cores, device=self.device)
+
+
+@dataclass(kw_only=True)
+class PlayerOptions(MatchOptions):
+    """A PLAYER is a checkpoint, a run folder, random, greedy, rollout:N or human."""
+
+    sims: Annotated[int | None, arg(help_behavior_hint="")] = None
+    """Simulations a move for checkpoints: by default 200, or MuZero's own. 0 is no search."""
+    solver: bool = True
+    """Let checkpoints prove wins and losses."""
+    seed: int = 0
+    """Seeds the openings, the dice and the players' own chance."""
 
     def load(self, *names: str) -> tuple[Rules, list["Player"]]:
         """The game, and a player for each name."""
         from arena.loading import game_of, load_player
 
-        if self.seed < 0 or (self.threads is not None and self.threads < 1):
-            flag, least = ("--seed", 0) if self.seed < 0 else ("--threads", 1)
-            raise InputError(f"{flag} must be at least {least}.")
+        if self.seed < 0:
+            raise InputError("--seed must be at least 0.")
         rules = game_of(names, self.game)
         players = {
             name: load_player(
@@ -72,3 +91,27 @@ class PlayerOptions:
             for name in names
         }
         return rules, [players[name] for name in names]
+
+
+@dataclass(kw_only=True)
+class InteractiveOptions(PlayerOptions):
+    """For the commands in which a person plays."""
+
+    seed: Annotated[int, arg(help_behavior_hint="")] = field(
+        default_factory=lambda: secrets.randbits(31)
+    )
+    """Seeds the dice and the engine's own chance. By default they differ every time."""
+    threads: Suppress[int | None] = None  # one game is one search at a time
+
+    def load(self, *names: str) -> tuple[Rules, list["Player"]]:
+        if any(name.lower() == "human" for name in names):
+            raise InputError(
+                "Name the engine: a checkpoint, a run folder, random, greedy or rollout:N."
+            )
+        rules, players = super().load(*names)
+        if rules.environment:
+            raise InputError(
+                f"{rules.name} cannot go back a move. Play it with the record command, or watch "
+                "a player with evaluate --render."
+            )
+        return rules, players

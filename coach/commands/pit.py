@@ -31,7 +31,7 @@ def run(arguments: Arguments) -> None:
             arguments.games,
             opening_plies=arguments.opening_plies,
             seed=arguments.seed,
-            threads=arguments.threads,
+            threads=arguments.cores,
             progress=bar.update,
         )
     arguments.show(result, asdict(result))

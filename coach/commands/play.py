@@ -3,12 +3,12 @@ from typing import Annotated
 
 from tyro.conf import Positional, arg
 
-from coach.commands.sitting import SittingOptions
+from coach.commands.options import InteractiveOptions
 from games import InputError
 
 
 @dataclass
-class Arguments(SittingOptions):
+class Arguments(InteractiveOptions):
     """Play a game in the terminal, with hints, undo and the engine's view."""
 
     player: Positional[Annotated[str, arg(metavar="PLAYER")]]
@@ -18,7 +18,7 @@ class Arguments(SittingOptions):
 
 
 def run(arguments: Arguments) -> None:
-    from arena.terminal import Sitting
+    from arena.play.terminal import TerminalGame
 
     rules, [engine] = arguments.load(arguments.player)
     for seat in arguments.seat:
@@ -26,4 +26,4 @@ def run(arguments: Arguments) -> None:
             raise InputError(
                 f"--seat must be from 0 to {rules.players} in {rules.name}, not {seat}."
             )
-    Sitting(engine, {seat - 1 for seat in arguments.seat if seat}, arguments.seed).play()
+    TerminalGame(engine, {seat - 1 for seat in arguments.seat if seat}, arguments.seed).play()

@@ -6,21 +6,20 @@ from typing import TYPE_CHECKING, Annotated
 
 from tyro.conf import Positional, arg
 
-from coach.commands.judging import JudgeOptions
-from coach.commands.options import OutputOptions
+from coach.commands.options import MatchOptions, OutputOptions
 from coach.console import progress_bar
 from games import InputError
 from mcts.settings import MAX_SIMS
 
 if TYPE_CHECKING:
-    from arena.ratings import Ratings
-    from arena.tournament import Entrant, Pairing, Tournament
+    from arena.rating.bradley_terry import Ratings
+    from arena.rating.tournament import Entrant, Pairing, Tournament
 
 SHARED_RESULTS = Path("runs", "ratings.json")
 
 
 @dataclass
-class Arguments(OutputOptions, JudgeOptions):
+class Arguments(OutputOptions, MatchOptions):
     """Rate a run's checkpoints, or a list of players. Only games that are new get played."""
 
     players: Positional[Annotated[list[str], arg(metavar="RUN | PLAYER PLAYER...")]]
@@ -46,15 +45,15 @@ def run(arguments: Arguments) -> None:
     if not names or not (names[1:] or Path(names[0]).is_dir()):
         raise InputError("Name one run folder, or at least two players.")
 
-    from coach.lineage import RATING_SIMS
+    from coach.report.lineage import RATING_SIMS
 
     sims = RATING_SIMS if arguments.sims is None else arguments.sims
     (_rate_list if names[1:] else _rate_run)(arguments, sims)
 
 
 def _rate_run(arguments: Arguments, sims: int) -> None:
-    from coach.lineage import Lineage, bare_check, curves, headline, results_file
-    from coach.report import write_report
+    from coach.report.lineage import Lineage, bare_check, curves, headline
+    from coach.report.page import write_report
     from coach.run import Run
 
     folder = Run(arguments.players[0])
@@ -65,7 +64,7 @@ def _rate_run(arguments: Arguments, sims: int) -> None:
     lineage = Lineage(folder, sims)
     spread = lineage.spread(arguments.checkpoints)
     pairings = curves(spread, opponents) + (headline(spread)[:1] + bare_check(spread))
-    tournament = arguments.tournament(arguments.players, arguments.results or results_file(folder))
+    tournament = arguments.tournament(arguments.players, arguments.results or folder.ratings_file)
     played = _play(tournament, list(filter(tournament.can_play, pairings)), arguments.games)
     ratings = lineage.ratings(tournament.ledger, [o.key for o in opponents], tournament.seats)
     _show(arguments, tournament, [*lineage.entrants, *opponents], ratings, played)
@@ -74,7 +73,7 @@ def _rate_run(arguments: Arguments, sims: int) -> None:
 
 
 def _rate_list(arguments: Arguments, sims: int) -> None:
-    from arena.ratings import fit
+    from arena.rating.bradley_terry import fit
 
     entrants = list(dict.fromkeys(_entrant(name, sims) for name in arguments.players))
     if len(entrants) < 2:
@@ -89,7 +88,7 @@ def _rate_list(arguments: Arguments, sims: int) -> None:
 
 def _entrant(name: str, sims: int) -> "Entrant":
     from arena.loading import checkpoint_of
-    from arena.tournament import Entrant
+    from arena.rating.tournament import Entrant
 
     if name.lower() == "human":
         raise InputError("A tournament is too long for a person. Use pit or play.")

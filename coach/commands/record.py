@@ -1,4 +1,5 @@
 import math
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -9,8 +10,8 @@ from tyro.conf import Positional, arg
 from coach.cli import program
 from coach.commands.options import OutputOptions, Switch
 from games import InputError, load
-from games.loading import folder_name
 from games.sampling import sample
+from games.specs import folder_name
 
 
 @dataclass
@@ -43,11 +44,11 @@ def run(arguments: Arguments) -> None:
     if sample(rules).has_dice and not rules.environment:
         raise InputError(f"MuZero's model has no dice, and {rules.name} has.")
 
-    from arena.scenes import ending
+    from arena.play.scenes import ending
+    from coach.data.shards import Shard
+    from coach.data.shelf import Shelf
     from coach.muzero.keyboard import Keyboard
     from coach.muzero.recording import Person, at_the_terminal, demonstrate
-    from coach.shards import Shard
-    from coach.shelf import Shelf
     from nets.cards import GameCard
 
     out, card = arguments.out or Path("demonstrations", folder_name(rules.name)), GameCard.of(rules)
@@ -75,6 +76,7 @@ def run(arguments: Arguments) -> None:
         print(f"\n{ending(rules, end)}")
     text = f"Recorded {len(returns)} episode{'s' * (len(returns) != 1)}."
     if returns:
-        text += f" Next: {program()} train {rules.spec} --algorithm muzero --examples {out}"
+        words = ["train", rules.spec, "--algorithm", "muzero", "--examples", str(out)]
+        text += f" Next: {program()} {shlex.join(words)}"
         text += " --reanalyse.share 0.25" * (not rules.environment)
     arguments.show(text, {"out": str(out), "episodes": len(returns), "results": returns})

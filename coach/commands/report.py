@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from tyro.conf import Positional, arg
 
-from coach.commands.judging import JudgeOptions
-from coach.commands.options import OutputOptions
+from coach.commands.options import MatchOptions, OutputOptions
 from games import InputError
 from games.watchdog import Stop
 
@@ -21,7 +20,7 @@ DEFAULT_SECONDS = 10.0
 
 
 @dataclass
-class Arguments(OutputOptions, JudgeOptions):
+class Arguments(OutputOptions, MatchOptions):
     """Write a run's report again, also while it trains, or one of several runs on shared axes."""
 
     runs: Positional[Annotated[list[Path], arg(metavar="RUN...")]]
@@ -40,7 +39,7 @@ def run(arguments: Arguments) -> None:
     if arguments.out and arguments.out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out must name an .html file, not {arguments.out}.")
 
-    from coach.report import write_report
+    from coach.report.page import write_report
     from coach.run import Run
 
     runs = [Run(path) for path in arguments.runs]
@@ -55,23 +54,22 @@ def run(arguments: Arguments) -> None:
             except InputError as error:
                 log.warning("The champion is not measured. %s", error)
     out = write_report(runs, arguments.out or (Path("comparison.html") if runs[1:] else None))
-    arguments.show(f"Wrote {out}", {"report": str(out)})
+    arguments.show(f"Wrote {out}", {"out": str(out)})
 
 
 def _is_measured(run: "Run") -> bool:
-    from arena.ledger import Ledger
-    from coach.lineage import Lineage, results_file
-    from coach.sidefiles import SAMPLE, read_side_file
+    from arena.rating.ledger import Ledger
+    from coach.report.lineage import Lineage
+    from coach.report.sidefiles import SAMPLE, read_side_file
 
     *earlier, champion = Lineage(run).entrants
-    has_played = bool(Ledger(results_file(run)).opponents(champion.key))
+    has_played = bool(Ledger(run.ratings_file).opponents(champion.key))
     has_sample = read_side_file(run, SAMPLE).get("checkpoint") == champion.name
     return not earlier or (has_played and has_sample)
 
 
 def _measure(arguments: Arguments, run: "Run", seconds: float) -> None:
-    from coach.lineage import results_file
-    from coach.measuring import measure
+    from coach.report.measuring import measure
 
-    tournament = arguments.tournament([str(run.path)], results_file(run))
+    tournament = arguments.tournament([str(run.path)], run.ratings_file)
     measure(run, tournament, Stop(at=time.monotonic() + seconds))

@@ -9,20 +9,19 @@ from typing import TYPE_CHECKING, Annotated
 from tyro.conf import Positional, arg
 
 from arena.settings import DEFAULT_SIMS
-from coach.commands.options import Switch
-from coach.commands.sitting import SittingOptions
+from coach.commands.options import InteractiveOptions, Switch
 from games import InputError
 from mcts.settings import MAX_SIMS
 
 if TYPE_CHECKING:
+    from arena.play.api import Api
     from arena.players import Player
-    from arena.table import Table
 
 log = logging.getLogger("zerocoach")
 
 
 @dataclass
-class Arguments(SittingOptions):
+class Arguments(InteractiveOptions):
     """Play in a browser, and see what the engine thinks."""
 
     players: Positional[Annotated[list[str], arg(metavar="PLAYER...")]]
@@ -38,22 +37,22 @@ class Arguments(SittingOptions):
 
 
 def run(arguments: Arguments) -> None:
-    from arena.web import address, is_loopback, open_server
+    from arena.play.web import address, is_loopback, open_server
 
-    table = lay_table(arguments)
-    with open_server(table, arguments.host, arguments.port) as server:
+    api = build_api(arguments)
+    with open_server(api, arguments.host, arguments.port) as server:
         if not is_loopback(arguments.host):
             log.warning("Whoever can reach %s can play, and keep a core busy.", arguments.host)
-        print(f"Play {table.rules.name} at {address(server)} (Ctrl-C stops the server)", flush=True)
+        print(f"Play {api.rules.name} at {address(server)} (Ctrl-C stops the server)", flush=True)
         if arguments.open:
             webbrowser.open(address(server))
         server.serve_forever()
     raise KeyboardInterrupt  # the one way out of serve_forever, which swallows it
 
 
-def lay_table(arguments: Arguments) -> "Table":
+def build_api(arguments: Arguments) -> "Api":
     from arena.loading import load_player
-    from arena.table import Table
+    from arena.play.api import Api
 
     if not arguments.players:
         raise InputError("Name a player, as in: serve runs/connect4")
@@ -69,7 +68,7 @@ def lay_table(arguments: Arguments) -> "Table":
         for label, source in _offers(name, player, is_alone=len(named) == 1):
             offered[label] = partial(load, source)
     limits = {"sims": sims, "max_sims": arguments.max_sims}
-    return Table(rules, offered, **limits, seed=arguments.seed)
+    return Api(rules, offered, **limits, seed=arguments.seed)
 
 
 def _offers(name: str, player: "Player", is_alone: bool) -> Iterator[tuple[str, "Player | Path"]]:

@@ -7,10 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 from tyro.conf import Positional, arg
 
 from coach.cli import DONE, FAILED
-from coach.commands.flags import Settings, typed_settings
+from coach.commands.flags import Settings, given_config
 from coach.commands.options import OutputOptions, Switch
-from coach.config import Config
-from coach.configfile import read_config
 from games import InputError, load
 
 if TYPE_CHECKING:
@@ -47,19 +45,18 @@ class Arguments(OutputOptions):
 
 
 def run(arguments: Arguments, words: Sequence[str], began: float) -> int:
-    from_file = read_config(arguments.config) if arguments.config else {}
-    config = Config.parse(from_file, typed_settings(arguments.settings, words))
+    config = given_config(arguments.config, arguments.settings, words)
     if arguments.render and config.ray:
         raise InputError(
             "--render shows an environment of this process, so it cannot go with --ray."
         )
     rules = load(arguments.game)
 
-    from arena.window import spectating
+    from arena.play.window import spectating
     from coach.console import Console
     from coach.loop import Coach
     from coach.records import Finished, Observer
-    from coach.scalars import TensorBoard
+    from coach.tensorboard import TensorBoard
 
     ending: dict[str, object] = {}
 

@@ -7,13 +7,11 @@ from typing import Annotated, Any
 from tyro.conf import Positional, UseAppendAction, arg
 
 from coach.cli import DONE, FAILED, program
-from coach.commands.flags import Settings, typed_settings
+from coach.commands.flags import Settings, given_config
 from coach.commands.options import OutputOptions
-from coach.config import Config
-from coach.configfile import read_config
 from games import InputError, load
 from games.errors import require_extra
-from games.loading import folder_name
+from games.specs import folder_name
 
 TRIAL_MINUTES = 1.0
 
@@ -48,12 +46,11 @@ def run(arguments: Arguments, words: Sequence[str], began: float) -> int:
     require_extra("tune", "tune", "optuna")
     if arguments.trials < 1 or arguments.games < 1:
         raise InputError("--trials and --games must be at least 1.")
-    from_file = read_config(arguments.config) if arguments.config else {}
-    base = Config.parse(from_file, typed_settings(arguments.settings, words))
+    base = given_config(arguments.config, arguments.settings, words)
     if not (base.minutes or base.iterations or base.steps):
         base = base.changed(minutes=TRIAL_MINUTES)
 
-    from coach.ranges import Range
+    from coach.tuning.ranges import Range
 
     usual = ["learner.learning_rate=5e-4:2e-2:log"] * (base.learner.learning_rate is None)
     usual += ["search.sims=8:64:log"] * ("sims" not in base.search.model_fields_set)
@@ -62,24 +59,19 @@ def run(arguments: Arguments, words: Sequence[str], began: float) -> int:
     ranges = list({each.name: each for each in map(Range.parse, arguments.range or usual)}.values())
     rules = load(arguments.game)
 
-    from coach.tuning import Contest, Tuner
+    from coach.tuning.study import StudySetup, Tuner
 
     out = arguments.out or Path("runs", f"tune-{folder_name(rules.name)}")
-    contest = Contest(
+    setup = StudySetup(
         rules.name, base.given(), ranges, arguments.opponent, arguments.games, arguments.net
     )
-    best = Tuner(rules, contest, out).tune(arguments.trials, lambda t: print(_line(t), flush=True))
+    best = Tuner(rules, setup, out).tune(arguments.trials, lambda t: print(_line(t), flush=True))
     if best is None:
         arguments.show("No trial was completed.", {"out": str(out), "config": None})
         return FAILED
     config = out / "config.toml"
-    command = [
-        "train",
-        rules.spec,
-        "--config",
-        str(config),
-        *["--net", arguments.net or ""] * bool(arguments.net),
-    ]
+    command = ["train", rules.spec, "--config", str(config)]
+    command += ["--net", arguments.net] if arguments.net else []
     text = f"\nThe best is {_line(best)}\n\nNext:\n  {program()} {shlex.join(command)}"
     found = {"trial": best.number, "score": best.value, "settings": best.params}
     arguments.show(text, {"out": str(out), "config": str(config), **found})

@@ -7,7 +7,7 @@ from typing import Any
 
 import tomli_w
 
-from arena.window import Window, require_frames
+from arena.play.window import Window, require_frames
 from coach.textfiles import read_toml
 from games import InputError, Position, Rules
 from nets.files import write_whole
@@ -21,7 +21,7 @@ class Keyboard:
     ) -> None:
         """What is given outranks what `file` has saved, which outranks the digits."""
         self._rules, self._file = require_frames(rules), file
-        names = [",".join(f"{number:g}" for number in row) for row in rules.action_table]
+        names = [self._rules.action_name(move) for move in range(rules.actions)]
         saved = read_toml(file) if file.exists() else {}
         given = dict(item.partition("=")[::2] for item in keys)
         chords: Any = given or saved.get("keys") or dict(zip("1234567890", names, strict=False))

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from coach.config import Config
-from coach.memory import Loss, ToTensor
+from coach.learning.memory import Loss, ToTensor
 from coach.muzero.targets import Unroll
 from nets.muzero import MuZeroNetwork
 

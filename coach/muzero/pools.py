@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from coach.examples import Episodes
+from coach.data.tables import Episodes
 from coach.muzero.settings import PoolName, ReanalyseSettings
 
 
@@ -56,7 +56,7 @@ class Pools:
         self.settings, self.offered = settings, 0
         self.fresh, self.reanalysed = Tally(), Tally()
         self.pools = {
-            name: Pool(getattr(settings, name), most_bytes, name in settings.remove)
+            name: Pool(getattr(settings, f"pool_{name}"), most_bytes, name in settings.remove_from)
             for name in get_args(PoolName)
         }
 

@@ -39,11 +39,15 @@ class Sampler:
 
     def draw(self, size: int, rng: np.random.Generator) -> tuple[Rows, Floats]:
         """Rows, and the probability with which each was drawn."""
-        shares = self._sums if self._settings.episodes == "priority" else np.ones(len(self._sums))
+        shares = (
+            self._sums
+            if self._settings.episode_sampling == "priority"
+            else np.ones(len(self._sums))
+        )
         totals = shares.cumsum()
         episodes = totals.searchsorted(rng.random(size) * totals[-1])
         firsts, lasts, sums = self._firsts[episodes], self._lasts[episodes], self._sums[episodes]
-        if self._settings.positions == "priority":
+        if self._settings.position_sampling == "priority":
             rows = _walk(self.priorities, firsts, lasts, rng.random(size) * sums)
             within = self.priorities[rows] / sums
         else:
@@ -52,10 +56,10 @@ class Sampler:
 
     def weights(self, probabilities: Floats) -> Floats:
         """(M P) ** -beta over the batch's largest, in which the M stored positions cancel."""
-        return np.asarray((probabilities.min() / probabilities) ** self._settings.beta)
+        return np.asarray((probabilities.min() / probabilities) ** self._settings.priority_beta)
 
     def update(self, rows: Rows, errors: NDArray[np.floating]) -> None:
         rows, once = np.unique(rows, return_index=True)
-        fresh = priority(errors[once], self._settings.alpha)
+        fresh = priority(errors[once], self._settings.priority_alpha)
         np.add.at(self._sums, self._lasts.searchsorted(rows), fresh - self.priorities[rows])
         self.priorities[rows] = fresh

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from arena.workers import pool_size, run_in_order
-from coach.examples import TERMINATED, Episodes
+from arena.parallel import pool_size, run_in_order
+from coach.data.tables import TERMINATED, Episodes
 from games import Position, Rules
 from mcts.pool import Task
 from mcts.request import Evaluator, Request

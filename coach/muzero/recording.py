@@ -7,8 +7,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from coach.examples import Episodes
-from coach.transcribing import Decision, as_episode
+from coach.data.tables import Episodes
+from coach.selfplay.transcribing import Decision, as_episode
 from games import InputError, Position, Rules
 from mcts.request import Analysis
 

@@ -12,15 +12,15 @@ import torch
 from numpy.typing import NDArray
 
 from coach.config import Config
-from coach.examples import Episodes
-from coach.memory import Loss, Memory, ToTensor, padded_policies
+from coach.data.shards import Shard
+from coach.data.shelf import Shelf
+from coach.data.tables import Episodes
+from coach.learning.memory import Loss, Memory, ToTensor, padded_policies
 from coach.muzero.loss import Batch, unrolled_loss
 from coach.muzero.pools import Pools
 from coach.muzero.priorities import Sampler, priority
 from coach.muzero.reanalyse import reanalysed
 from coach.muzero.targets import Targets
-from coach.shards import Shard
-from coach.shelf import Shelf
 from games import InputError, Rules
 from nets.backends import Evaluator
 from nets.muzero import MuZeroNetwork
@@ -78,7 +78,7 @@ class EpisodeReplay(Memory):
             if not self.pools.games():
                 raise InputError(
                     "Every pool is empty, so there is nothing to train on offline. Turn on "
-                    "--reanalyse.all, or leave out --reanalyse.remove."
+                    "--reanalyse.pool-all, or leave out --reanalyse.remove-from."
                 )
             self._unanswered.clear()  # no fresh episode ever comes
             for game in self.pools.draw_before_fresh(self.library, rng):
@@ -171,7 +171,7 @@ class EpisodeReplay(Memory):
             for episode in table.games():
                 self.library.setdefault(int(episode.game[0]), episode)
                 self.pools.offer(episode, shard.demonstration)
-            self._trim(self._config.muzero.window)
+            self._trim(self._config.muzero.window_steps)
 
     def _admit(self, table: Any, is_demonstration: bool = False) -> list[Episodes]:
         episodes: list[Episodes] = table.games()
@@ -199,7 +199,7 @@ class EpisodeReplay(Memory):
 
     def _rebuild(self, most_steps: float | None = None) -> None:
         """Lay the window's episodes end to end, for batches to be drawn from."""
-        self._trim(most_steps or self._config.muzero.window)
+        self._trim(most_steps or self._config.muzero.window_steps)
         if not self._recent:
             return
         table, settings = (
@@ -209,7 +209,7 @@ class EpisodeReplay(Memory):
         self.window, self._first_moves = table, table.first_moves()
         self._targets = Targets(table, settings, self._config.search.discount)
         errors = (table.search_value - self._targets.by_search)[np.arange(len(table)), table.mover]
-        priorities, earlier = priority(errors, settings.alpha), list(self._recent.values())
+        priorities, earlier = priority(errors, settings.priority_alpha), list(self._recent.values())
         self._share_out(priorities, table)
         for part, known in zip(self._recent.values(), earlier, strict=True):
             if part is not None and known is not None:

@@ -28,15 +28,15 @@ class MuZeroSettings(Section):
     """The weight of the reward loss. At 0, an ended episode keeps its last reward as its value."""
     consistency_weight: float = Field(default=0.5, ge=0)
     """The weight of the loss that pulls each imagined latent towards the real one."""
-    window: int = Field(default=30_000, ge=1)
+    window_steps: int = Field(default=30_000, ge=1)
     """Steps in the window, which holds the episodes last played or reanalysed."""
-    episodes: Literal["uniform", "priority"] = "priority"
+    episode_sampling: Literal["uniform", "priority"] = "priority"
     """How an episode is drawn from the window. Its priority is the sum of its positions'."""
-    positions: Literal["uniform", "priority"] = "priority"
+    position_sampling: Literal["uniform", "priority"] = "priority"
     """How a position is drawn from that episode."""
-    alpha: float = Field(default=0.5, ge=0, le=4)
+    priority_alpha: float = Field(default=0.5, ge=0, le=4)
     """A position's priority is its value's error to this power."""
-    beta: float = Field(default=0.5, ge=0, le=1)
+    priority_beta: float = Field(default=0.5, ge=0, le=1)
     """How fully importance weights undo the bias of drawing unevenly."""
 
 
@@ -47,13 +47,13 @@ class ReanalyseSettings(Section):
     """The share of reanalysed steps among all. 0 is off, and 1 trains offline."""
     mode: Literal["ratio", "chance"] = "ratio"
     """Ratio steers the share of steps to the setting. Chance tosses a coin for each episode."""
-    all: int = Field(default=5000, ge=0)
+    pool_all: int = Field(default=5000, ge=0)
     """Episodes in the pool that keeps a random sample of all. 0 turns a pool off."""
-    recent: int = Field(default=0, ge=0)
+    pool_recent: int = Field(default=0, ge=0)
     """Episodes in the pool of the most recent."""
-    best: int = Field(default=0, ge=0)
+    pool_best: int = Field(default=0, ge=0)
     """Episodes in the pool of the highest returns."""
-    demonstrations: int = Field(default=1000, ge=0)
+    pool_demonstrations: int = Field(default=1000, ge=0)
     """Episodes in the pool of those that a person recorded."""
-    remove: tuple[PoolName, ...] = ()
+    remove_from: tuple[PoolName, ...] = ()
     """The pools that give up an episode when it is drawn. The others keep it."""

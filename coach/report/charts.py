@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import Any
 
 from arena.elo import expected_score
-from arena.scenes import Json
+from arena.play.scenes import Json
 from arena.scores import Standing
 from coach.report.story import Story
 

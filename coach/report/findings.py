@@ -5,7 +5,7 @@ from statistics import fmean
 from typing import Literal, NamedTuple
 
 from arena.scores import Standing
-from coach.lineage import RANDOM, YARDSTICK
+from coach.report.lineage import RANDOM, YARDSTICK
 from coach.report.story import Story
 
 REJECTIONS_IN_A_PLATEAU = 4
@@ -124,7 +124,8 @@ def clock(seconds: float) -> str:
 
 
 def _warnings(story: Story) -> Iterator[str]:
-    recent = [line for line in story.played if line["loss"]][-3:]
+    trained = [line for line in story.played if "value" in line["loss"].keys() & line["fresh_loss"]]
+    recent = trained[-3:]
     if not recent:
         return
     if (bare := bare_network(story)) and bare.mood == "bad":
@@ -136,13 +137,13 @@ def _warnings(story: Story) -> Iterator[str]:
     if (distinct := fmean(each["distinct_share"] for each in games)) < 0.3:
         yield (
             f"Only {distinct:.0%} of new positions are distinct. Unless the game is tiny, raise "
-            "--selfplay.temperature or --selfplay.opening-moves."
+            "--selfplay.temperature or --selfplay.opening-plies."
         )
     fresh, seen = (fmean(line[key]["value"] for line in recent) for key in ("fresh_loss", "loss"))
     if len(story.metrics) > 3 and fresh > 1.5 * seen:
-        remedy = "Lower --learner.reuse, or raise --replay.window."
+        remedy = "Lower --learner.reuse, or raise --replay.window-share."
         if story.card["algorithm"] == "muzero":
-            remedy = "Lower --muzero.updates-per-step, or raise --muzero.window."
+            remedy = "Lower --muzero.updates-per-step, or raise --muzero.window-steps."
         yield f"The value loss is much higher on fresh examples, so the network memorises. {remedy}"
     if (gate := sum(line["seconds"]["gate"] for line in story.metrics) / story.seconds) > 0.35:
         yield f"The gate took {gate:.0%} of the time. Lower --gate.games or --gate.sims."

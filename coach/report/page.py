@@ -13,10 +13,6 @@ from games import InputError
 from nets.files import write_whole
 
 
-def report_file(run: Run) -> Path:
-    return run.path / "report.html"
-
-
 def write_report(runs: Sequence[Run], out: Path | None = None) -> Path:
     """Draw the runs on shared axes, by default into the first one's folder."""
     stories = [Story(run, name) for run, name in zip(runs, _names(runs), strict=True)]
@@ -26,7 +22,7 @@ def write_report(runs: Sequence[Run], out: Path | None = None) -> Path:
                 f"These are runs of different games: {stories[0].run.path} plays "
                 f"{stories[0].game}, and {other.run.path} plays {other.game}."
             )
-    out, page = out or report_file(runs[0]), _render(stories)
+    out, page = out or runs[0].report_file, _render(stories)
     try:
         write_whole(out, page.encode(errors="replace"))
     except OSError as error:
@@ -55,10 +51,10 @@ def _render(stories: Sequence[Story]) -> str:
         verdict=charts.verdict,
         sections=charts.sections(stories),
         settings={flag: [each.get(flag, "") for each in settings] for flag in flags},
-        styles=[_text("arena", "page/style.css"), _text("coach.report", "report.css")],
+        styles=[_text("arena.play", "page/style.css"), _text("coach.report", "report.css")],
         scripts=[
             _text("plotly", "package_data/plotly.min.js"),
-            _text("arena", "page/board.js"),
+            _text("arena.play", "page/board.js"),
             _text("coach.report", "report.js"),
         ],
     )

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from arena.ledger import Ledger
-from arena.ratings import Rating
+from arena.rating.bradley_terry import Rating
+from arena.rating.ledger import Ledger
+from arena.rating.tournament import Entrant
 from arena.scores import Standing
-from arena.tournament import Entrant
 from coach.configfile import read_config
-from coach.lineage import Lineage, results_file
+from coach.report.lineage import Lineage
+from coach.report.sidefiles import CLOSING, SAMPLE, read_side_file
 from coach.run import Run
-from coach.sidefiles import CLOSING, SAMPLE, read_side_file
 from nets.checkpoint import Checkpoint
 
 
@@ -42,7 +42,7 @@ class Story:
         self.played = [line for line in self.metrics if line["games"]]  # those with self-play
         self.seconds: float = self.metrics[-1]["elapsed"] if self.metrics else 0.0
         self.sample, self.closing = read_side_file(run, SAMPLE), read_side_file(run, CLOSING)
-        self.ledger = Ledger(results_file(run))
+        self.ledger = Ledger(run.ratings_file)
         entrants = self.lineage.entrants
         guises = [guise for entrant in entrants for guise in (entrant, entrant.bare)]
         met = {key for guise in guises for key in self.ledger.opponents(guise.key)}

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from games import laws
 from games.adapters import naming, tensors
-from games.errors import InputError, nearest
+from games.errors import InputError, nearest, require_extra
 from games.game import CHANCE
-from games.rules import NO_CHANCES, Rules
+from games.position import NO_CHANCES
+from games.rules import Rules
 
 LONGEST = 2000  # moves by the players. Chess allows 17,695, and untrained networks wander.
 
@@ -127,10 +128,9 @@ def _names(state: Any) -> dict[int, str]:
 
 
 def _pyspiel() -> Any:
-    try:
-        import pyspiel
-    except ImportError as error:
-        raise InputError("openspiel: games need OpenSpiel. Run: pip install open_spiel") from error
+    require_extra("openspiel", "An openspiel: game", "pyspiel")
+    import pyspiel
+
     return pyspiel
 
 

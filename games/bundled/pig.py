@@ -23,7 +23,7 @@ class Pig(Game):
                 "search": {"sims": 16, "match_rule": "gumbel"},
                 "network": {"backend": "float32"},
                 "selfplay": {"outcome_weight": 0.5},
-                "learner": {"batch": 512, "learning_rate": 0.003, "reuse": 4},
+                "learner": {"batch_size": 512, "learning_rate": 0.003, "reuse": 4},
             }
 
     def start(self) -> State:

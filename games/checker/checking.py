@@ -14,9 +14,11 @@ from games.checker.steps import Examiner
 from games.checker.survey import Survey
 from games.checker.symmetry import Mirror
 from games.errors import InputError, RulesError
+from games.failures import RuleFailure
 from games.game import Game
 from games.loading import load
-from games.rules import Position, RuleFailure, Rules
+from games.position import Position
+from games.rules import Rules
 from games.watchdog import supervised
 
 THOROUGH = 5  # one game in so many also runs the slow checks: names, drawing, interpreted rules

@@ -1,7 +1,8 @@
 """The laws by name, and the exception that carries a broken one."""
 
+from games.failures import RuleFailure
 from games.laws import LawError
-from games.rules import Position, RuleFailure
+from games.position import Position
 
 RETURNS = "every rule returns an answer"
 MOVER = "the mover is a seat or CHANCE"

@@ -13,7 +13,8 @@ import numpy as np
 from games.checker.faults import Fault, moves_to
 from games.errors import RulesError
 from games.game import CHANCE
-from games.rules import Position, Rules
+from games.position import Position
+from games.rules import Rules
 
 T = TypeVar("T")
 

@@ -10,7 +10,8 @@ import numpy as np
 from games.checker import faults
 from games.checker.faults import Fault
 from games.native import NativeRules
-from games.rules import Position, Rules
+from games.position import Position
+from games.rules import Rules
 
 
 def guarded(rules: Rules) -> Rules:
@@ -120,7 +121,7 @@ class Examiner:
                 raise Fault(faults.NAMES, "move_name()", problem, position)
         last = list(names)[-1]
         if self.rules.parse_move(position, last) != moves[-1]:
-            raise Fault(faults.NAMES, "move_name()", f"changed its mind about {last}.", position)
+            raise Fault(faults.NAMES, "move_name()", f"changed its chooser about {last}.", position)
 
 
 def alike(one: Any, other: Any) -> bool:

@@ -8,7 +8,8 @@ from typing import TypeVar
 import numpy as np
 
 from games.checker.report import Profile
-from games.rules import Position, Rules
+from games.position import Position
+from games.rules import Rules
 
 K = TypeVar("K")
 

@@ -12,8 +12,9 @@ from games.adapters.azg.rules import AzgRules
 from games.checker.faults import Fault
 from games.checker.symmetry import Mirror
 from games.errors import InputError, RulesError
+from games.failures import explain
 from games.layout import Symmetry
-from games.rules import Position, explain
+from games.position import Position
 
 T = TypeVar("T")
 
@@ -58,7 +59,7 @@ def _settle_stepping(
         dialect.stepping = "board"
         played = probing.walks(dialect)
     with dialect.lock:
-        boards = _sample([table.canonical for walk in played for table in walk.tables])
+        boards = _sample([snapshot.canonical for walk in played for snapshot in walk.snapshots])
         encoder = Encoder(dialect.game, boards, options.get("encoder"), options.get("channels"))
     undecided = "step" not in options and dialect.stepping == "canonical"
     if undecided and probing.true_board_steps(dialect, played, encoder):
@@ -89,8 +90,8 @@ def _settle_symmetries(rules: AzgRules, played: list[probing.Walk]) -> None:
     if not hasattr(rules.dialect.game, "getSymmetries"):
         return
     try:
-        tables = _sample([t for walk in played for t in probing.live(rules.dialect, walk)])
-        found = symmetries.sort(rules.dialect, tables, rules.encoder, not rules.random_steps)
+        snapshots = _sample([t for walk in played for t in probing.live(rules.dialect, walk)])
+        found = symmetries.sort(rules.dialect, snapshots, rules.encoder, not rules.random_steps)
     except Exception as error:
         log.warning("%s trains without symmetries: getSymmetries() %s", rules.name, explain(error))
         return

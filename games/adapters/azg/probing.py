@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from games.adapters.azg.boards import key
-from games.adapters.azg.dialects import Original, Table
+from games.adapters.azg.dialects import Original, Snapshot
 
 GAMES, MOVES, LONGEST = 30, 2000, 500  # at most: games, moves in all, and moves in one game
 OVERTIME = 10  # moves to play on after the canonical board says that the game is over
@@ -28,14 +28,14 @@ class Ending(NamedTuple):
 class Walk:
     """One random game, played on until each way of reading a result has had its say."""
 
-    tables: list[Table]
+    snapshots: list[Snapshot]
     moves: list[int] = field(default_factory=list)  # each made with its ply as the seed
     length: int = 0  # moves before the canonical board said that it was over
 
-    def steps(self) -> Iterator[tuple[int, Table, int, Table]]:
-        """The seed, the table, the move and the next table."""
-        for ply, (table, after) in enumerate(pairwise(self.tables[: self.length + 1])):
-            yield ply, table, self.moves[ply], after
+    def steps(self) -> Iterator[tuple[int, Snapshot, int, Snapshot]]:
+        """The seed, the snapshot, the move and the next snapshot."""
+        for ply, (snapshot, after) in enumerate(pairwise(self.snapshots[: self.length + 1])):
+            yield ply, snapshot, self.moves[ply], after
 
 
 def walks(dialect: Original) -> list[Walk]:
@@ -48,16 +48,16 @@ def walks(dialect: Original) -> list[Walk]:
 def _walk(dialect: Original, seed: int, rng: np.random.Generator) -> Walk:
     walk, ended = Walk([dialect.start(seed)]), set[str]()
     for ply in range(LONGEST):
-        table = walk.tables[-1]
-        ended |= {r for r in dialect.readings if _read(dialect, table, r) is not None}
+        snapshot = walk.snapshots[-1]
+        ended |= {r for r in dialect.readings if _read(dialect, snapshot, r) is not None}
         if len(ended) == len(dialect.readings) or ply >= walk.length + OVERTIME:
             break
         try:
-            moves = np.flatnonzero(dialect.mask(table.canonical))
+            moves = np.flatnonzero(dialect.mask(snapshot.canonical))
             if len(moves) == 0:
                 break
             move = int(rng.choice(moves))
-            walk.tables.append(dialect.step(table, move, ply))
+            walk.snapshots.append(dialect.step(snapshot, move, ply))
         except Exception:
             if ended:  # the rules owe nothing after the end
                 break
@@ -67,16 +67,16 @@ def _walk(dialect: Original, seed: int, rng: np.random.Generator) -> Walk:
     return walk
 
 
-def _read(dialect: Original, table: Table, reading: str) -> Any:
+def _read(dialect: Original, snapshot: Snapshot, reading: str) -> Any:
     with suppress(Exception):  # a reading that fails never sees an end, and so is not chosen
-        return dialect.results(table, reading)
+        return dialect.results(snapshot, reading)
     return None
 
 
-def live(dialect: Original, walk: Walk) -> list[Table]:
-    """The tables before the end, by the reading that has been settled."""
+def live(dialect: Original, walk: Walk) -> list[Snapshot]:
+    """The snapshots before the end, by the reading that has been settled."""
     ending = _ending(dialect, walk, dialect.reading)
-    return walk.tables[: ending.ply if ending else -1]
+    return walk.snapshots[: ending.ply if ending else -1]
 
 
 def starts_at_random(dialect: Original) -> bool:
@@ -85,9 +85,9 @@ def starts_at_random(dialect: Original) -> bool:
 
 def steps_at_random(dialect: Original, played: list[Walk]) -> bool:
     return any(
-        key(dialect.step(table, move, seed + LONGEST).canonical) != key(after.canonical)
+        key(dialect.step(snapshot, move, seed + LONGEST).canonical) != key(after.canonical)
         for walk in played
-        for seed, table, move, after in walk.steps()
+        for seed, snapshot, move, after in walk.steps()
     )
 
 
@@ -95,11 +95,11 @@ def true_board_steps(dialect: Original, played: list[Walk], encode: Callable[[An
     """Whether stepping the true board gives the games that stepping the canonical one gave."""
     try:
         for walk in played[:5]:
-            table = walk.tables[0]
+            snapshot = walk.snapshots[0]
             for seed, _, move, after in walk.steps():
-                table = dialect.step(table, move, seed, "board")
+                snapshot = dialect.step(snapshot, move, seed, "board")
                 for look in (encode, dialect.mask):
-                    if not np.array_equal(look(table.canonical), look(after.canonical)):
+                    if not np.array_equal(look(snapshot.canonical), look(after.canonical)):
                         return False
     except Exception:
         return False
@@ -108,7 +108,7 @@ def true_board_steps(dialect: Original, played: list[Walk], encode: Callable[[An
 
 def heeds_player(dialect: Original, played: list[Walk]) -> bool:
     with suppress(Exception):
-        return any(dialect.heeds_player(walk.tables[walk.length]) for walk in played)
+        return any(dialect.heeds_player(walk.snapshots[walk.length]) for walk in played)
     return False
 
 
@@ -143,9 +143,9 @@ def right_reading(dialect: Original, played: list[Walk]) -> str | None:
 
 
 def _ending(dialect: Original, walk: Walk, reading: str) -> Ending | None:
-    for ply, table in enumerate(walk.tables):
-        if (results := _read(dialect, table, reading)) is not None:
-            return Ending(ply, table.seat, tuple(results.tolist()))
+    for ply, snapshot in enumerate(walk.snapshots):
+        if (results := _read(dialect, snapshot, reading)) is not None:
+            return Ending(ply, snapshot.seat, tuple(results.tolist()))
     return None
 
 

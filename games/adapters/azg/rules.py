@@ -12,21 +12,22 @@ from numpy.typing import NDArray
 from games import laws
 from games.adapters import naming, tensors
 from games.adapters.azg import boards, symmetries
-from games.adapters.azg.dialects import Original, Table
+from games.adapters.azg.dialects import Original, Snapshot
 from games.game import CHANCE
 from games.layout import Symmetry
-from games.rules import NO_CHANCES, Copy, Position, Rules
+from games.position import NO_CHANCES, Copy, Position
+from games.rules import Rules
 
 
 class Pending(NamedTuple):
-    """A move whose outcome is still to be drawn or, with no table, the random set-up."""
+    """A move whose outcome is still to be drawn or, with no snapshot, the random set-up."""
 
-    table: Table | None
+    snapshot: Snapshot | None
     move: int
 
 
 class AzgRules(Rules):
-    """States are tables, with a `Pending` one before each step that draws random numbers."""
+    """States are snapshots, with a `Pending` one before each step that draws random numbers."""
 
     foreign = True
     defaults = {  # every step is dear in Python, so take few, and learn more from each
@@ -49,53 +50,58 @@ class AzgRules(Rules):
     def copies(self, position: Position, policy: NDArray[Any]) -> list[Copy]:
         if not self.stored:
             return []
-        table, found = position.state, []
+        snapshot, found = position.state, []
         seen = {(self.observe(position).tobytes(), position.moves.tobytes())}
-        for place, image in enumerate(self._images(table)):
+        for place, image in enumerate(self._images(snapshot)):
             if place in self.stored and image.moves is not None:
-                view, origins = self._view(image.canonical, table.seat), image.origins[image.moves]
+                view, origins = (
+                    self._view(image.canonical, snapshot.seat),
+                    image.origins[image.moves],
+                )
                 if (mark := (view.tobytes(), origins.tobytes())) not in seen:
                     seen.add(mark)
                     shares = np.asarray(policy)[position.moves.searchsorted(origins)]
                     found.append(Copy(view, image.moves, shares))
         return found
 
-    def images(self, position: Position, symmetry: Symmetry) -> Iterator[Table]:
+    def images(self, position: Position, symmetry: Symmetry) -> Iterator[Snapshot]:
         for image in self._images(position.state):
-            yield self.dialect.table(image.canonical, position.mover)
+            yield self.dialect.snapshot(image.canonical, position.mover)
 
-    def _images(self, table: Table) -> list[symmetries.Image]:
+    def _images(self, snapshot: Snapshot) -> list[symmetries.Image]:
         with suppress(Exception):  # a symmetry is a saving, and never a reason to stop
-            return symmetries.images(self.dialect, table.canonical)
+            return symmetries.images(self.dialect, snapshot.canonical)
         return []
 
-    def _start(self) -> Table | Pending:
+    def _start(self) -> Snapshot | Pending:
         return Pending(None, -1) if self.random_start else self.dialect.start()
 
-    def _play(self, state: Table | Pending, move: int) -> Table | Pending:
-        if isinstance(state, Table):
+    def _play(self, state: Snapshot | Pending, move: int) -> Snapshot | Pending:
+        if isinstance(state, Snapshot):
             return Pending(state, move) if self.random_steps else self.dialect.step(state, move)
-        if state.table is None:
+        if state.snapshot is None:
             return self.dialect.start(move)
-        return self.dialect.step(state.table, state.move, move)
+        return self.dialect.step(state.snapshot, state.move, move)
 
-    def _is_over(self, state: Table | Pending) -> bool:
-        return isinstance(state, Table) and self.dialect.results(state) is not None
+    def _is_over(self, state: Snapshot | Pending) -> bool:
+        return isinstance(state, Snapshot) and self.dialect.results(state) is not None
 
-    def _mover(self, state: Table | Pending) -> int:
-        return laws.checked_mover(state.seat if isinstance(state, Table) else CHANCE, self.players)
+    def _mover(self, state: Snapshot | Pending) -> int:
+        return laws.checked_mover(
+            state.seat if isinstance(state, Snapshot) else CHANCE, self.players
+        )
 
-    def _legal_moves(self, state: Table) -> NDArray[np.int64]:
+    def _legal_moves(self, state: Snapshot) -> NDArray[np.int64]:
         moves = np.flatnonzero(self.dialect.mask(state.canonical))
         return laws.checked_moves(moves.tolist(), self.actions)
 
     def _chances(self, state: Pending) -> NDArray[np.float64]:
         return NO_CHANCES
 
-    def _results(self, state: Table) -> NDArray[np.float64]:
+    def _results(self, state: Snapshot) -> NDArray[np.float64]:
         return laws.checked_results(self.dialect.results(state), self.players, *self.result_range)
 
-    def _observe(self, state: Table) -> NDArray[np.float32]:
+    def _observe(self, state: Snapshot) -> NDArray[np.float32]:
         view = self._view(state.canonical, state.seat)
         return laws.checked_observation(view, self.observation_shape)
 
@@ -103,20 +109,20 @@ class AzgRules(Rules):
         with self.dialect.lock:  # the encoder may be a method of the game
             return tensors.observation(self.encoder(canonical), seat, self.players)
 
-    def _key(self, state: Table | Pending | None) -> Hashable:
+    def _key(self, state: Snapshot | Pending | None) -> Hashable:
         if isinstance(state, Pending):
-            return self._key(state.table), state.move, "pending"
+            return self._key(state.snapshot), state.move, "pending"
         return None if state is None else (boards.key(state.canonical), state.seat)
 
-    def _score(self, state: Table | Pending) -> list[float] | None:
-        table = state if isinstance(state, Table) else state.table
+    def _score(self, state: Snapshot | Pending) -> list[float] | None:
+        snapshot = state if isinstance(state, Snapshot) else state.snapshot
         with suppress(Exception):  # optional, and its signature varies
-            if table is not None:
+            if snapshot is not None:
                 players = map(self.dialect.player, range(self.players))
-                return [float(self.dialect.call("getScore", table.board, p)) for p in players]
+                return [float(self.dialect.call("getScore", snapshot.board, p)) for p in players]
         return None
 
-    def _move_name(self, state: Table | Pending, move: int) -> str:
+    def _move_name(self, state: Snapshot | Pending, move: int) -> str:
         if isinstance(state, Pending):
             return str(move)
         if hasattr(self.dialect.game, "moveToString"):
@@ -129,14 +135,14 @@ class AzgRules(Rules):
         with self.dialect.lock:
             return naming.move_names(moves, lambda move: game.moveToString(move, player))
 
-    def _draw(self, state: Table | Pending) -> str:
-        table = state if isinstance(state, Table) else state.table
-        if table is None:
+    def _draw(self, state: Snapshot | Pending) -> str:
+        snapshot = state if isinstance(state, Snapshot) else state.snapshot
+        if snapshot is None:
             return "(not yet set up)"
         game = self.dialect.game
         for owner, method in ((game, "printBoard"), (game, "display"), (type(game), "display")):
             with suppress(Exception), self.dialect.lock, redirect_stdout(io.StringIO()) as printed:
-                returned = getattr(owner, method)(boards.copied(table.board))
+                returned = getattr(owner, method)(boards.copied(snapshot.board))
                 if text := returned if isinstance(returned, str) else printed.getvalue():
                     return naming.plain(text)
-        return str(table.board)
+        return str(snapshot.board)

@@ -11,11 +11,11 @@ import gymnasium
 from pydantic import Field
 
 from games.adapters.gym.actions import Actions
-from games.adapters.gym.observations import Eye
+from games.adapters.gym.observations import FrameStack
 from games.adapters.gym.rules import Environment, EnvironmentRules
 from games.errors import InputError, nearest
-from games.loading import full_name, gym_name, parse_parameters
 from games.settings import Section
+from games.specs import full_name, gym_name, parse_parameters
 
 USUAL_STEPS = 1000  # for an environment with no limit of its own
 
@@ -49,12 +49,12 @@ def load(text: str) -> EnvironmentRules:
         env.close()
         env = _first(name, arguments := arguments | {"render_mode": "rgb_array"})
     try:
-        eye = Eye(env, parameters.pixels, parameters.frames, parameters.view)
+        stack = FrameStack(env, parameters.pixels, parameters.frames, parameters.view)
         actions = Actions(env.action_space, parameters.bins, parameters.bin_seed, parameters.bound)
     except InputError as error:
         raise InputError(f"gym:{name}: {error}") from None
     steps = (env.spec and env.spec.max_episode_steps) or USUAL_STEPS
-    rules = EnvironmentRules(env, partial(_make, name, arguments), eye, actions, steps)
+    rules = EnvironmentRules(env, partial(_make, name, arguments), stack, actions, steps)
     defaults = dict.fromkeys(given) | Parameters().model_dump()
     rules.name = full_name(f"gym:{identifier}", given, defaults)
     rules.spec, rules.trusted = full_name(f"gym:{name}", given, defaults), not module

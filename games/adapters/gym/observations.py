@@ -13,7 +13,7 @@ USUAL_SIDE = 64
 PLAIN = spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary
 
 
-class Eye:
+class FrameStack:
     """A frame is (numbers,) or, for a picture, (channels, rows, columns) from 0 to 255."""
 
     def __init__(self, env: Any, side: int | None, frames: int, view: str | None) -> None:

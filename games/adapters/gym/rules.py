@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.adapters.gym.actions import Actions
-from games.adapters.gym.observations import Eye
+from games.adapters.gym.observations import FrameStack
 from games.errors import InputError
 from games.game import CHANCE
-from games.rules import NO_CHANCES, Position, Rules
+from games.position import NO_CHANCES, Position
+from games.rules import Rules
 
 T = TypeVar("T")
 Environment: TypeAlias = gymnasium.Env[Any, Any]
@@ -49,14 +50,14 @@ class EnvironmentRules(Rules):
         self,
         env: Environment,
         make: Callable[[], Environment],
-        eye: Eye,
+        stack: FrameStack,
         table: Actions,
         steps: int,
     ) -> None:
-        self._idle, self._make, self._eye, self._table = [env], make, eye, table
+        self._idle, self._make, self._stack, self._table = [env], make, stack, table
         self.name, self.spaces = str(env.unwrapped), (env.observation_space, env.action_space)
         self.actions, self.action_table = len(table.table), table.table
-        self.frames, self.max_moves = eye.frames, steps + 1  # the reset counts as a move
+        self.frames, self.max_moves = stack.frames, steps + 1  # the reset counts as a move
         self.can_render = env.render_mode == "rgb_array"
         self.frames_per_second = float(env.metadata.get("render_fps") or 30)
         self.spectator: Callable[[NDArray[np.uint8]], object] | None = None
@@ -68,6 +69,9 @@ class EnvironmentRules(Rules):
     def frame(self, position: Position) -> NDArray[np.uint8]:
         """A picture of an episode's latest position: (rows, columns, 3)."""
         return np.asarray(self._ask(position, position.state.env.render), np.uint8)
+
+    def action_name(self, move: int) -> str:
+        return self._table.name(move)
 
     def abandon(self, position: Position) -> None:
         if not (position.over or position.state.is_past):
@@ -90,7 +94,7 @@ class EnvironmentRules(Rules):
         truncated = not terminated and (truncated or steps + 1 >= self.max_moves)
         has_ended = terminated or truncated
         moves = self._table.allowed(None if has_ended else info.get("action_mask"))
-        view = self._eye.look(env, observation, state.observation)
+        view = self._stack.look(env, observation, state.observation)
         self._show(env)
         if has_ended:
             self._idle.append(env)
@@ -103,7 +107,7 @@ class EnvironmentRules(Rules):
             env = self._make()
         observation, info = env.reset(seed=seed)
         moves = self._table.allowed(info.get("action_mask"))
-        return Moment(env, self._eye.look(env, observation, None), moves)
+        return Moment(env, self._stack.look(env, observation, None), moves)
 
     def _show(self, env: Environment) -> None:
         """Follow one instance for as long as it is in use, and skip frames rather than wait."""
@@ -138,7 +142,7 @@ class EnvironmentRules(Rules):
         return None if state is None else state.observation.tobytes()
 
     def _move_name(self, state: Moment | None, move: int) -> str:
-        return str(move) if state is None else self._table.name(move)
+        return str(move) if state is None else self.action_name(move)
 
     def _draw(self, state: Moment | None) -> str:
         if state is None:

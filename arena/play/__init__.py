@@ -1,0 +1,1 @@
+"""Games that a person plays or watches: in a terminal, a browser or a window."""

@@ -1,0 +1,144 @@
+"""The playing page over HTTP, with the guards that a server on a person's machine needs."""
+
+import ipaddress
+import socket
+from collections.abc import Callable
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+from flask import Flask, Response, abort, request
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from werkzeug.exceptions import HTTPException
+from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
+
+from arena.play.api import Api
+from arena.play.scenes import Json
+from games import InputError, RulesError
+from games.watchdog import supervised
+
+MAX_REQUEST_BYTES = 256 * 1024
+HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class Question(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+
+class Play(Question):
+    path: list[int]  # every move and outcome of chance so far
+    move: str = Field(max_length=1000)
+
+
+class Think(Question):
+    path: list[int]
+    player: str = Field(max_length=1000)
+    sims: int
+
+
+Q = TypeVar("Q", bound=Question)
+
+
+def create_app(api: Api, host: str) -> Flask:
+    """The application, for a server that is bound to `host`."""
+    app = Flask(__name__, static_folder="page")
+    app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
+
+    @app.before_request
+    def guard() -> None:
+        if not _is_ours(request.host, host):
+            abort(403, "This server does not answer to that host name.")
+        if request.origin not in (None, f"{request.scheme}://{request.host}"):
+            abort(403, "Only this server's own page may use it.")
+
+    @app.after_request
+    def harden(response: Response) -> Response:
+        response.headers.update(HEADERS)
+        return response
+
+    @app.get("/")
+    def page() -> Response:
+        return app.send_static_file("index.html")
+
+    @app.get("/api/game")
+    def describe() -> Json:
+        return supervised(api.describe)
+
+    @app.post("/api/start")
+    def start() -> Json:
+        return _answer(Question, lambda asked: api.start())
+
+    @app.post("/api/play")
+    def play() -> Json:
+        return _answer(Play, lambda asked: api.play(asked.path, asked.move))
+
+    @app.post("/api/think")
+    def think() -> Json:
+        return _answer(Think, lambda asked: api.think(asked.path, asked.player, asked.sims))
+
+    app.register_error_handler(HTTPException, lambda e: ({"error": e.description}, e.code))
+    app.register_error_handler(InputError, lambda error: ({"error": str(error)}, 422))
+    for failure in (RulesError, FloatingPointError):
+        app.register_error_handler(failure, lambda error: ({"error": str(error)}, 500))
+    return app
+
+
+def open_server(api: Api, host: str, port: int) -> BaseWSGIServer:
+    """A server that is listening, and answers once `serve_forever` is called."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:  # werkzeug would end the process on a port that is taken
+        listener = socket.create_server((host, port), family=family)
+    except (OSError, OverflowError, TypeError) as error:
+        raise InputError(
+            f"Cannot listen on {host}, port {port}: {error}. --port 0 takes any free port."
+        ) from None
+    with listener:
+        app, descriptor = create_app(api, host), listener.fileno()
+        return make_server(host, port, app, threaded=True, request_handler=_Quiet, fd=descriptor)
+
+
+def address(server: BaseWSGIServer) -> str:
+    host, port = server.socket.getsockname()[:2]
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+
+
+def is_loopback(host: str) -> bool:
+    return host == "localhost" or bool((number := _as_number(host)) and number.is_loopback)
+
+
+def _answer(kind: type[Q], reply: Callable[[Q], Json]) -> Json:
+    if not request.is_json:  # a form on another site cannot send this type
+        abort(415, "Send the request as application/json.")
+    try:
+        asked = kind.model_validate_json(request.get_data())
+    except ValidationError as error:
+        first = error.errors()[0]
+        abort(400, f"{'.'.join(map(str, first['loc'])) or 'The request'}: {first['msg']}.")
+    return supervised(lambda: reply(asked))
+
+
+def _is_ours(requested: str, bound: str) -> bool:
+    """Another site can point its own name at this machine, but never a number or `localhost`."""
+    try:
+        name = urlsplit(f"//{requested}").hostname or ""
+    except ValueError:
+        return False
+    if is_loopback(bound):
+        return is_loopback(name)
+    return name in (bound.lower(), "localhost") or _as_number(name) is not None
+
+
+def _as_number(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None
+
+
+class _Quiet(WSGIRequestHandler):
+    timeout = 30  # seconds that a silent connection may hold a thread
+
+    def log(self, type: str, message: str, *args: Any) -> None:
+        """A line for every move would bury the address."""

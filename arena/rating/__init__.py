@@ -1,0 +1,1 @@
+"""Tournaments, their stored results, and the ratings fitted to those."""

@@ -1,0 +1,132 @@
+"""What can be done with a set of examples. Each holds one shard at a time, and changes none."""
+
+import hashlib
+import os
+import shutil
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.lib import format as npy
+
+from coach.data.sets import ExampleSet, is_held_out
+from coach.data.shards import Shard
+from coach.data.shelf import Shelf
+from coach.data.tables import Table
+from games import InputError
+from nets.files import TEMPORARY
+
+
+@dataclass(frozen=True)
+class Summary:
+    game: str
+    algorithm: str
+    shards: int
+    games: int
+    examples: int
+    repeated: int  # examples whose observation an earlier one has too
+    stored_bytes: int
+    unpacked_bytes: int
+
+    @property
+    def compression(self) -> float:
+        return self.unpacked_bytes / self.stored_bytes
+
+
+def summarise(examples: ExampleSet) -> Summary:
+    """It keeps eight bytes for each example."""
+    digests, games, unpacked = bytearray(), set(), 0
+    for table in (shard.table for shard in examples):
+        for view in table.observation:
+            digests += hashlib.blake2b(view.astype(np.float32).tobytes(), digest_size=8).digest()
+        games.update(np.unique(table.game).tolist())
+        unpacked += table.nbytes
+    count, distinct = len(digests) // 8, len(np.unique(np.frombuffer(digests, np.uint64)))
+    stored = sum(file.stat().st_size for file in examples.files)
+    sizes = len(examples.files), len(games), count, count - distinct, stored, unpacked
+    return Summary(examples.game.name, examples.algorithm, *sizes)
+
+
+def merge(shards: Iterable[Shard], out: Path) -> int:
+    """Write shards into one new folder. Returns the number of examples."""
+    with _new(out) as folder:
+        for shard in shards:
+            Shelf(folder).add(shard)
+        return Shelf(folder).total
+
+
+def split(examples: ExampleSet, out: Path, test_share: float, seed: int) -> dict[str, int]:
+    """Into the folders `train` and `test`, by game."""
+    with _new(out) as folder:
+        shelves = {name: Shelf(folder / name) for name in ("train", "test")}
+        for shard in examples:
+            is_test = is_held_out(shard.table, test_share, seed)
+            for name, rows in (("train", ~is_test), ("test", is_test)):
+                if rows.any():
+                    shelves[name].add(replace(shard, table=shard.table.where(rows)))
+        counts = {name: shelf.total for name, shelf in shelves.items()}
+        if not all(counts.values()):
+            raise InputError(f"There are too few games to give each set one at {test_share:g}.")
+        return counts
+
+
+def binarized(shard: Shard) -> Shard:
+    """With all of each policy's weight on its likeliest move, or on the first of those."""
+    table = shard.table
+    rows = np.arange(len(table)).repeat(table.move_count)
+    likeliest_first = np.lexsort((-table.policy, rows))
+    policy = np.zeros_like(table.policy)
+    policy[likeliest_first[table.first_moves()[:-1][table.move_count > 0]]] = 1
+    return replace(shard, table=replace(table, policy=policy))
+
+
+def export(examples: ExampleSet, out: Path) -> int:
+    """One `.npz` with a row per example in every array. It takes a pass for each array."""
+    actions, total, layouts = examples.game.actions, 0, dict[str, tuple[Any, tuple[int, ...]]]()
+    for shard in examples:
+        total += len(shard.table)
+        for name, array in _dense(shard.table.newest(1), actions).items():
+            dtype = np.result_type(array.dtype, layouts.get(name, [array.dtype])[0])
+            layouts[name] = dtype, array.shape[1:]
+    with (
+        _new(out) as path,
+        zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as npz,
+    ):
+        for name, (dtype, shape) in layouts.items():
+            header = {"descr": dtype.str, "fortran_order": False, "shape": (total, *shape)}
+            with npz.open(f"{name}.npy", "w", force_zip64=True) as member:
+                npy.write_array_header_2_0(member, header)
+                for table in (shard.table for shard in examples):
+                    is_by_move = name in ("legal", "policy")
+                    array = _dense(table, actions)[name] if is_by_move else getattr(table, name)
+                    member.write(array.astype(dtype).tobytes())
+    return total
+
+
+def _dense(table: Table, actions: int) -> dict[str, Any]:
+    places = np.arange(len(table)).repeat(table.move_count), table.moves
+    legal, policy = (np.zeros((len(table), actions), dtype) for dtype in (bool, np.float32))
+    legal[places], policy[places] = True, table.policy
+    rest = {name: column for name, column in table.columns().items() if name[:5] != "moves"}
+    del rest["move_count"]
+    return rest | {"legal": legal, "policy": policy}
+
+
+@contextmanager
+def _new(out: Path) -> Iterator[Path]:
+    """A place to write a file or a folder, which gets its name only once it is whole."""
+    if out.exists() and not (out.is_dir() and not any(out.iterdir())):
+        raise InputError(f"{out} exists already. Choose another --out.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    partial = out.with_name(f".{out.name}.{os.getpid()}{TEMPORARY}")
+    try:
+        yield partial
+        if out.is_dir():
+            out.rmdir()
+        partial.replace(out)
+    finally:
+        shutil.rmtree(partial) if partial.is_dir() else partial.unlink(missing_ok=True)

@@ -1,0 +1,81 @@
+"""The optimisers, and the learning rate over a run's budget."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from coach.config import LearnerSettings
+from coach.schedules import RATES
+
+PEAK_RATES = {"muon": 8e-3, "adam": 3e-3, "sgd": 3e-2}
+WARM_UP_UPDATES = 10
+LEAST_SHARE = 0.02  # of the peak rate
+
+
+def learning_rate(settings: LearnerSettings, updates_made: int, progress: float) -> float:
+    peak = settings.learning_rate or PEAK_RATES[settings.optimiser]
+    share = max(RATES[settings.schedule](progress), LEAST_SHARE)
+    return peak * min((updates_made + 1) / WARM_UP_UPDATES, share)
+
+
+def build_optimisers(
+    weights: Iterable[Tensor], settings: LearnerSettings
+) -> list[torch.optim.Optimizer]:
+    trained = [weight for weight in weights if weight.requires_grad]
+    decay = settings.weight_decay
+    if settings.optimiser == "sgd":
+        decay /= 100  # its decay goes through the momentum, and its rate is higher
+        return [torch.optim.SGD(trained, momentum=0.9, nesterov=True, weight_decay=decay)]
+    hidden = [w for w in trained if settings.optimiser == "muon" and _is_hidden_layer(w)]
+    rest = [w for w in trained if not any(w is other for other in hidden)]
+    optimisers: list[torch.optim.Optimizer] = [Muon(hidden, decay)] if hidden else []
+    if rest:
+        optimisers.append(
+            torch.optim.AdamW(rest, betas=(0.9, 0.99), weight_decay=decay, fused=True)
+        )
+    return optimisers
+
+
+def _is_hidden_layer(weight: Tensor) -> bool:
+    return weight.ndim >= 2 and min(len(weight), weight[0].numel()) >= 16
+
+
+class Muon(torch.optim.Optimizer):
+    """Momentum whose step is made orthogonal (Jordan et al., 2024).
+
+    torch's own takes no convolutions, and works in bfloat16, which many processors only emulate.
+    """
+
+    MOMENTUM = 0.9
+
+    def __init__(self, weights: list[Tensor], weight_decay: float) -> None:
+        super().__init__(weights, {"lr": 0.0, "weight_decay": weight_decay})
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        for group in self.param_groups:
+            for weight in group["params"]:
+                if weight.grad is None:
+                    continue
+                if "momentum" not in self.state[weight]:
+                    self.state[weight]["momentum"] = torch.zeros_like(weight)
+                momentum = self.state[weight]["momentum"].lerp_(weight.grad, 1 - self.MOMENTUM)
+                step = _orthogonal(weight.grad.lerp(momentum, self.MOMENTUM).flatten(1))
+                size = 0.2 * math.sqrt(max(step.shape))  # as Adam's, so one rate suits both
+                weight.mul_(1 - group["lr"] * group["weight_decay"])
+                weight.sub_(step.reshape(weight.shape), alpha=group["lr"] * size)
+
+
+def _orthogonal(matrix: Tensor) -> Tensor:
+    """Five Newton-Schulz steps, which bring every singular value near 1."""
+    is_tall = matrix.shape[0] > matrix.shape[1]
+    wide: Tensor = (matrix.T if is_tall else matrix) / (matrix.norm() + 1e-7)
+    for _ in range(5):
+        gram = wide @ wide.T
+        wide = torch.addmm(
+            wide, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), wide, beta=3.4445
+        )
+    return wide.T if is_tall else wide

@@ -1,0 +1,63 @@
+"""The end of a run: measure its champion, in terms that mean the same in every run, and report."""
+
+import logging
+import time
+from dataclasses import replace
+
+from arena.rating.ledger import Ledger
+from arena.rating.tournament import Tournament
+from coach.records import Strength
+from coach.report.lineage import RANDOM, YARDSTICK, Lineage
+from coach.report.measuring import measure
+from coach.report.page import write_report
+from coach.report.sidefiles import CLOSING, write_side_file
+from coach.run import Run
+from games import InputError, Rules
+from games.watchdog import Stop
+
+log = logging.getLogger("zerocoach")
+
+DRAWING_SECONDS = 0.5  # with room for a last step of search, or a network that is being loaded
+
+
+def closing_seconds(run_seconds: float) -> float:
+    """How much of a budget, which may be infinite, is kept back for `close`."""
+    return min(0.035 * run_seconds, 0.03 * run_seconds + 0.9, 60.0)
+
+
+def close(run: Run, rules: Rules, net: str | None, threads: int, stop: Stop) -> list[Strength]:
+    """Measure until shortly before `stop.at`, and write the report whatever time is left."""
+    began, metrics = time.monotonic(), run.metrics()
+    allowed = 1 + closing_seconds(metrics[-1]["elapsed"] if metrics else 0)
+    try:
+        tournament = Tournament(rules, run.ratings_file, net=net, threads=threads)
+        measure(run, tournament, Stop(stop, min(stop.at, began + allowed) - DRAWING_SECONDS))
+        seconds = {"measuring": time.monotonic() - began}
+        write_side_file(run, CLOSING, seconds)
+        write_report([run])
+        write_side_file(run, CLOSING, seconds | {"total": time.monotonic() - began})
+    except InputError as error:  # the training is safe, and should not end as a failure
+        log.warning("There is no new report. %s", error)
+        return []
+    return _strength(Lineage(run), tournament.ledger)
+
+
+def _strength(lineage: Lineage, ledger: Ledger) -> list[Strength]:
+    """The three most telling matches that were played. A slow game may have only the cheap ones."""
+    if len(lineage.entrants) < 2:
+        return []
+    untrained, champion = lineage.entrants[0], lineage.entrants[-1]
+    matches = [
+        ("the untrained network", champion, untrained),
+        (YARDSTICK.name, champion, YARDSTICK),
+        (YARDSTICK.name, champion.bare, YARDSTICK),
+        ("the untrained network", champion.bare, untrained.bare),
+        (RANDOM.name, champion.bare, RANDOM),
+    ]
+    played = [
+        Strength(name, player.sims, replace(standing, name="champion"))
+        for name, player, opponent in matches
+        if (standing := ledger.standing(player.key, opponent.key))
+    ]
+    telling = [m for m in played if m.standing.wins + m.standing.draws + m.standing.losses >= 10]
+    return (telling or played)[:3]

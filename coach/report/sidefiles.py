@@ -1,0 +1,48 @@
+"""Small files beside a run that only its report reads. Training never needs them."""
+
+import json
+import logging
+from typing import Any
+
+from pydantic import BaseModel, TypeAdapter
+
+from coach.run import Run
+from games import InputError
+from nets.files import parse_json, write_whole
+
+log = logging.getLogger("zerocoach")
+
+VERSION = 1
+SAMPLE, CLOSING = "sample.json", "closing.json"
+
+
+class _Sample(BaseModel):
+    checkpoint: str
+    game: dict[str, Any]
+    scenes: list[dict[str, Any]]
+
+
+class _Closing(BaseModel):
+    measuring: float
+
+
+_SHAPES: dict[str, TypeAdapter[Any]] = {
+    SAMPLE: TypeAdapter(_Sample),
+    CLOSING: TypeAdapter(_Closing),
+}
+
+
+def write_side_file(run: Run, name: str, contents: dict[str, Any]) -> None:
+    write_whole(run.path / name, json.dumps({"version": VERSION, **contents}).encode())
+
+
+def read_side_file(run: Run, name: str) -> dict[str, Any]:
+    """Its contents, or nothing if it is missing or cannot be used."""
+    path = run.path / name
+    try:
+        return parse_json(path, path.read_bytes(), VERSION, _SHAPES[name])
+    except FileNotFoundError:
+        return {}
+    except InputError as error:
+        log.warning("%s The report leaves it out.", error)
+        return {}

@@ -1,0 +1,1 @@
+"""The champion's games against itself, and who plays them."""
