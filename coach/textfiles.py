@@ -30,9 +30,9 @@ def read_text(path: Path) -> str:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    """In lower case, since case matters in none of ours, and with keys also spelled as flags."""
+    text = re.sub(r"(?m)^[ \t\w.-]+=", lambda key: key[0].replace("-", "_"), read_text(path))
     try:
-        return tomllib.loads(read_text(path))
-    except InputError:
-        raise
+        return tomllib.loads(text.lower())
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None

@@ -292,6 +292,16 @@ def test_a_changed_text_is_read_or_refused_cleanly(tmp_path):
     assert Temperatures("1,50%:0.5,900:0").at(0.6, 899) == 0.5
 
 
+def test_settings_are_read_in_any_case_and_as_their_flags_are_spelled(tmp_path):
+    text = "Algorithm = 'MuZero'\r\n\r\n[SEARCH]\r\n\tmatch-rule = 'PUCT'\r\nSolver = False\r\n"
+    (file := tmp_path / "mes réglages.toml").write_text(text, encoding="utf-8-sig")
+    wanted = {"algorithm": "muzero", "search": {"match_rule": "puct", "solver": False}}
+    assert read_config(file) == wanted
+    file.write_text("[learner]\nlearning-rate = 1E-3\nLearning_Rate = 2e-3\n")
+    with pytest.raises(InputError, match="line 3"):
+        read_config(file)
+
+
 def with_one_value_wrong(text, count):
     """Valid JSON lines, in which one key is gone or one value is of another kind."""
     rng = random.Random(0)
