@@ -24,6 +24,7 @@ class Verdict:
     standing: Standing | None = None  # the candidate's, if any round was finished
     decided: bool = True  # False if the match was cut short
     steps: int = 0  # the moves of its games
+    tie_break: Standing | None = None  # without search, whose games and steps count above too
 
 
 def most_games(settings: GateSettings, affordable: float = math.inf) -> int:

@@ -87,6 +87,8 @@ def checkpoint_of(player: str | os.PathLike[str]) -> "Checkpoint | None":
         return None
     if path.is_dir():
         if not (path / "best.pt").is_file():
+            if (path / "checkpoints").is_dir():
+                raise InputError(f"{path} has no best.pt. Resume it, or name a checkpoint in it.")
             raise InputError(f"{path} is not a run folder: it has no best.pt.")
         path /= "best.pt"
     if not path.is_file():

@@ -38,6 +38,10 @@ class Standing:
     elo_high: float
     mean_result: float
 
+    @property
+    def games(self) -> int:
+        return self.wins + self.draws + self.losses
+
     @classmethod
     def of(cls, name: str, index: int, rounds: Sequence[Round]) -> "Standing":
         shares = np.array([played.shares[:, index] for played in rounds])  # (rounds, contests)

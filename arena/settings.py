@@ -16,7 +16,7 @@ class GateSettings(Section):
 
     test: Literal["sequential", "classic", "none"] = "sequential"
     """Sequential stops once the evidence is clear. Classic wants a share of the decisive games."""
-    games: int | None = Field(default=None, ge=1)
+    games: int | None = Field(default=None, ge=1, le=10**6)
     """The most games to play. By default 128, fewer if games are slow, or 40 if classic."""
     sims: int | None = Field(default=None, ge=0, le=MAX_SIMS)
     """Simulations a move. By default half of self-play's."""

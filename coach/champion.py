@@ -1,8 +1,10 @@
 """The champion, and the one way to replace it: through the gate."""
 
+import logging
 import math
 import threading
 from collections.abc import Callable
+from dataclasses import replace
 
 import torch
 
@@ -19,6 +21,9 @@ from nets.checkpoint import Checkpoint
 from nets.network import Network
 from nets.server import Server
 
+log = logging.getLogger("zerocoach")
+
+REJECTIONS_BEFORE_ADVICE = 5
 STREAM = 2  # of the run's random numbers
 GAMES_PER_SELFPLAY_GAME = 0.5  # which holds the gate to about an eighth of an iteration
 SEEDS, LAST_SEEDS = 8, 32  # in an environment, whose steps are dear
@@ -41,8 +46,8 @@ class Champion:
         self._store, self._rules, self._config = store, store.rules, config
         self._server = Server(device, config.network.backend, measure=config.minutes is not None)
         self.rejections = 0  # in a row
-        stored = store.champion() or self._checkpoint(untrained, iteration=0)
-        store.promote(stored)  # both files are in place, whatever a crash or a user has done
+        if (stored := store.champion()) is None:
+            store.promote(stored := self._checkpoint(untrained, iteration=0))
         network = stored.network(self._rules, net)
         self.current = self.contender(stored.iteration, network, sample(self._rules).observations)
 
@@ -87,9 +92,15 @@ class Champion:
         sims = (config.search.sims + 1) // 2 if config.gate.sims is None else config.gate.sims
         verdict = match(sims)
         # In a small game, search makes both perfect long before either network is.
-        if sims and self._is_dead_heat(verdict) and (bare := match(0)).accepted:
-            verdict = bare
+        if sims and self._is_dead_heat(verdict):
+            verdict = _tie_broken(verdict, match(0))
         self.rejections = 0 if verdict.accepted else self.rejections + verdict.decided
+        if verdict.decided and self.rejections == REJECTIONS_BEFORE_ADVICE:
+            log.warning(
+                "%d rejections in a row. A small game may be solved already. If not, try more "
+                "--search.sims, a larger --network.width, or more --gate.games.",
+                self.rejections,
+            )
         if verdict.accepted:
             self._store.promote(self._checkpoint(candidate.network, candidate.iteration))
             self.current = candidate
@@ -108,3 +119,8 @@ class Champion:
 
     def _checkpoint(self, network: Network, iteration: int) -> Checkpoint:
         return Checkpoint.of(network, self._rules, self._config.search.model_dump(), iteration)
+
+
+def _tie_broken(level: Verdict, bare: Verdict) -> Verdict:
+    games, steps = level.games + bare.games, level.steps + bare.steps
+    return replace(level, accepted=bare.accepted, games=games, steps=steps, tie_break=bare.standing)

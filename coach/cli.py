@@ -3,6 +3,9 @@
 import importlib
 import io
 import os
+import shlex
+import shutil
+import signal
 import sys
 import threading
 import time
@@ -10,6 +13,7 @@ import traceback
 from collections.abc import Sequence
 from contextlib import nullcontext
 from errno import EFBIG, ENOSPC, EROFS
+from pathlib import Path
 
 BEGAN = time.monotonic()  # a budget in minutes includes the slow imports
 
@@ -37,7 +41,19 @@ DONE, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
+    """Run a command, by default this process's own, and return its exit status."""
+    if argv is None:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        return _main(sys.argv[1:], BEGAN) if argv is None else _main(list(argv), time.monotonic())
+    except KeyboardInterrupt:
+        if argv is None and threading.active_count() > 1:
+            sys.stdout.flush()
+            os._exit(INTERRUPTED)  # a thread that waits for the keyboard would abort a normal exit
+        return INTERRUPTED
+
+
+def _main(words: list[str], began: float) -> int:
     if words[:1] in (["-h"], ["--help"], ["help"]):
         print(_overview())
         return DONE
@@ -53,14 +69,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     try:
         with show_warnings():
-            return _run(words[0], words[1:], BEGAN if argv is None else time.monotonic())
+            return _run(words[0], words[1:], began)
     except SystemExit as request:  # from the parser
         return int(request.code or DONE)
-    except KeyboardInterrupt:
-        if argv is None and threading.active_count() > 1:
-            sys.stdout.flush()
-            os._exit(INTERRUPTED)  # a thread that waits for the keyboard would abort a normal exit
-        return INTERRUPTED
     except BrokenPipeError:  # as in `zerocoach games | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return FAILED
@@ -100,8 +111,15 @@ def _run(name: str, words: list[str], began: float) -> int:
 
 
 def program() -> str:
-    """What the user types to run us."""
-    return f"python {sys.argv[0]}" if sys.argv[0].endswith("main.py") else "zerocoach"
+    """What the user types to run us, also from an environment that is not activated."""
+    if not sys.argv[0].endswith("main.py"):
+        return "zerocoach"
+    python = Path(sys.executable)
+    if Path(shutil.which("python") or "").parent == python.parent:
+        python = Path("python")
+    elif python.is_relative_to(Path.cwd()):
+        python = python.relative_to(Path.cwd())
+    return shlex.join([python.as_posix(), sys.argv[0]])
 
 
 def _overview() -> str:

@@ -17,7 +17,7 @@ DEFAULT_MINUTES = 3.0
 class SelfPlaySettings(Section):
     """Self-play: the games that the champion plays against itself."""
 
-    examples: int | None = Field(default=None, ge=1)
+    examples: int | None = Field(default=None, ge=1, le=10**9)
     """New examples in an iteration. By default it follows the time budget, or is 4,000."""
     parallel_games: int | None = Field(default=None, ge=1, le=65536)
     """Games in flight on each thread, and so the batch. By default a short trial decides."""
@@ -30,7 +30,7 @@ class SelfPlaySettings(Section):
     temperature_schedule: str | None = None
     """In place of those three, one temperature that follows the run: halving, sevenths, smooth,
     or a first value with changes, as in 1,50%:0.5 or, by steps, 1,20000:0.5."""
-    opening_plies: int | None = Field(default=None, ge=0)
+    opening_plies: int | None = Field(default=None, ge=0, le=10**7)
     """Games start after up to this many random moves. By default it follows the game."""
     random_moves: float | None = Field(default=None, ge=0, le=1)
     """The share of later moves that are random. By default about one move a game."""
@@ -52,7 +52,7 @@ class ReplaySettings(Section):
 
     window_share: float = Field(default=0.5, gt=0, le=1)
     """The newest share of all examples so far."""
-    memory_mb: float = Field(default=500.0, gt=0)
+    memory_mb: float = Field(default=500.0, gt=0, le=1e9)
     """The most memory that the window may take."""
     compression: int = Field(default=6, ge=0, le=9)
     """The zlib level of stored examples. 0 is none."""
@@ -63,34 +63,34 @@ class LearnerSettings(Section):
 
     optimiser: Literal["muon", "adam", "sgd"] = "muon"
     """Muon for hidden layers with Adam for the rest, AdamW, or SGD with momentum."""
-    learning_rate: float | None = Field(default=None, gt=0)
+    learning_rate: float | None = Field(default=None, gt=0, le=1e30)
     """The peak rate. By default the optimiser's own."""
     schedule: Literal["linear", "constant", "step", "cosine", "restarts", "one_cycle"] = "linear"
     """How the rate follows the budget. Linear is flat for the first half, and then falls."""
-    weight_decay: float = Field(default=0.1, ge=0)
+    weight_decay: float = Field(default=0.1, ge=0, le=1000)
     """How fast weights shrink, as in AdamW. SGD takes a hundredth of it."""
     batch_size: int = Field(default=128, ge=2, le=1_000_000)
     """Examples in a training step."""
-    reuse: float = Field(default=2.0, gt=0)
+    reuse: float = Field(default=2.0, gt=0, le=10_000)
     """Examples trained on, for each new one."""
-    value_weight: float = Field(default=1.0, ge=0)
+    value_weight: float = Field(default=1.0, ge=0, le=1e6)
     """The weight of the value loss, beside the policy loss."""
     gradient_clip: float = Field(default=5.0, ge=0)
     """The largest norm of a gradient. 0 is no limit."""
     precision: Literal["auto", "float32", "float64", "bfloat16", "float16"] = "auto"
     """The last two are mixed. Auto is bfloat16 for convolutions, where the device has it."""
-    epochs: float = Field(default=4.0, gt=0)
+    epochs: float = Field(default=4.0, gt=0, le=10_000)
     """Passes over --examples, as far as half of --minutes allows."""
 
 
 class Config(Section):
     """The run."""
 
-    minutes: float | None = Field(default=None, gt=0)
+    minutes: float | None = Field(default=None, gt=0, le=10**7)
     """Wall time for this call, all included. By default 3, unless there is another bound."""
-    iterations: int | None = Field(default=None, ge=1)
+    iterations: int | None = Field(default=None, ge=1, le=10**9)
     """Stop when the run has this many iterations in all."""
-    steps: int | None = Field(default=None, ge=1)
+    steps: int | None = Field(default=None, ge=1, le=10**15)
     """MuZero: stop when self-play has made this many steps in all. The gate's do not count."""
     algorithm: Literal["alphazero", "muzero"] | None = None
     """By default AlphaZero, or MuZero for a gym: environment."""

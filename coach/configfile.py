@@ -1,5 +1,6 @@
 """Settings as TOML."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,17 @@ from games.settings import Section
 
 def read_config(path: Path) -> dict[str, Any]:
     """The settings that a file states, checked."""
-    return Config.parse(read_toml(path), source=str(path)).given()
+    return Config.parse(read_toml(path, _tidied), source=str(path)).given()
+
+
+def _tidied(text: str) -> str:
+    """Without a title or semicolons, and with underscores where keys are spelled as flags."""
+    title = re.match(r"\s*([\w-]+)[^=\[\n]*(?=\n\s*\S)", text)
+    known = {word for name in Config.names() for word in name.split(".")}
+    if title and title[1].replace("-", "_") not in known:  # or it is a setting with its = left out
+        text = "\n" * title[0].count("\n") + text[title.end() :]
+    text = re.sub(r"(?m)^[ \t]*;.*|;(?=[ \t]*(#.*)?$)", "", text)
+    return re.sub(r"(?m)^[ \t\w.-]+=", lambda key: key[0].replace("-", "_"), text)
 
 
 def to_toml(config: Config, given_only: bool = False) -> str:

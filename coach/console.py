@@ -16,8 +16,6 @@ from games import Rules
 if TYPE_CHECKING:
     from coach.records import Finished, Iteration, Outcome, Progress, Record, Started, Strength
 
-REJECTIONS_BEFORE_ADVICE = 5
-
 
 def progress_bar(name: str, total: int | None, hidden: bool = False) -> "tqdm[Any]":
     return tqdm(desc=name, total=total, unit="", leave=False, delay=0.2, disable=hidden or None)
@@ -43,7 +41,7 @@ class Console:
     def __init__(self, rules: Rules, net: str | None, verbose: bool) -> None:
         self.rules, self.net, self.verbose = rules, net, verbose
         self._bar: tqdm[Any] | None = None
-        self._phase, self._out, self._rejections = "", Path(), 0
+        self._phase, self._out = "", Path()
 
     def __call__(self, record: "Record") -> None:
         getattr(self, f"_{type(record).__name__.lower()}")(record)
@@ -93,14 +91,6 @@ class Console:
         self._say(f"{minutes:2}:{rest:02} iteration {record.iteration:2}: {', '.join(parts)}")
         if self.verbose:
             self._say("\n".join(f"      {line}" for line in _details(record)))
-        if not record.gate.decided:
-            return
-        self._rejections = 0 if record.accepted else self._rejections + 1
-        if self._rejections == REJECTIONS_BEFORE_ADVICE:
-            self._say(
-                f"{self._rejections} rejections in a row. A small game may be solved already. If "
-                "not, try more --search.sims, a larger --network.width, or more --gate.games."
-            )
 
     def _played(self, record: "Iteration") -> Iterator[str]:
         if games := record.games:
@@ -119,7 +109,8 @@ class Console:
         if match and self.rules.players == 1:
             yield f"gate return {match.mean_result:7.1f} on {gate.games // 2} seeds: {verdict}"
         elif match:
-            yield f"gate {match.score:4.0%} of {gate.games:3}: {verdict}"
+            bare = f", then {gate.tie_break.score:.0%} without search" if gate.tie_break else ""
+            yield f"gate {match.score:4.0%} of {match.games:3}{bare}: {verdict}"
         elif gate.decided or record.updates:
             yield f"gate no games: {verdict}"
 
@@ -145,10 +136,9 @@ class Console:
         result, players = match.standing, self.rules.players
         how = f"at {match.sims} simulations" if match.sims else "without any search"
         if self.rules.environment:
-            episodes = result.wins + result.draws + result.losses
             return (
                 f"It returns {result.mean_result:,.5g} {how}, and beats {match.opponent} "
-                f"on {result.wins} of {episodes} seeds."
+                f"on {result.wins} of {result.games} seeds."
             )
         return (
             f"Against {match.opponent} it scores {result.score:.0%}: won {result.wins}, "

@@ -65,7 +65,8 @@ class Coach:
     ) -> None:
         self.rules, self._net, self._observers = games.load(game), net, list(observers)
         config, self._stop = config or Config(), Stop()
-        self._store = Store(Path(out or default_folder(self.rules, config)), self.rules)
+        folder = Path(out).expanduser() if out else default_folder(self.rules, config)
+        self._store = Store(folder, self.rules)
         self._setup = prepare(self._store, config, net, init, examples, test_examples)
         self.config = self._setup.config
 
@@ -119,7 +120,14 @@ class Coach:
             self._workers = hire(champion, [config.seed, SELFPLAY, store.shelf.total])
             self._workers.steps = self._budget.steps
             self._workers.most_steps = config.steps or self._workers.most_steps
-            yield
+            try:
+                yield
+            except FloatingPointError as error:
+                self._tutor.start_over(self._champion.current.network)
+                raise FloatingPointError(
+                    f"{error} The champion is untouched, and the learner is back at its weights. "
+                    "Resume with a lower --learner.learning-rate."
+                ) from error
 
     def _head_start(self, given: HeadStart) -> None:
         """An iteration without self-play. Given weights and examples too must pass the gate."""
@@ -130,16 +138,18 @@ class Coach:
             return self._tutor.take(given, stop, seconds, self._training_progress)
 
         [lesson] = supervise([take], stop)
-        if not self._tutor.has_taken(given):  # it was interrupted
+        if self._stop.is_set():  # a resume takes it again
             return
         self._nominate()
         training = time.monotonic()
         verdict = self._gate(None, Plan(0, is_last=True))
+        if not verdict.decided and self._stop.is_set():
+            return
         if self.config.collect_only and not verdict.accepted:
             log.warning("The given network failed the gate, so the earlier champion collects.")
-        self._commit(
-            None, lesson, verdict, Seconds(0, training - start, time.monotonic() - training)
-        )
+        times = Seconds(0, training - start, time.monotonic() - training)
+        self._commit(None, lesson, verdict, times)
+        self._tutor.mark_taken(given)
 
     def _play(self, plan: Plan) -> bool:
         """Whether there is anything to learn from, with time left to do so."""

@@ -3,6 +3,8 @@
 import csv
 import io
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +13,7 @@ from games import InputError, Position, Rules
 from mcts.request import require_decision
 
 DELIMITERS = ",;\t|"
+MOST_READINGS = 64
 
 
 class Row(NamedTuple):
@@ -33,18 +36,22 @@ def read_positions(rules: Rules, path: Path) -> list[Row]:
     text = read_text(path)
     header_line, delimiter, header = _find_header(text, path)
     lines = io.StringIO(text).readlines()[header_line:]
-    reader, rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), []
+    reader, rows, start = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), [], 0
     try:
         for cells in reader:
             cells = [cell.strip() for cell in cells]
+            written = lines[start : reader.line_num]
+            if len(written) > 1 and "".join(written).count('"') % 2:
+                raise InputError("It opens a quote that is never closed.")
             if any(cells[len(header) :]):
                 raise InputError(
                     f"It has more cells than the header. Quote cells that hold {delimiter!r}."
                 )
-            if any(cells) and [cell.lower() for cell in cells] != header:
+            if any(cells) and [cell.lower() for cell in cells[: len(header)]] != header:
                 rows.append(_row(rules, dict(zip(header, cells, strict=False))))
+            start = reader.line_num
     except (InputError, csv.Error) as error:
-        raise InputError(f"{path}, line {header_line + reader.line_num}: {error}") from None
+        raise InputError(f"{path}, line {header_line + start + 1}: {error}") from None
     if not rows:
         raise InputError(f"{path} has no positions under its header.")
     spelling = {row.set.casefold(): row.set for row in reversed(rows)}  # as first written
@@ -56,6 +63,8 @@ def _find_header(text: str, path: Path) -> tuple[int, str, list[str]]:
         for delimiter in DELIMITERS:
             names = [name.strip().strip("\"'").strip().lower() for name in line.split(delimiter)]
             if names.count("moves") == names.count("best") == 1:
+                while not names[-1]:
+                    names.pop()
                 return number, delimiter, names
     raise InputError(f"{path} needs a header with the columns moves and best, once each.")
 
@@ -83,17 +92,26 @@ def _words(rules: Rules, position: Position, chunk: str) -> list[str]:
 
 
 def _play_word(rules: Rules, position: Position, word: str) -> Position:
-    try:
+    """One move, or else the only series of legal moves that the word spells."""
+    with suppress(InputError):
         return rules.play(position, rules.parse_move(position, word))
+    readings, ends = [(position, word)], list[Position]()  # where each has got to, and what is left
+    furthest = readings[0]
+    while 0 < len(readings) <= MOST_READINGS:
+        furthest = min(furthest, *readings, key=lambda reading: len(reading[1]))
+        readings = [longer for reading in readings for longer in _one_move_on(rules, *reading)]
+        ends += [position for position, rest in readings if not rest]
+        readings = [(position, rest) for position, rest in readings if rest]
+    if readings or len(ends) > 1:
+        raise InputError(f"{word} can be read in several ways. Put spaces between the moves.")
+    try:
+        return ends[0] if ends else rules.play(furthest[0], rules.parse_move(*furthest))
     except InputError as error:
-        whole_word = error
-    rest = word.casefold()
-    while rest:
-        names = {rules.move_name(position, move).casefold(): move for move in position.moves}
-        starts = [name for name in names if name and rest.startswith(name)]
-        if len(starts) > 1:
-            raise InputError(f"{word} can be read in several ways. Put spaces between the moves.")
-        if not starts:
-            raise InputError(f"In {word}: {whole_word}") if len(rest) < len(word) else whole_word
-        position, rest = rules.play(position, names[starts[0]]), rest[len(starts[0]) :]
-    return position
+        raise InputError(f"In {word}: " * (furthest[1] != word) + str(error)) from None
+
+
+def _one_move_on(rules: Rules, position: Position, text: str) -> Iterator[tuple[Position, str]]:
+    for move in position.moves.tolist():
+        name = rules.move_name(position, move)
+        if name and text[: len(name)].casefold() == name.casefold():
+            yield rules.play(position, move), text[len(name) :]

@@ -2,12 +2,14 @@
 
 import os
 import re
-from dataclasses import dataclass
+import shlex
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import TypeAdapter
 
+from arena.gate import Verdict
 from coach.records import Iteration
 from games import InputError
 from nets.cards import GameCard
@@ -28,6 +30,7 @@ class RunCard:
 
 
 _CARD, _RECORD = TypeAdapter(RunCard), TypeAdapter(Iteration)
+_GATE_DEFAULTS = asdict(Verdict(accepted=False))
 
 
 class Run(os.PathLike[str]):
@@ -65,17 +68,30 @@ class Run(os.PathLike[str]):
         """What the run is of, and the versions of the code that made it."""
         if not self.exists():
             raise InputError(f"{self.path} is not a run folder: it has no run.json.")
-        return parse_json(self.card_file, self.card_file.read_bytes(), VERSION, _CARD)
+        return self._parse(self.card_file, self.card_file.read_bytes(), _CARD)
 
     def metrics(self) -> list[dict[str, Any]]:
         """One record for each iteration."""
-        path = self.metrics_file
-        lines = path.read_bytes().splitlines() if path.exists() else []
-        records = [parse_json(path, line, VERSION, _RECORD) for line in lines if line.strip()]
-        for number, record in enumerate(records, start=1):
-            if record["iteration"] != number:
-                raise Damaged(f"{path} is damaged: iteration {number} is missing.")
+        path, records = self.metrics_file, list[dict[str, Any]]()
+        for number, line in enumerate(path.read_bytes().splitlines() if path.exists() else [], 1):
+            if line.strip():
+                records.append(self._parse(f"{path}, line {number},", line, _RECORD))
+                records[-1]["gate"] = _GATE_DEFAULTS | records[-1]["gate"]
+                if records[-1]["iteration"] != len(records):
+                    raise Damaged(f"{path} has lost iteration {len(records)}.{self.way_on()}")
         return records
+
+    def way_on(self) -> str:
+        """A sentence on how to keep what a run has learned, if it cannot resume."""
+        words = ["--init", str(self.best)] * self.best.exists()
+        words += ["--examples", str(self.path)] * bool(self.shards)
+        return f" To go on, train into another --out with: {shlex.join(words)}" * bool(words)
+
+    def _parse(self, place: Path | str, data: bytes, shape: TypeAdapter[Any]) -> dict[str, Any]:
+        try:
+            return parse_json(place, data, VERSION, shape)
+        except Damaged as error:
+            raise Damaged(f"{error}{self.way_on()}") from None
 
 
 def _numbered(folder: Path, pattern: str) -> list[Path]:

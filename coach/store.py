@@ -1,13 +1,12 @@
 """A run folder, to write.
 
 An iteration's line in `metrics.jsonl` is written last, and is what makes it count: a resume
-drops any checkpoint that a crash left beyond it.
+sets aside any checkpoint that a crash left beyond it.
 """
 
 import json
 import logging
 import platform
-import shlex
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,6 +32,7 @@ from nets.tensorfile import load_tensors, save_tensors
 log = logging.getLogger("zerocoach")
 
 LOCK = ".lock"
+DESKTOP_FILES = (".DS_Store", "desktop.ini", "Thumbs.db")
 PACKAGES = ("zerocoach", "torch", "numpy", "numba", "onnxruntime")
 
 
@@ -48,12 +48,20 @@ class Store:
             self.card = self.run.card()
             GameCard(**self.card["game"]).require(rules, path)
         elif path.exists() and not (path.is_dir() and all(map(is_litter, path.iterdir()))):
-            raise InputError(f"{path} holds something that is not a run. Choose another --out.")
+            raise InputError(
+                f"{path} holds something that is not a run, since it has no run.json. "
+                "Choose another --out."
+            )
 
     def settings(self) -> dict[str, Any]:
         """Those of the run so far."""
-        has_settings = self.card and self.run.config_file.exists()
-        return read_config(self.run.config_file) if has_settings else {}
+        if not self.card:
+            return {}
+        file = self.run.config_file
+        stored = read_config(file) if file.exists() else {}
+        if not stored and self.run.checkpoints:
+            log.warning("%s is missing or empty, so the run goes on with the defaults.", file)
+        return {name: self.card[name] for name in ("seed", "algorithm")} | stored
 
     def check_resume(self, config: Config, net: str | None) -> None:
         if not self.card:
@@ -66,12 +74,7 @@ class Store:
                 )
         if champion := self.champion():
             champion.network(self.rules, net)  # raises if `net` is missing, or no longer fits
-            if champion.iteration > (done := len(self.run.metrics())):
-                raise Damaged(
-                    f"{self.run.metrics_file} has lost records: it ends at iteration {done}, and "
-                    f"the champion is from {champion.iteration}. Go on in another --out, with "
-                    + shlex.join(["--init", str(champion.path), "--examples", str(self.run.path)])
-                )
+        self._check_champion(champion)
         if self.card["game"]["fingerprint"] != self.rules.fingerprint:
             self._warn_of_edits()
 
@@ -81,10 +84,13 @@ class Store:
         path = self.run.path
         with locked(path):
             self._describe(config, net)
-            done = len(self.run.metrics())
-            unfinished = [file for file in self.run.checkpoints if int(file.stem) == done + 1]
-            for file in [*unfinished, *path.rglob(f"*{TEMPORARY}")]:
+            for file in filter(Path.is_file, path.rglob(f".*.[0-9]*{TEMPORARY}")):
                 file.unlink()
+            if champion := self.champion():
+                self._reinstate(champion)
+            if (unfinished := self._checkpoint_file(len(self.run.metrics()) + 1)).exists():
+                aside = unfinished.replace(unfinished.with_suffix(".pt.unrecorded"))
+                log.warning("%s has no record, so it is set aside as %s.", unfinished, aside.name)
             yield
 
     def champion(self) -> Checkpoint | None:
@@ -96,9 +102,7 @@ class Store:
         return max(finished, key=lambda checkpoint: checkpoint.iteration, default=None)
 
     def promote(self, champion: Checkpoint) -> None:
-        path = self.run.path / "checkpoints" / f"{champion.iteration:04}.pt"
-        if not path.exists():
-            champion.save(path)
+        champion.save(path := self._checkpoint_file(champion.iteration))
         write_whole(self.run.best, path.read_bytes())
 
     def learner_state(self) -> dict[str, Any]:
@@ -119,6 +123,37 @@ class Store:
         path, line = self.run.metrics_file, json.dumps({"version": VERSION, **asdict(record)})
         earlier = path.read_bytes().splitlines() if path.exists() else []
         write_whole(path, b"\n".join([*earlier, line.encode(), b""]))
+
+    def _checkpoint_file(self, iteration: int) -> Path:
+        return self.run.path / "checkpoints" / f"{iteration:04}.pt"
+
+    def _reinstate(self, champion: Checkpoint) -> None:
+        """Put it in both of its places, whatever a crash or a user has done, and lose nothing."""
+        data = champion.path.read_bytes()
+        for path in (self._checkpoint_file(champion.iteration), self.run.best):
+            found = path.read_bytes() if path.exists() else None
+            if found == data:
+                continue
+            others = (file.read_bytes() for file in reversed(self.run.checkpoints) if file != path)
+            if found is not None and found not in others:
+                write_whole(aside := path.with_suffix(".pt.replaced"), found)
+                log.warning("%s was not this run's champion, and is kept as %s.", path, aside.name)
+            write_whole(path, data)
+
+    def _check_champion(self, champion: Checkpoint | None) -> None:
+        """Lost files must neither restart the numbering nor bring fresh weights in silence."""
+        run, records = self.run, self.run.metrics()
+        latest = max((line["iteration"] for line in records if line["accepted"]), default=0)
+        if champion is None and latest:
+            raise Damaged(f"{run.path} has lost its checkpoints.{run.way_on()}")
+        if champion and champion.iteration > len(records):
+            raise Damaged(
+                f"{run.metrics_file} has lost records: it ends at iteration {len(records)}, and "
+                f"the champion is from {champion.iteration}.{run.way_on()}"
+            )
+        if champion and champion.iteration != latest:
+            gone = "The champion of iteration %d is gone, so one of iteration %d stands in."
+            log.warning(gone, latest, champion.iteration)
 
     def _warn_of_edits(self) -> None:
         """A fingerprint is made of bytecode, which also changes with Python's minor version."""
@@ -171,7 +206,7 @@ def _keep_copy(source: Path, folder: Path) -> None:
 
 
 def is_litter(path: Path) -> bool:
-    return path.name == LOCK or path.name.endswith(TEMPORARY)
+    return path.name in (LOCK, *DESKTOP_FILES) or path.name.endswith(TEMPORARY)
 
 
 def _versions() -> dict[str, str]:

@@ -3,6 +3,7 @@
 import codecs
 import re
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -29,10 +30,10 @@ def read_text(path: Path) -> str:
     return re.sub(r"(?m)^```\w*$", "", text)  # a fence, copied along from Markdown
 
 
-def read_toml(path: Path) -> dict[str, Any]:
-    """In lower case, since case matters in none of ours, and with keys also spelled as flags."""
-    text = re.sub(r"(?m)^[ \t\w.-]+=", lambda key: key[0].replace("-", "_"), read_text(path))
+def read_toml(path: Path, tidy: Callable[[str], str] = str) -> dict[str, Any]:
+    """In lower case, since case matters in none of ours."""
+    text = tidy(read_text(path).lower())
     try:
-        return tomllib.loads(text.lower())
+        return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
 from games.errors import InputError, nearest
 
@@ -14,6 +14,14 @@ class Section(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
     )
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _true_is_no_number(cls, value: Any, info: ValidationInfo) -> Any:
+        name = str(info.field_name)
+        if isinstance(value, bool) and cls.model_fields[name].annotation is not bool:
+            raise ValueError(f"{name} cannot be {str(value).lower()}.")
+        return value
 
     @classmethod
     def parse(cls, *layers: Mapping[str, Any], source: str = "") -> Self:
@@ -47,8 +55,10 @@ class Section(BaseModel):
         first = error.errors()[0]
         name = ".".join(str(part) for part in first["loc"])
         if first["type"] == "extra_forbidden":
-            elsewhere = [known for known in cls.names() if known.endswith(f".{first['loc'][-1]}")]
+            leaf = first["loc"][-1]
+            elsewhere = [known for known in cls.names() if known.split(".")[-1] == leaf]
             hint = f" Did you mean {elsewhere[0]}?" if elsewhere else nearest(name, cls.names())
+            hint += " It goes above the first section." * (elsewhere[:1] == [leaf])
             return f"There is no setting {name}.{hint}"
         if first["type"] == "value_error":
             return first["msg"].removeprefix("Value error, ")

@@ -13,6 +13,7 @@ from mcts.tree import Constants, Forest, Records, Tree, record, tree_at
 
 ROW = record(tree="i8", key="u8")
 TALLY = record(rows="i8", hits="i8")
+LEAST_PRIOR = 1e-30  # never 0, since the solver may rule out every other move
 
 
 class Batch(NamedTuple):
@@ -56,7 +57,8 @@ def take_answer(tree: Tree, logits: NDArray[np.float32], values: NDArray[np.floa
         edge.prior = math.exp(np.float64(logits[edge.move]) - top)
         total += edge.prior
     for edge in edges:
-        edge.prior = np.float32(edge.prior / total)  # as the cache keeps it: a hit changes nothing
+        # In float32, as the cache keeps it, so that a hit changes nothing.
+        edge.prior = np.float32(max(edge.prior / total, LEAST_PRIOR))
     for ahead in range(players):
         tree.value[slot, (node.mover + ahead) % players] = values[ahead]
 

@@ -166,7 +166,7 @@ class Search:
         if (logits.shape, values.shape) != ((rows, self.rules.actions), (rows, self.rules.players)):
             raise ValueError(f"the evaluator returned the shapes {logits.shape} and {values.shape}")
         if not (np.isfinite(logits).all() and np.isfinite(values).all()):
-            raise FloatingPointError("the network returned a number that is not finite")
+            raise FloatingPointError("The network returned a number that is not finite.")
         return answers
 
     def _finish(self, t: int) -> None:

@@ -18,21 +18,21 @@ class SearchSettings(Section):
     """How self-play spends them at the root. Gumbel needs far fewer."""
     match_rule: Literal["gumbel", "puct"] = "puct"
     """The same for matches and analysis, which add no noise."""
-    exploration: float = Field(default=1.5, ge=0)
+    exploration: float = Field(default=1.5, ge=0, le=1e6)
     """PUCT's constant: how much the prior counts against the values found."""
-    first_play_urgency: float = Field(default=0.2, ge=0)
+    first_play_urgency: float = Field(default=0.2, ge=0, le=1e6)
     """PUCT: how far below its position's value an untried move starts."""
     noise: float = Field(default=0.25, ge=0, le=1)
     """PUCT: the share of Dirichlet noise in the root's prior during self-play."""
-    noise_concentration: float = Field(default=10.0, gt=0)
+    noise_concentration: float = Field(default=10.0, gt=0, le=1e6)
     """PUCT: the noise's alpha, times the number of legal moves."""
     forced_playouts: bool = False
     """PUCT: insist on trying noised moves, then prune those visits from the target."""
-    gumbel_moves: int = Field(default=16, ge=1)
+    gumbel_moves: int = Field(default=16, ge=1, le=10**6)
     """Gumbel: how many moves are tried at the root."""
-    gumbel_scale: float = Field(default=0.2, gt=0)
+    gumbel_scale: float = Field(default=0.2, gt=0, le=1e6)
     """Gumbel: how much the values found count against the prior. 1 in games of chance."""
-    children: int = Field(default=0, ge=0)
+    children: int = Field(default=0, ge=0, le=10**6)
     """MuZero: below the root, try only so many moves, drawn by their priors. 0 is all."""
     solver: bool = True
     """Prove wins, draws and losses, and play by the proofs."""

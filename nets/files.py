@@ -45,7 +45,7 @@ def _flush_folder(folder: Path) -> None:
 
 
 def parse_json(
-    path: Path, data: bytes, known: int, shape: TypeAdapter[Any] | None = None
+    path: Path | str, data: bytes, known: int, shape: TypeAdapter[Any] | None = None
 ) -> dict[str, Any]:
     """An object of a format version up to `known`, which has at least the fields of `shape`."""
     try:
@@ -64,7 +64,7 @@ def parse_json(
     return contents
 
 
-def refuse_newer(path: Path, version: int, known: int) -> None:
+def refuse_newer(path: Path | str, version: int, known: int) -> None:
     if version > known:
         raise InputError(
             f"{path} has format version {version}, and this zerocoach reads up to {known}. "

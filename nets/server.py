@@ -42,6 +42,8 @@ class Server:
         network, graph = part.module, cache(lambda: to_onnx(part))
         reference = TorchLanes(network, torch.device("cpu"))
         batch = tuple(each[np.arange(64) % len(each)] for each in part.inputs.values())
+        if not all(np.isfinite(output).all() for output in reference(*batch)):
+            raise FloatingPointError("The network returns numbers that are not finite.")
         builders: dict[str, Callable[[], Evaluator]] = {
             "int8": lambda: OnnxLanes(quantised(graph(), part)),
             "float32": lambda: OnnxLanes(graph()),

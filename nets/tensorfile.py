@@ -35,6 +35,8 @@ def load_tensors(path: Path, kind: str) -> dict[str, Any]:
         raise
     except Exception as error:
         raise Damaged(f"{path} is damaged, or is not a zerocoach {kind}.") from error
+    if (contents.get("format"), kind) == ("zerocoach learner", "checkpoint"):
+        raise InputError(f"{path} is the learner's state, and no checkpoint. Name best.pt.")
     if contents.get("format") != f"zerocoach {kind}" or type(contents.get("version")) is not int:
         raise Damaged(f"{path} is damaged, or is not a zerocoach {kind}.")
     refuse_newer(path, contents["version"], VERSION)

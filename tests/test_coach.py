@@ -289,6 +289,7 @@ def test_the_bare_networks_settle_a_dead_heat(
     monkeypatch.setattr("coach.champion.judge", judge)
     run = Coach("tictactoe", Config(iterations=1, **SMALL), tmp_path).learn()
     assert (matches, run.metrics()[0]["accepted"]) == (asked, accepted)
+    assert run.metrics()[0]["gate"]["games"] == 2 * len(asked)
 
 
 def test_tic_tac_toe_is_really_learned(tmp_path):

@@ -68,7 +68,8 @@ def test_a_pages_commands_run(page, cli, connect4, monkeypatch):
             assert cli(*words, "--help").status == 0
             words = words[: words.index("--ray")]
         monkeypatch.setattr("sys.stdin", io.StringIO("0 1 0\n" * (words[0] == "record")))
-        result = cli(*words, *SMALL.get(words[0], "").split())
+        after_the_head_start = ["--iterations", "2"] * ("--collect-only" in words)
+        result = cli(*words, *SMALL.get(words[0], "").split(), *after_the_head_start)
         assert result.status == (130 if words[0] == "serve" else 0), (words, result.err)
 
 

@@ -23,6 +23,7 @@ from arena.gate import Verdict
 from coach import Coach, Config, Run
 from coach.configfile import read_config
 from coach.data.shards import Shard
+from coach.learning.learner import Learner
 from coach.positions import position_after, read_positions
 from coach.records import Iteration
 from coach.report import charts, findings
@@ -163,12 +164,13 @@ def test_a_damaged_champion_is_refused_with_a_pointer(cli, run, names, good):
     assert run.best.read_bytes() == b""
     for name in names:
         (run.path / name).unlink()
-    assert resume(cli, 2).status == 0
+    result = resume(cli, 2)
+    assert result.status == 0 and ("stands in" in result.err) == (good != "0002.pt")
     assert Checkpoint.load(run.best).iteration == int(good[:4])
 
 
 @pytest.mark.parametrize(
-    ("kept", "message"), [(slice(0), "has lost records"), (slice(1, 2), "iteration 1 is missing")]
+    ("kept", "message"), [(slice(0), "has lost records"), (slice(1, 2), "has lost iteration 1")]
 )
 def test_a_run_that_lost_records_does_not_start_again_from_one(cli, run, kept, message):
     run.metrics_file.write_text("".join(run.metrics_file.read_text().splitlines(True)[kept]))
@@ -178,10 +180,87 @@ def test_a_run_that_lost_records_does_not_start_again_from_one(cli, run, kept, m
     assert before == {path: path.read_bytes() for path in run.path.rglob("*.*")}
 
 
+def test_a_resume_keeps_what_it_displaces(cli, run):
+    champion, stranger = run.best.read_bytes(), MAIN.parent / "tests/promised/alphazero-1"
+    (own := run.path / "notes.partial").write_text("a user's own")
+    shutil.copy(stranger / "checkpoints/0001.pt", run.best)
+    assert "kept as best.pt.replaced" in resume(cli, 2).err
+    assert (run.path / "best.pt.replaced").read_bytes() == (
+        stranger / "checkpoints/0001.pt"
+    ).read_bytes()
+    assert run.best.read_bytes() == champion and own.exists()
+    shutil.copy(run.checkpoints[0], run.checkpoints[2])
+    assert resume(cli, 2).status == 0
+    assert run.best.read_bytes() == run.checkpoints[2].read_bytes() == champion
+    run.metrics_file.write_text(run.metrics_file.read_text().splitlines()[0])
+    assert "set aside as 0002.pt.unrecorded" in resume(cli, 1).err
+    assert (run.path / "checkpoints/0002.pt.unrecorded").read_bytes() == champion
+
+
+def test_a_resume_without_its_settings_says_so(cli):
+    shutil.copytree(MAIN.parent / "tests/promised/alphazero-1", "run")
+    Run("run").config_file.write_text("")
+    result = resume(cli, 2)
+    assert result.status == 0 and "config.toml is missing or empty" in result.err
+
+
+def test_a_runaway_learner_is_not_promoted_and_does_not_block_a_resume(cli, run):
+    champion, words = run.best.read_bytes(), "train tictactoe --out run --threads 1 --iterations 3"
+    result = cli(*words.split(), "--learner.learning-rate", 1000)
+    assert result.status == 1 and "--learner.learning-rate" in result.err
+    assert run.best.read_bytes() == champion
+    assert cli(*words.split(), "--learner.learning-rate", 0.001).status == 0
+    assert run.metrics()[-1]["loss"]["policy"] < 3
+
+
+def test_a_set_of_examples_skips_a_damaged_shard_and_leaves_it(cli, run):
+    run.shards[0].write_bytes(b"")
+    result = cli("examples", "info", "run", "--json")
+    assert result.json["examples"] == run.metrics()[1]["examples"]
+    assert run.shards[0].name in result.err and len(run.shards) == 2
+    assert cli("examples", "info", run.shards[0]).status == 2
+
+
+def test_a_run_that_lost_every_checkpoint_gets_no_fresh_weights(cli, run):
+    shutil.rmtree(run.path / "checkpoints")
+    run.best.unlink()
+    result = resume(cli)
+    assert result.status == 2 and "--examples run" in result.err and not run.best.exists()
+
+
+def test_weights_that_the_last_update_ruins_are_neither_promoted_nor_resumed(cli, run, monkeypatch):
+    def fit(self, *args, real=Learner.fit):
+        losses = real(self, *args)
+        next(self.network.parameters()).data.fill_(np.nan)
+        return losses
+
+    champion = run.best.read_bytes()
+    with monkeypatch.context() as patch:
+        patch.setattr(Learner, "fit", fit)
+        result = resume(cli)
+    assert result.status == 1 and "--learner.learning-rate" in result.err
+    assert run.best.read_bytes() == champion
+    assert resume(cli).status == 0
+
+
+def test_a_head_start_whose_gate_was_interrupted_is_taken_again(tiny_run, tmp_path, monkeypatch):
+    def interrupted(*args, **keywords):
+        coach.stop()
+        return Verdict(False, decided=False)
+
+    config = Config(iterations=1, threads=1, gate={"test": "none"})
+    coach = Coach("tictactoe", config, tmp_path, init=tiny_run.best)
+    with monkeypatch.context() as patch:
+        patch.setattr("coach.champion.judge", interrupted)
+        assert coach.learn().metrics() == []
+    given, taken = (Checkpoint.load(path).weights for path in (tiny_run.best, coach.learn().best))
+    assert all(torch.equal(given[name], taken[name]) for name in given)
+
+
 def test_five_rejections_in_a_row_get_a_diagnosis(cli, monkeypatch):
     monkeypatch.setattr("coach.champion.judge", lambda *args, **keywords: Verdict(False))
     result = cli("train", "tictactoe", "--iterations", 5, *TINY, "--network.backend", "torch")
-    assert "5 rejections in a row" in result.out and "--search.sims" in result.out
+    assert "5 rejections in a row" in result.err and "--search.sims" in result.err
 
 
 @pytest.mark.parametrize("algorithm", ["alphazero", "muzero"])
@@ -293,13 +372,42 @@ def test_a_changed_text_is_read_or_refused_cleanly(tmp_path):
 
 
 def test_settings_are_read_in_any_case_and_as_their_flags_are_spelled(tmp_path):
-    text = "Algorithm = 'MuZero'\r\n\r\n[SEARCH]\r\n\tmatch-rule = 'PUCT'\r\nSolver = False\r\n"
+    text = "My settings\r\nAlgorithm = 'MuZero';\r\n\r\n; a remark\r\n"
+    text += "[SEARCH]\r\n\tmatch-rule = 'PUCT'\r\nSolver = False\r\n"
     (file := tmp_path / "mes réglages.toml").write_text(text, encoding="utf-8-sig")
     wanted = {"algorithm": "muzero", "search": {"match_rule": "puct", "solver": False}}
     assert read_config(file) == wanted
-    file.write_text("[learner]\nlearning-rate = 1E-3\nLearning_Rate = 2e-3\n")
-    with pytest.raises(InputError, match="line 3"):
-        read_config(file)
+    for text, message in {
+        "[learner]\nlearning-rate = 1E-3\nLearning_Rate = 2e-3\n": "line 3",
+        "\nminutes 3\nseed = 1\n": "line 2",
+        "[search]\nsims = true\n": "sims cannot be true",
+        "[search]\nseed = 3\n": "above the first section",
+    }.items():
+        file.write_text(text)
+        with pytest.raises(InputError, match=message):
+            read_config(file)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('moves,best,set\n1,2,a\n4,3,"open\n5,2,x\n', "line 3: It opens a quote"),
+        ("moves,best,\n4,4,3\n", "line 2: It has more cells"),
+        (
+            "moves,best\n4444444,3\n",
+            'In 4444444: 4 is not a legal move after the moves "4 4 4 4 4 4"',
+        ),
+    ],
+)
+def test_a_position_file_is_never_misread_in_silence(tmp_path, text, message):
+    (file := tmp_path / "p.csv").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_positions(games.load("connect4"), file)
+
+
+def test_moves_without_spaces_are_read_wherever_only_one_reading_is_legal():
+    rules = games.load("gomoku:size=15")
+    assert rules.history(position_after(rules, "a10B2a1")) == ["a10", "b2", "a1"]
 
 
 def with_one_value_wrong(text, count):

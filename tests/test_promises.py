@@ -49,7 +49,7 @@ PROMISED_ATTRIBUTES = {
     "coach.Run": "path best",
 }
 # What is inside these depends on the data, or on the clock.
-LEAVES = ("sets", "parameters", "settings", "loss", "fresh_loss", "strength")
+LEAVES = ("sets", "parameters", "settings", "loss", "fresh_loss", "strength", "tie_break")
 
 
 def arguments_of(command):

@@ -173,6 +173,40 @@ def test_it_blocks_when_lost_and_takes_a_win_in_one(connect4, lookahead, rule):
 
 
 @pytest.mark.parametrize("rule", RULES)
+def test_a_network_that_is_sure_of_a_losing_move_still_gets_a_policy(connect4, rule):
+    def sure(observations):
+        return np.tile(2000.0 * (np.arange(7) == 3), (len(observations), 1)), np.zeros(
+            (len(observations), 2)
+        )
+
+    view = search_one(connect4, connect4.after("12121"), 1, sure, match_rule=rule)
+    assert view.best != 3 and view.policy[3] == 0 and view.policy.sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("explore", [False, True])
+def test_any_finite_opinions_give_a_legal_move_and_a_policy(connect4, rule, explore):
+    rng = np.random.default_rng(0)
+
+    def extreme(observations):
+        logits = rng.choice([-1e30, -2000, 0, 2000, 1e30], (len(observations), 7))
+        return logits, rng.choice([-1.0, 0.0, 1.0], (len(observations), 2))
+
+    settings = SearchSettings(rule=rule, match_rule=rule, forced_playouts=True, cache_mb=0)
+    search, views = Search(connect4, settings, extreme), []
+    for position in random_positions(connect4, 600, 14):
+        search.submit(
+            Request(position, int(rng.choice([0, 1, 2, 5, 40])), rng, explore), views.append
+        )
+    while len(search):
+        search.step()
+    assert len(views) > 100
+    for view in views:
+        assert view.best in view.moves and view.draw_move(1, rng) in view.moves
+        assert view.policy.sum() == pytest.approx(1) and np.isfinite(view.value).all()
+
+
+@pytest.mark.parametrize("rule", RULES)
 def test_a_proven_loss_gets_no_weight(connect4, rule):
     view = search_one(connect4, connect4.after("12121"), 32, explore=True, rule=rule)
     assert view.policy.tolist() == [1, 0, 0, 0, 0, 0, 0]

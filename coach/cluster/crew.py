@@ -97,9 +97,8 @@ class Crew:
             raise error.cause from RuntimeError(error.traceback_str)
         except RayError:
             return self._replace(call)
-        if (
-            member.is_ready
-        ):  # only finished work counts as a sign of life: actors may die on each try
+        # Only finished work counts as a sign of life: actors may die on each try.
+        if member.is_ready:
             self._alone_since = None
         member.is_ready = member in self.members
         call.on_result(result)

@@ -55,14 +55,20 @@ def run(arguments: Arguments, words: Sequence[str], began: float) -> int:
     from arena.play.window import spectating
     from coach.console import Console
     from coach.loop import Coach
-    from coach.records import Finished, Observer
+    from coach.records import Finished, Observer, Started
+    from coach.run import Run
     from coach.tensorboard import TensorBoard
 
     ending: dict[str, object] = {}
 
     def keep_ending(record: "Record") -> None:
-        if isinstance(record, Finished):
+        """It comes also after Ctrl-C, on which `learn` does not return."""
+        if isinstance(record, Started):
+            ending.update(out=str(record.out), best=str(Run(record.out).best))
+        elif isinstance(record, Finished):
             ending.update(asdict(record))
+            if arguments.json:
+                arguments.show("", ending)
 
     console = Console(rules, arguments.net, arguments.verbose)
     observers: list[Observer] = (
@@ -74,7 +80,5 @@ def run(arguments: Arguments, words: Sequence[str], began: float) -> int:
     }
     coach = Coach(rules, config, arguments.out, **sources, observers=observers)
     with closing(console), spectating(rules) if arguments.render else nullcontext():
-        folder = coach.learn(began=began)
-    if arguments.json:
-        arguments.show("", {"out": str(folder.path), "best": str(folder.best), **ending})
+        coach.learn(began=began)
     return FAILED if ending["reason"] == "workers" else DONE

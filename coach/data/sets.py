@@ -1,5 +1,6 @@
 """Sets of stored examples that a user names: shards, folders of them, and run folders."""
 
+import logging
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,6 +12,9 @@ from numpy.typing import NDArray
 from coach.data.shards import Shard
 from coach.data.tables import Table
 from games import InputError, Rules
+from nets.files import Damaged
+
+log = logging.getLogger("zerocoach")
 
 Paths: TypeAlias = Sequence[str | os.PathLike[str]]
 
@@ -23,12 +27,11 @@ class ExampleSet:
             raise InputError("Name a shard, a folder of shards or a run folder.")
         found = {file.resolve(): file for path in paths for file in _files(Path(path))}
         self.files = list(found.values())
-        first = Shard.read(self.files[0])
+        first = next(self._whole_ones())[1]
         self.game, self.algorithm = first.game, first.table.algorithm
 
     def __iter__(self) -> Iterator[Shard]:
-        for file in self.files:
-            shard = Shard.read(file)
+        for file, shard in self._whole_ones():
             shard.game.require_same(self.game, file)
             _require_algorithm(file, shard.table.algorithm, self.algorithm)
             yield shard
@@ -39,6 +42,16 @@ class ExampleSet:
         _require_algorithm(self.files[0], self.algorithm, algorithm)
         if not sum(len(shard.table) for shard in self):
             raise InputError(f"{self.files[0]} holds no examples.")
+
+    def _whole_ones(self) -> Iterator[tuple[Path, Shard]]:
+        for file in list(self.files):
+            try:
+                yield file, Shard.read(file)
+            except Damaged as error:
+                if self.files == [file]:
+                    raise
+                self.files.remove(file)
+                log.warning("%s It is skipped.", error)
 
 
 def is_held_out(table: Table, share: float, seed: int = 0) -> NDArray[np.bool_]:
@@ -52,7 +65,7 @@ def is_held_out(table: Table, share: float, seed: int = 0) -> NDArray[np.bool_]:
 def _files(path: Path) -> list[Path]:
     if not path.exists():
         raise InputError(f"There is no file or folder {path}.")
-    folders = [path / "borrowed", path / "examples"] if (path / "run.json").is_file() else [path]
+    folders = [path / "borrowed", path / "examples", path]  # of a run, or of plain shards
     found = [file for folder in folders for file in sorted(folder.glob("[!.]*.zlib"))]
     files = found if path.is_dir() else [path]
     if not files:

@@ -18,6 +18,8 @@ from coach.records import Losses
 from games import InputError
 from nets.network import Network
 
+RUNAWAY_LOSS = 1e4  # a uniform policy over a million moves has 14
+
 
 class Learner:
     """Owns the weights under training, which go on from one iteration to the next."""
@@ -57,7 +59,10 @@ class Learner:
             if stop.is_set():
                 break
         self.network.eval()
-        return {name: total / (self.updates - before) for name, total in sums.items()}
+        losses = {name: total / (self.updates - before) for name, total in sums.items()}
+        if losses["policy"] > RUNAWAY_LOSS:
+            raise FloatingPointError(f"The policy loss has run away, to {losses['policy']:,.0f}.")
+        return losses
 
     def measure(self, memory: Memory, batch: Any) -> Losses:
         self.network.eval()
@@ -102,10 +107,7 @@ class Learner:
 
     def _descend(self, loss: Tensor, rate: float) -> None:
         if not loss.isfinite():
-            raise FloatingPointError(
-                "The loss is no longer a finite number. The champion is untouched. "
-                "Resume with a lower --learner.learning-rate."
-            )
+            raise FloatingPointError("The loss is no longer a finite number.")
         for weight in self._weights:
             weight.grad = None
         self._scaler.scale(loss).backward()

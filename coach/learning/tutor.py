@@ -44,7 +44,7 @@ class Tutor:
         self, store: Store, config: Config, device: torch.device, blank: Network, champion: Network
     ) -> None:
         """It goes on from the stored learner or, failing that, from the champion, if they fit."""
-        self._store, self._config = store, config
+        self._store, self._config, self._blank = store, config, blank
         self.memory, self.learner = self._new_memory(), Learner(blank, config.learner, device)
         state = store.learner_state()
         self.memory.restore(store.shelf, state.get("memory", {}))
@@ -92,21 +92,27 @@ class Tutor:
         seconds: float,
         progress: Callable[[int, int], object],
     ) -> Lesson:
-        """Load the weights, and then fit the examples. Half a fit is not saved."""
+        """Load the weights, and then fit the examples. Nothing is saved before `mark_taken`."""
         lesson = Lesson()
         if given.weights is not None:
             self.learner.rescales = not self._store.rules.environment
             self.learner.roll_back(given.weights)
         if given.examples is not None:
             lesson = self._study(given.examples, given.tests, stop, seconds, progress)
-        if not stop.is_set():
-            self._head_starts.append(given.digest)
-            self._save()
         return lesson
+
+    def mark_taken(self, given: HeadStart) -> None:
+        self._head_starts.append(given.digest)
+        self._save()
 
     def roll_back(self, network: Network) -> None:
         self.learner.roll_back(network)
         self._save()
+
+    def start_over(self, champion: Network) -> None:
+        """After a divergence, whose weights must not be what a resume finds."""
+        self.learner.roll_back(self._blank)  # for where the champion has another shape
+        self.roll_back(champion)
 
     def observations(self, iteration: int) -> Array:
         """Some on which to calibrate and check a candidate."""

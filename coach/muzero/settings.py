@@ -18,15 +18,15 @@ class MuZeroSettings(Section):
     """n: the real rewards in a value target, before it bootstraps."""
     bootstrap: Literal["network", "search"] = "network"
     """Where the value after those comes from: the learner's network, or the stored search."""
-    updates_per_step: float = Field(default=0.06, gt=0)
+    updates_per_step: float = Field(default=0.06, gt=0, le=1000)
     """Batches trained on for each step played or reanalysed. It replaces learner.reuse."""
     loss: Literal["cross_entropy", "kl", "squared"] = "kl"
     """For values and rewards. Squared makes each a plain number, with no support."""
     support: int = Field(default=50, ge=1, le=1000)
     """Atoms on each side of 0. They reach a return of about this number squared."""
-    reward_weight: float = Field(default=1.0, ge=0)
+    reward_weight: float = Field(default=1.0, ge=0, le=1e6)
     """The weight of the reward loss. At 0, an ended episode keeps its last reward as its value."""
-    consistency_weight: float = Field(default=0.5, ge=0)
+    consistency_weight: float = Field(default=0.5, ge=0, le=1e6)
     """The weight of the loss that pulls each imagined latent towards the real one."""
     window_steps: int = Field(default=30_000, ge=1)
     """Steps in the window, which holds the episodes last played or reanalysed."""

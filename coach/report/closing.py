@@ -59,5 +59,5 @@ def _strength(lineage: Lineage, ledger: Ledger) -> list[Strength]:
         for name, player, opponent in matches
         if (standing := ledger.standing(player.key, opponent.key))
     ]
-    telling = [m for m in played if m.standing.wins + m.standing.draws + m.standing.losses >= 10]
+    telling = [match for match in played if match.standing.games >= 10]
     return (telling or played)[:3]

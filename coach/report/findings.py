@@ -37,7 +37,7 @@ def figures(story: Story) -> list[Figure]:
             opponent = story.untrained if guise.sims else story.untrained.bare
         if (standing := story.standing(guise, opponent)) is None:
             continue
-        how = f"{aid} search, in {_games(standing)} games"
+        how = f"{aid} search, in {standing.games} games"
         if story.players == 1:
             shown.append(Figure(f"{standing.mean_result:,.5g}", f"mean result {how}"))
         else:
@@ -78,7 +78,7 @@ def bare_network(story: Story) -> Finding | None:
     text = f"Without search it scores {_score(standing)} against the bare untrained network."
     if standing.elo_low > 0:
         return Finding("The network itself has learned", text, "good")
-    if _games(standing) < GAMES_FOR_AN_ALARM:
+    if standing.games < GAMES_FOR_AN_ALARM:
         return Finding("Too few games to judge the bare network", text)
     text += " Search alone may account for the champion's strength."
     return Finding("No sign that the network has learned", text, "bad")
@@ -167,8 +167,4 @@ def _late_gain(story: Story) -> tuple[str, bool]:
 
 
 def _score(standing: Standing) -> str:
-    return f"{standing.score:.0%} of {_games(standing)} games"
-
-
-def _games(standing: Standing) -> int:
-    return standing.wins + standing.draws + standing.losses
+    return f"{standing.score:.0%} of {standing.games} games"
