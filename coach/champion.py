@@ -46,8 +46,8 @@ class Champion:
         self._store, self._rules, self._config = store, store.rules, config
         self._server = Server(device, config.network.backend, measure=config.minutes is not None)
         self.rejections = 0  # in a row
-        if (stored := store.champion()) is None:
-            store.promote(stored := self._checkpoint(untrained, iteration=0))
+        if (stored := store.checkpoints.champion()) is None:
+            store.checkpoints.promote(stored := self._checkpoint(untrained, iteration=0))
         network = stored.network(self._rules, net)
         self.current = self.contender(stored.iteration, network, sample(self._rules).observations)
 
@@ -102,7 +102,9 @@ class Champion:
                 self.rejections,
             )
         if verdict.accepted:
-            self._store.promote(self._checkpoint(candidate.network, candidate.iteration))
+            self._store.checkpoints.promote(
+                self._checkpoint(candidate.network, candidate.iteration)
+            )
             self.current = candidate
         return verdict
 
@@ -123,4 +125,4 @@ class Champion:
 
 def _tie_broken(level: Verdict, bare: Verdict) -> Verdict:
     games, steps = level.games + bare.games, level.steps + bare.steps
-    return replace(level, accepted=bare.accepted, games=games, steps=steps, tie_break=bare.standing)
+    return replace(bare, games=games, steps=steps, standing=level.standing, tie_break=bare.standing)

@@ -1,5 +1,6 @@
 """Settings as TOML."""
 
+import logging
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +12,8 @@ from coach.config import Config
 from coach.textfiles import read_toml
 from games.settings import Section
 
+log = logging.getLogger("zerocoach")
+
 
 def read_config(path: Path) -> dict[str, Any]:
     """The settings that a file states, checked."""
@@ -19,11 +22,12 @@ def read_config(path: Path) -> dict[str, Any]:
 
 def _tidied(text: str) -> str:
     """Without a title or semicolons, and with underscores where keys are spelled as flags."""
-    title = re.match(r"\s*([\w-]+)[^=\[\n]*(?=\n\s*\S)", text)
-    known = {word for name in Config.names() for word in name.split(".")}
-    if title and title[1].replace("-", "_") not in known:  # or it is a setting with its = left out
+    title = re.match(r"\s*-*(\w[\w.-]*)[^=\[\n]*(?=\n\s*\S)", text)
+    settings = {word for name in Config.names() for word in (name, name.split(".")[-1])}
+    if title and title[1].replace("-", "_") not in settings:  # or only its = is missing
+        log.warning("The line %r is taken for a title, and sets nothing.", title[0].strip())
         text = "\n" * title[0].count("\n") + text[title.end() :]
-    text = re.sub(r"(?m)^[ \t]*;.*|;(?=[ \t]*(#.*)?$)", "", text)
+    text = re.sub(r"(?m)^([^'\";#\n]*(?:'.*'|\".*\")?[ \t]*);.*", r"\1", text)
     return re.sub(r"(?m)^[ \t\w.-]+=", lambda key: key[0].replace("-", "_"), text)
 
 

@@ -1,6 +1,7 @@
 """The Coach: champion -> self-play -> replay -> learner -> candidate -> gate -> champion."""
 
 import logging
+import os
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -65,8 +66,8 @@ class Coach:
     ) -> None:
         self.rules, self._net, self._observers = games.load(game), net, list(observers)
         config, self._stop = config or Config(), Stop()
-        folder = Path(out).expanduser() if out else default_folder(self.rules, config)
-        self._store = Store(folder, self.rules)
+        folder = os.path.expanduser(out or default_folder(self.rules, config))  # noqa: PTH111
+        self._store = Store(Path(folder), self.rules)
         self._setup = prepare(self._store, config, net, init, examples, test_examples)
         self.config = self._setup.config
 
@@ -125,7 +126,7 @@ class Coach:
             except FloatingPointError as error:
                 self._tutor.start_over(self._champion.current.network)
                 raise FloatingPointError(
-                    f"{error} The champion is untouched, and the learner is back at its weights. "
+                    f"{error} The champion is untouched, and the learner's weights are dropped. "
                     "Resume with a lower --learner.learning-rate."
                 ) from error
 

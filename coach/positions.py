@@ -40,9 +40,8 @@ def read_positions(rules: Rules, path: Path) -> list[Row]:
     try:
         for cells in reader:
             cells = [cell.strip() for cell in cells]
-            written = lines[start : reader.line_num]
-            if len(written) > 1 and "".join(written).count('"') % 2:
-                raise InputError("It opens a quote that is never closed.")
+            if reader.line_num > start + 1:
+                _require_paired_quotes(lines[start : reader.line_num], delimiter)
             if any(cells[len(header) :]):
                 raise InputError(
                     f"It has more cells than the header. Quote cells that hold {delimiter!r}."
@@ -67,6 +66,14 @@ def _find_header(text: str, path: Path) -> tuple[int, str, list[str]]:
                     names.pop()
                 return number, delimiter, names
     raise InputError(f"{path} needs a header with the columns moves and best, once each.")
+
+
+def _require_paired_quotes(lines: list[str], delimiter: str) -> None:
+    """A stray quote would take the rows below it for part of one cell."""
+    try:
+        list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error:
+        raise InputError("It opens a quote that is never closed.") from None
 
 
 def _row(rules: Rules, cells: dict[str, str]) -> Row:

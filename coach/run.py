@@ -83,7 +83,8 @@ class Run(os.PathLike[str]):
 
     def way_on(self) -> str:
         """A sentence on how to keep what a run has learned, if it cannot resume."""
-        words = ["--init", str(self.best)] * self.best.exists()
+        weights = [path for path in (self.best, *self.checkpoints[-1:]) if path.exists()]
+        words = ["--init", str(weights[0])] if weights else []
         words += ["--examples", str(self.path)] * bool(self.shards)
         return f" To go on, train into another --out with: {shlex.join(words)}" * bool(words)
 

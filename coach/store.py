@@ -1,8 +1,4 @@
-"""A run folder, to write.
-
-An iteration's line in `metrics.jsonl` is written last, and is what makes it count: a resume
-sets aside any checkpoint that a crash left beyond it.
-"""
+"""A run folder, to write."""
 
 import json
 import logging
@@ -15,24 +11,21 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
+from coach.checkpoints import Checkpoints
 from coach.config import Config
 from coach.configfile import read_config, to_toml
 from coach.data.shelf import Shelf
+from coach.locking import is_litter, locked
 from coach.records import Iteration
 from coach.run import VERSION, Run, RunCard
 from games import InputError, Rules
 from nets.cards import GameCard
-from nets.checkpoint import Checkpoint
-from nets.files import TEMPORARY, Damaged, write_whole
+from nets.files import TEMPORARY, Damaged, spare_name, write_whole
 from nets.network import custom_source
 from nets.tensorfile import load_tensors, save_tensors
 
 log = logging.getLogger("zerocoach")
 
-LOCK = ".lock"
-DESKTOP_FILES = (".DS_Store", "desktop.ini", "Thumbs.db")
 PACKAGES = ("zerocoach", "torch", "numpy", "numba", "onnxruntime")
 
 
@@ -42,7 +35,7 @@ class Store:
     def __init__(self, path: Path, rules: Rules) -> None:
         self.run, self.rules = Run(path), rules
         self.game, self.shelf = GameCard.of(rules), Shelf(path / "examples")
-        self._learner_file = path / "learner.pt"
+        self.checkpoints, self._learner_file = Checkpoints(self.run), path / "learner.pt"
         self.card: dict[str, Any] = {}
         if self.run.exists():
             self.card = self.run.card()
@@ -72,9 +65,9 @@ class Store:
                     f"{self.run.path} was started with {name} {self.card[name]}, and cannot resume "
                     f"with {name} {getattr(config, name)}. Choose another --out."
                 )
-        if champion := self.champion():
+        if champion := self.checkpoints.champion():
             champion.network(self.rules, net)  # raises if `net` is missing, or no longer fits
-        self._check_champion(champion)
+        self.checkpoints.check(champion)
         if self.card["game"]["fingerprint"] != self.rules.fingerprint:
             self._warn_of_edits()
 
@@ -86,33 +79,16 @@ class Store:
             self._describe(config, net)
             for file in filter(Path.is_file, path.rglob(f".*.[0-9]*{TEMPORARY}")):
                 file.unlink()
-            if champion := self.champion():
-                self._reinstate(champion)
-            if (unfinished := self._checkpoint_file(len(self.run.metrics()) + 1)).exists():
-                aside = unfinished.replace(unfinished.with_suffix(".pt.unrecorded"))
-                log.warning("%s has no record, so it is set aside as %s.", unfinished, aside.name)
+            self.checkpoints.tidy()
             yield
-
-    def champion(self) -> Checkpoint | None:
-        """The latest that `metrics.jsonl` vouches for. A user may have cleared `checkpoints/`."""
-        unfinished = len(self.run.metrics()) + 1
-        files = [file for file in self.run.checkpoints if int(file.stem) != unfinished][-1:]
-        found = [Checkpoint.load(file) for file in [*files, self.run.best] if file.exists()]
-        finished = [checkpoint for checkpoint in found if checkpoint.iteration != unfinished]
-        return max(finished, key=lambda checkpoint: checkpoint.iteration, default=None)
-
-    def promote(self, champion: Checkpoint) -> None:
-        champion.save(path := self._checkpoint_file(champion.iteration))
-        write_whole(self.run.best, path.read_bytes())
 
     def learner_state(self) -> dict[str, Any]:
         """Nothing if it is missing or damaged: the champion and the shards can stand in for it."""
+        path = self._learner_file
         try:
-            return (
-                load_tensors(self._learner_file, "learner") if self._learner_file.exists() else {}
-            )
+            return load_tensors(path, "learner") if path.exists() else {}
         except Damaged as error:
-            aside = self._learner_file.replace(self._learner_file.with_suffix(".pt.damaged"))
+            aside = path.replace(spare_name(path, "damaged"))
             log.warning("%s It is now %s, and the champion's weights stand in.", error, aside.name)
             return {}
 
@@ -123,37 +99,6 @@ class Store:
         path, line = self.run.metrics_file, json.dumps({"version": VERSION, **asdict(record)})
         earlier = path.read_bytes().splitlines() if path.exists() else []
         write_whole(path, b"\n".join([*earlier, line.encode(), b""]))
-
-    def _checkpoint_file(self, iteration: int) -> Path:
-        return self.run.path / "checkpoints" / f"{iteration:04}.pt"
-
-    def _reinstate(self, champion: Checkpoint) -> None:
-        """Put it in both of its places, whatever a crash or a user has done, and lose nothing."""
-        data = champion.path.read_bytes()
-        for path in (self._checkpoint_file(champion.iteration), self.run.best):
-            found = path.read_bytes() if path.exists() else None
-            if found == data:
-                continue
-            others = (file.read_bytes() for file in reversed(self.run.checkpoints) if file != path)
-            if found is not None and found not in others:
-                write_whole(aside := path.with_suffix(".pt.replaced"), found)
-                log.warning("%s was not this run's champion, and is kept as %s.", path, aside.name)
-            write_whole(path, data)
-
-    def _check_champion(self, champion: Checkpoint | None) -> None:
-        """Lost files must neither restart the numbering nor bring fresh weights in silence."""
-        run, records = self.run, self.run.metrics()
-        latest = max((line["iteration"] for line in records if line["accepted"]), default=0)
-        if champion is None and latest:
-            raise Damaged(f"{run.path} has lost its checkpoints.{run.way_on()}")
-        if champion and champion.iteration > len(records):
-            raise Damaged(
-                f"{run.metrics_file} has lost records: it ends at iteration {len(records)}, and "
-                f"the champion is from {champion.iteration}.{run.way_on()}"
-            )
-        if champion and champion.iteration != latest:
-            gone = "The champion of iteration %d is gone, so one of iteration %d stands in."
-            log.warning(gone, latest, champion.iteration)
 
     def _warn_of_edits(self) -> None:
         """A fingerprint is made of bytecode, which also changes with Python's minor version."""
@@ -169,10 +114,8 @@ class Store:
         )
 
     def _describe(self, config: Config, net: str | None) -> None:
-        path, card = (
-            self.run.path,
-            RunCard(self.game, config.seed, net, config.algorithm, _versions()),
-        )
+        path = self.run.path
+        card = RunCard(self.game, config.seed, net, config.algorithm, _versions())
         text = json.dumps({"version": VERSION, **asdict(card)}, indent=2)
         write_whole(self.run.card_file, text.encode())
         write_whole(self.run.config_file, to_toml(config).encode())
@@ -182,20 +125,6 @@ class Store:
             _keep_copy(Path(source), path / "sources")
 
 
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """The system holds the lock for the process, so a dead one's is never in the way."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder / LOCK, timeout=0).acquire()
-    except Timeout:
-        raise InputError(f"Another run is training in {folder} right now.") from None
-    except OSError as error:
-        raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
-    with lock:
-        yield
-
-
 def _keep_copy(source: Path, folder: Path) -> None:
     """An earlier edition stays too, since earlier checkpoints may need it."""
     folder.mkdir(exist_ok=True)
@@ -203,10 +132,6 @@ def _keep_copy(source: Path, folder: Path) -> None:
     if copy.exists() and (earlier := copy.read_bytes()) != text:
         write_whole(copy.with_stem(f"{copy.stem}_{zlib.crc32(earlier):08x}"), earlier)
     write_whole(copy, text)
-
-
-def is_litter(path: Path) -> bool:
-    return path.name in (LOCK, *DESKTOP_FILES) or path.name.endswith(TEMPORARY)
 
 
 def _versions() -> dict[str, str]:

@@ -1,6 +1,7 @@
 """Stored files: a crash leaves the old one or the new one, and damage is refused by name."""
 
 import codecs
+import itertools
 import json
 import os
 from contextlib import suppress
@@ -70,3 +71,9 @@ def refuse_newer(path: Path | str, version: int, known: int) -> None:
             f"{path} has format version {version}, and this zerocoach reads up to {known}. "
             "Upgrade zerocoach."
         )
+
+
+def spare_name(path: Path, label: str) -> Path:
+    """`best.pt.replaced` or, if that is taken, `best.pt.2.replaced` and so on."""
+    names = (f"{path.name}{f'.{n}' * (n > 1)}.{label}" for n in itertools.count(1))
+    return next(spare for spare in map(path.with_name, names) if not spare.exists())

@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import zlib
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -81,7 +82,7 @@ def test_each_write_fails_in_turn(algorithm, tmp_path, monkeypatch):
     for doomed in itertools.count():
         writes, out, told = itertools.count(), tmp_path / str(doomed), []
 
-        def replace(source, target, doomed=doomed, writes=writes):
+        def rename(source, target, doomed=doomed, writes=writes):
             if next(writes) == doomed:
                 raise OSError(errno.ENOSPC, "No space left on device")
             real(source, target)
@@ -90,7 +91,7 @@ def test_each_write_fails_in_turn(algorithm, tmp_path, monkeypatch):
             config = Config(iterations=iterations, algorithm=algorithm, **SMALL)
             return Coach(rules, config, out, observers=[told.append]).learn()
 
-        monkeypatch.setattr(os, "replace", replace)
+        monkeypatch.setattr(os, "replace", rename)
         try:
             train(2)
         except OSError:
@@ -189,6 +190,8 @@ def test_a_resume_keeps_what_it_displaces(cli, run):
         stranger / "checkpoints/0001.pt"
     ).read_bytes()
     assert run.best.read_bytes() == champion and own.exists()
+    replace(Checkpoint.load(run.best), iteration=99).save(run.best)
+    assert "kept as best.pt.2.replaced" in resume(cli, 2).err
     shutil.copy(run.checkpoints[0], run.checkpoints[2])
     assert resume(cli, 2).status == 0
     assert run.best.read_bytes() == run.checkpoints[2].read_bytes() == champion
@@ -373,13 +376,14 @@ def test_a_changed_text_is_read_or_refused_cleanly(tmp_path):
 
 def test_settings_are_read_in_any_case_and_as_their_flags_are_spelled(tmp_path):
     text = "My settings\r\nAlgorithm = 'MuZero';\r\n\r\n; a remark\r\n"
-    text += "[SEARCH]\r\n\tmatch-rule = 'PUCT'\r\nSolver = False\r\n"
+    text += "[SEARCH]\r\n\tmatch-rule = 'PUCT'\r\nSolver = False ; why\r\n"
     (file := tmp_path / "mes réglages.toml").write_text(text, encoding="utf-8-sig")
     wanted = {"algorithm": "muzero", "search": {"match_rule": "puct", "solver": False}}
     assert read_config(file) == wanted
     for text, message in {
         "[learner]\nlearning-rate = 1E-3\nLearning_Rate = 2e-3\n": "line 3",
         "\nminutes 3\nseed = 1\n": "line 2",
+        "--search.sims 3\nseed = 1\n": "line 1",
         "[search]\nsims = true\n": "sims cannot be true",
         "[search]\nseed = 3\n": "above the first section",
     }.items():
@@ -392,6 +396,7 @@ def test_settings_are_read_in_any_case_and_as_their_flags_are_spelled(tmp_path):
     ("text", "message"),
     [
         ('moves,best,set\n1,2,a\n4,3,"open\n5,2,x\n', "line 3: It opens a quote"),
+        ('moves,best,set\n4,3,"a\n5,2,x\n6,1,"b\n', "line 2: It opens a quote"),
         ("moves,best,\n4,4,3\n", "line 2: It has more cells"),
         (
             "moves,best\n4444444,3\n",

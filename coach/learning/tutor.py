@@ -92,13 +92,15 @@ class Tutor:
         seconds: float,
         progress: Callable[[int, int], object],
     ) -> Lesson:
-        """Load the weights, and then fit the examples. Nothing is saved before `mark_taken`."""
+        """Load the weights, and then fit the examples. Half a fit is not saved."""
         lesson = Lesson()
         if given.weights is not None:
             self.learner.rescales = not self._store.rules.environment
             self.learner.roll_back(given.weights)
         if given.examples is not None:
             lesson = self._study(given.examples, given.tests, stop, seconds, progress)
+        if not stop.is_set():
+            self._save()
         return lesson
 
     def mark_taken(self, given: HeadStart) -> None:
@@ -111,7 +113,8 @@ class Tutor:
 
     def start_over(self, champion: Network) -> None:
         """After a divergence, whose weights must not be what a resume finds."""
-        self.learner.roll_back(self._blank)  # for where the champion has another shape
+        self.learner = Learner(self._blank, self._config.learner, self.learner.device)
+        self._unseen = len(self.memory)
         self.roll_back(champion)
 
     def observations(self, iteration: int) -> Array:

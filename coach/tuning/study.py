@@ -16,10 +16,10 @@ from arena.match import play_rounds
 from arena.scores import Standing
 from coach.config import Config
 from coach.configfile import to_toml
+from coach.locking import is_litter, locked
 from coach.loop import Coach
 from coach.records import Finished, Iteration, Record
 from coach.report.lineage import RATING_SIMS
-from coach.store import is_litter, locked
 from coach.tuning.ranges import Range, nested
 from games import InputError, Rules
 from games.errors import require_extra
