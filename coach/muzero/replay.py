@@ -202,10 +202,8 @@ class EpisodeReplay(Memory):
         self._trim(most_steps or self._config.muzero.window_steps)
         if not self._recent:
             return
-        table, settings = (
-            Episodes.join([self.library[g] for g in self._recent]),
-            self._config.muzero,
-        )
+        settings = self._config.muzero
+        table = Episodes.join([self.library[game] for game in self._recent])
         self.window, self._first_moves = table, table.first_moves()
         self._targets = Targets(table, settings, self._config.search.discount)
         errors = (table.search_value - self._targets.by_search)[np.arange(len(table)), table.mover]

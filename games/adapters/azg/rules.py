@@ -54,10 +54,8 @@ class AzgRules(Rules):
         seen = {(self.observe(position).tobytes(), position.moves.tobytes())}
         for place, image in enumerate(self._images(snapshot)):
             if place in self.stored and image.moves is not None:
-                view, origins = (
-                    self._view(image.canonical, snapshot.seat),
-                    image.origins[image.moves],
-                )
+                view = self._view(image.canonical, snapshot.seat)
+                origins = image.origins[image.moves]
                 if (mark := (view.tobytes(), origins.tobytes())) not in seen:
                     seen.add(mark)
                     shares = np.asarray(policy)[position.moves.searchsorted(origins)]
