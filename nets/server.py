@@ -3,7 +3,7 @@
 import copy
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import numpy as np
@@ -18,6 +18,7 @@ log = logging.getLogger("zerocoach")
 
 MAX_POLICY_KL, MAX_VALUE_ERROR = 0.02, 0.05  # means, against torch in float32
 INT8_MUST_GAIN = 1.1
+LEAST_ROUNDS = 7
 
 
 class Server:
@@ -64,7 +65,8 @@ class Server:
                 continue
             undecided = name == "int8" and self.backend == "auto" and self._measure
             if undecided and (plain := attempt("float32")):
-                gains = rate(evaluator, batch) > INT8_MUST_GAIN * rate(plain, batch)
+                in_int8, in_float32 = timed([(evaluator, batch), (plain, batch)])
+                gains = INT8_MUST_GAIN * in_int8 < in_float32
                 name = self.backend = "int8" if gains else "float32"
                 evaluator = evaluator if gains else plain
             self.in_use = name
@@ -85,15 +87,16 @@ class Server:
             log.warning("%s inference failed (%s), so the next back end takes over.", name, reason)
 
 
-def rate(evaluator: Evaluator, batch: Arrays, seconds: float = 0.03) -> float:
-    """Evaluations a second, by the quickest call, which other programs disturb least."""
-    evaluator(*batch)
-    times: list[float] = []
-    while len(times) < 3 or sum(times) < seconds:
-        began = time.perf_counter()
-        evaluator(*batch)
-        times.append(time.perf_counter() - began)
-    return len(batch[0]) / min(times)
+def timed(trials: Sequence[tuple[Evaluator, Arrays]], seconds: float = 0.1) -> list[float]:
+    """The median seconds of each call. They take turns, so that a noisy machine slows all alike."""
+    rounds: list[list[float]] = []
+    while len(rounds) < LEAST_ROUNDS or sum(map(sum, rounds)) < seconds:
+        rounds.append([])
+        for evaluator, batch in trials:
+            began = time.perf_counter()
+            evaluator(*batch)
+            rounds[-1].append(time.perf_counter() - began)
+    return list(np.median(rounds, axis=0))
 
 
 def _compare(evaluator: Evaluator, reference: Evaluator, batch: Arrays, unit: float) -> None:

@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -178,3 +179,16 @@ def test_every_bundled_game_gets_a_network(name):
     view = rules.observe(rules.roll(rules.start(), np.random.default_rng(0)))
     logits, values = network_for(rules)(torch.from_numpy(view[None]))
     assert (logits.shape, values.shape) == ((1, rules.actions), (1, rules.players))
+
+
+def test_a_machine_that_is_slow_at_first_does_not_decide_which_call_is_quicker(monkeypatch):
+    now = [0.0]
+
+    def taking(seconds):
+        def evaluator():
+            now[0] += seconds * (3 if now[0] < 0.03 else 1)
+
+        return evaluator, ()
+
+    monkeypatch.setattr("nets.server.time", SimpleNamespace(perf_counter=lambda: now[0]))
+    assert server.timed([taking(0.002), taking(0.003)]) == pytest.approx([0.002, 0.003])

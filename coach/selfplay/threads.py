@@ -20,10 +20,10 @@ from games.watchdog import Stop, supervise
 from mcts.pool import Pool, Task
 from mcts.search import Search
 from nets.backends import find_device
-from nets.server import rate
+from nets.server import timed
 
 MOVES_IN_FLIGHT = 4000  # on one thread: more would make the examples of long games stale
-USUAL_BATCH, GPU_FACTOR = 64, 8
+BATCHES, USUAL_BATCH, GPU_FACTOR = (32, 64, 128, 256), 64, 8
 BATCH_SECONDS = 1e-4  # what a batch costs outside the network, whatever its size
 
 
@@ -111,8 +111,7 @@ def _best_batch(rules: Rules, config: Config, champion: Contender) -> int:
     most = factor * max(16, round(MOVES_IN_FLIGHT / sample(rules).length))
     if config.minutes is None:
         return min(most, factor * USUAL_BATCH)
-    views, costs = champion.observations, {}
-    for size in sorted({min(most, factor * size) for size in (32, 64, 128, 256)}):
-        batch = views[np.arange(size) % len(views)]
-        costs[size] = 1 / rate(champion.evaluator, (batch,), 0.01) + BATCH_SECONDS / size
+    views, sizes = champion.observations, sorted({min(most, factor * n) for n in BATCHES})
+    seconds = timed([(champion.evaluator, (views[np.arange(n) % len(views)],)) for n in sizes])
+    costs = {size: (each + BATCH_SECONDS) / size for size, each in zip(sizes, seconds, strict=True)}
     return next(size for size, cost in costs.items() if cost <= 1.05 * min(costs.values()))
