@@ -45,7 +45,7 @@ def rewrite_metrics(run, lines):
 
 def measure_briefly(monkeypatch, run, rules):
     """Close with a few games and no time limit, so that nothing hangs on speed."""
-    monkeypatch.setattr("coach.report.measuring.HEADLINE_GAMES", 10)
+    monkeypatch.setattr("coach.report.measuring.HEADLINE_GAMES", 20)
     monkeypatch.setattr("coach.report.measuring.MOST_GAMES", 4)
     monkeypatch.setattr("coach.report.closing.closing_seconds", lambda seconds: 1e6)
     return close(run, rules, None, 1, Stop())
@@ -83,6 +83,7 @@ def test_any_number_of_players_is_measured(tmp_path, monkeypatch, game):
     rules, small = interpreted(game), {"width": 8, "depth": 1, "backend": "float32"}
     settings = {"selfplay": {"examples": 20}, "gate": {"test": "none"}, "search": {"sims": 2}}
     config = Config.parse({"iterations": 1, "threads": 1, "network": small, **settings})
+    monkeypatch.setattr("coach.loop.close", lambda *args: [])  # which goes by the clock
     run = Coach(rules, config, tmp_path / "run").learn()
     assert len(measure_briefly(monkeypatch, run, rules)) == 3
     story = Story(run, "run")
