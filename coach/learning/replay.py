@@ -34,6 +34,7 @@ class Replay(Memory):
     def __init__(self, rules: Rules, config: Config) -> None:
         super().__init__(rules)
         self._settings, self._learner = config.replay, config.learner
+        self._most_bytes = config.replay.memory_mb * 2**20
         self._borrowed, self._cut_by_memory = 0, False
 
     def add(self, played: Examples) -> None:
@@ -42,23 +43,24 @@ class Replay(Memory):
 
     def borrow(self, shards: Iterable[Shard]) -> None:
         """All of them at first. They then leave the window as its own old examples would."""
-        parts: list[Any] = []
+        parts, size = list[Any](), 0
         for shard in shards:
             parts.append(shard.table)
-            self._borrowed += len(shard.table)
-            if self._is_too_much(parts):
+            self._borrowed, size = self._borrowed + len(shard.table), size + shard.table.nbytes
+            if size > self._most_bytes:
                 self._keep(parts, self._borrowed)
-                parts = []
+                parts, size = [], 0
         self._keep(parts, self._borrowed)
 
     def restore(self, shelf: Shelf, state: dict[str, Any]) -> None:
-        self.total, parts = shelf.total, list[Any]()
+        self.total, parts, rows, size = shelf.total, list[Any](), 0, 0
         for shard in shelf.newest_first():
-            parts.insert(0, shard.table)
-            if self._is_too_much(parts) or sum(map(len, parts)) >= self._wanted():
+            parts.append(shard.table)
+            rows, size = rows + len(shard.table), size + shard.table.nbytes
+            if size > self._most_bytes or rows >= self._wanted():
                 break
         if parts:
-            self._keep(parts, len(parts[-1]))
+            self._keep(parts[::-1], len(parts[0]))
 
     def draw(self, size: int, rng: np.random.Generator, newest: int | None = None) -> Batch:
         window, players = self.window, self.rules.players
@@ -95,14 +97,11 @@ class Replay(Memory):
     def _wanted(self) -> int:
         return math.ceil(self._settings.window_share * (self.total + self._borrowed))
 
-    def _is_too_much(self, parts: list[Examples]) -> bool:
-        return sum(part.nbytes for part in parts) > self._settings.memory_mb * 2**20
-
     def _keep(self, new: list[Examples], at_least: int) -> None:
         parts = new if self.window is None else [self.window, *new]
         count, size = sum(map(len, parts)), sum(part.nbytes for part in parts)
         wanted = min(count, max(at_least, self._wanted()))
-        fitting = max(1, int(self._settings.memory_mb * 2**20 * count / size))
+        fitting = max(1, int(self._most_bytes * count / size))
         if fitting < wanted and not self._cut_by_memory:
             self._cut_by_memory = True
             log.warning(
