@@ -43,7 +43,8 @@ class Server:
         network, graph = part.module, cache(lambda: to_onnx(part))
         reference = TorchLanes(network, torch.device("cpu"))
         batch = tuple(each[np.arange(64) % len(each)] for each in part.inputs.values())
-        if not all(np.isfinite(output).all() for output in reference(*batch)):
+        truth = reference(*batch)
+        if not all(np.isfinite(output).all() for output in truth):
             raise FloatingPointError("The network returns numbers that are not finite.")
         builders: dict[str, Callable[[], Evaluator]] = {
             "int8": lambda: OnnxLanes(quantised(graph(), part)),
@@ -54,7 +55,7 @@ class Server:
         def attempt(name: str) -> Evaluator | None:
             try:
                 evaluator = builders[name]()
-                _compare(evaluator, reference, batch, unit)
+                _compare(evaluator, truth, batch, unit)
             except Exception as error:
                 self._warn(name, error)
                 return None
@@ -99,9 +100,9 @@ def timed(trials: Sequence[tuple[Evaluator, Arrays]], seconds: float = 0.1) -> l
     return list(np.median(rounds, axis=0))
 
 
-def _compare(evaluator: Evaluator, reference: Evaluator, batch: Arrays, unit: float) -> None:
+def _compare(evaluator: Evaluator, truth: Arrays, batch: Arrays, unit: float) -> None:
     """Raise if an evaluator strays from torch, in batches of 1, 7 or 64."""
-    true_logits, *true_rest = reference(*batch)
+    true_logits, *true_rest = truth
     true_log_policy = torch.from_numpy(true_logits).log_softmax(1)
     for size in (1, 7, 64):
         cuts = [slice(start, start + size) for start in range(0, len(true_logits), size)]

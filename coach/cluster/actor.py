@@ -82,10 +82,8 @@ class Actor:
         thread = self._thread
         if thread.conditions.champion != champion.iteration:
             thread.use(self._fetch(champion))
-        thread.conditions.trust, thread.conditions.temperature = (
-            conditions.trust,
-            conditions.temperature,
-        )
+        thread.conditions.trust = conditions.trust
+        thread.conditions.temperature = conditions.temperature
         thread.steps, before = 0, thread.counts()
         thread.play(examples, Stop(at=time.monotonic() + seconds), lambda examples: None)
         work = thread.steps, thread.counts() - before

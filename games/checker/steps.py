@@ -121,7 +121,7 @@ class Examiner:
                 raise Fault(faults.NAMES, "move_name()", problem, position)
         last = list(names)[-1]
         if self.rules.parse_move(position, last) != moves[-1]:
-            raise Fault(faults.NAMES, "move_name()", f"changed its chooser about {last}.", position)
+            raise Fault(faults.NAMES, "move_name()", f"changed its mind about {last}.", position)
 
 
 def alike(one: Any, other: Any) -> bool:
