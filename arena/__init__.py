@@ -9,10 +9,10 @@ _package["require"]("games", "nets", "mcts")
 
 if TYPE_CHECKING:
     from arena.analysis import analyse, choose_move
+    from arena.elo import MatchResult
     from arena.loading import load_player
     from arena.match import pit
     from arena.players import Player
-    from arena.scores import MatchResult
     from arena.settings import GateSettings
 else:
     __getattr__ = _package["lazy"](
@@ -21,7 +21,7 @@ else:
             "analyse": "analysis",
             "choose_move": "analysis",
             "pit": "match",
-            "MatchResult": "scores",
+            "MatchResult": "elo",
             "Player": "players",
             "load_player": "loading",
             "GateSettings": "settings",

@@ -7,8 +7,7 @@ import numpy as np
 from arena.parallel import pool_size, run_in_order
 from arena.players import Player, SearchPlayer
 from games import InputError, Position
-from mcts.pool import Task
-from mcts.request import Analysis, Request, require_decision
+from mcts.search import Analysis, Request, Task
 
 
 def analyse(player: Player, position: Position, seed: int = 0) -> Analysis:
@@ -43,7 +42,7 @@ def choose_moves(
 ) -> list[int]:
     """The move that the player makes in each position."""
     for position in positions:
-        require_decision(player.rules, position)
+        player.rules.require_decision(position)
 
     def worker() -> Callable[[int], Task[int]]:
         chooser = player.chooser()

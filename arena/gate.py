@@ -8,10 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from arena.elo import expected_score, log_likelihood_ratio
+from arena.elo import Round, Standing, expected_score, log_likelihood_ratio
 from arena.match import play_rounds
 from arena.players import Player
-from arena.scores import Round, Standing
 from arena.settings import GateSettings
 
 AT_ONCE = 24  # games a thread: more would fill batches better, but be wasted by an early verdict

@@ -60,12 +60,11 @@ def load_player(
         return SimplePlayer(getattr(player, "__name__", "function"), rules, player)
     if (checkpoint := checkpoint_of(player)) is None:
         kind, _, count = str(player).lower().partition(":")
-        if rules.environment and kind in ("rollout", "greedy"):
+        if not rules.copyable and kind in ("rollout", "greedy"):
             raise InputError(f"{player} tries moves out, and {rules.name} cannot be copied.")
         return rollout_player(rules, int(count)) if kind == "rollout" else _NAMED[kind](rules)
 
-    from nets.backends import find_device
-    from nets.server import Server
+    from nets.server import Server, find_device
 
     server = Server(find_device(device), "float32")
     evaluator = server.serve(checkpoint.network(rules, net), sample(rules).observations)

@@ -2,20 +2,23 @@
 
 import math
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from arena.elo import MatchResult, Round
 from arena.loading import GameLike, PlayerLike, load_player
-from arena.openings import openings
 from arena.parallel import pool_size, run_in_order
 from arena.players import Chooser, Player
-from arena.scores import MatchResult, Round
 from games import InputError, Position, Rules, load
+from games.sampling import sample
 from games.watchdog import usable_cores
-from mcts.pool import Task
+from mcts.search import Task
+
+TRIES = 200
 
 
 class Ending(NamedTuple):
@@ -136,3 +139,38 @@ def play_game(
         move = yield from seats[position.mover](position, rng)
         position = rules.play(position, move)
     return position
+
+
+@lru_cache(maxsize=8)
+def default_plies(rules: Rules) -> int:
+    """The fewest random moves that leave 90 of 100 games distinct, within a third of a game."""
+    if sample(rules).has_dice:
+        return 0  # the dice see to it
+    rng, most = np.random.default_rng(0), int(sample(rules).length / 3)
+    positions = [rules.roll(rules.start(), rng) for _ in range(100)]
+    for plies in range(most):
+        if len({rules.key(position) for position in positions}) >= 90:
+            return plies
+        positions = [rules.play_randomly(position, rng, 1) for position in positions]
+    return most
+
+
+def openings(rules: Rules, plies: int | None, rng: np.random.Generator) -> Iterator[Position]:
+    """Unfinished positions without end, none repeated until new ones are hard to find."""
+    plies = default_plies(rules) if plies is None else plies
+    if plies and not rules.copyable:
+        raise InputError(f"{rules.name} cannot be copied, so players cannot share an opening.")
+    seen: set[Hashable] = set()
+    while plies == 0:
+        yield rules.start()
+    while True:
+        for _ in range(TRIES):
+            position = rules.play_randomly(rules.start(), rng, plies)
+            if not position.over and rules.key(position) not in seen:
+                seen.add(rules.key(position))
+                yield position
+                break
+        else:
+            if not seen:
+                raise InputError(f"{rules.name} is over within {plies} opening moves. Use fewer.")
+            seen.clear()

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from games.watchdog import Stop, supervise
-from mcts.pool import Pool, Task
+from mcts.search import Pool, Task
 
 T = TypeVar("T")
 

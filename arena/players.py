@@ -7,9 +7,8 @@ from typing import TypeAlias
 import numpy as np
 
 from games import Position, Rules
-from mcts.pool import Task
-from mcts.request import Evaluator, Request
-from mcts.search import Search
+from games.evaluator import Evaluator
+from mcts.search import Request, Search, Task
 from mcts.settings import SearchSettings
 
 Strategy: TypeAlias = Callable[[Position, np.random.Generator], int]

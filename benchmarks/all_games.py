@@ -14,7 +14,7 @@ from typing import Any
 
 import tyro
 
-from games.catalogue import bundled_names
+from games.loading import bundled_names
 
 MAIN = Path(__file__).resolve().parent.parent / "main.py"
 ROW = (

@@ -18,8 +18,7 @@ from coach import Run
 from coach.cli import main as zerocoach
 from coach.configfile import read_config
 from coach.data.shards import Shard
-from nets.checkpoint import Checkpoint
-from nets.tensorfile import load_tensors
+from nets.checkpoint import Checkpoint, load_tensors
 
 GAMES = {"alphazero": "connect4", "muzero": "gym:CartPole-v1:max_steps=30"}
 FLAGS = "--threads 1 --selfplay.examples 100 --search.sims 8 --gate.games 4 --learner.batch-size 32"

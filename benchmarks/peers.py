@@ -97,13 +97,13 @@ def openspiel() -> float:
     import games
     from games.sampling import sample
     from nets.alphazero import AlphaZeroNetwork
-    from nets.backends import OnnxLanes
     from nets.export import to_onnx
     from nets.network import Architecture
+    from nets.server import OnnxEvaluator
 
     rules, game = games.load("connect4"), pyspiel.load_game("connect_four")
     network = AlphaZeroNetwork(rules, Architecture(WIDTH, DEPTH)).eval()
-    session = OnnxLanes(to_onnx(*network.parts(sample(rules).observations))).session
+    session = OnnxEvaluator(to_onnx(*network.parts(sample(rules).observations))).session
     answers: dict[bytes, list[np.ndarray]] = {}
 
     class Evaluator(mcts.Evaluator):

@@ -13,10 +13,10 @@ from coach.defaults import resolve, untrained_network
 from coach.selfplay.hiring import hiring
 from coach.selfplay.workers import Contender, Workers
 from games import InputError, Rules
+from games.evaluator import Evaluator
 from games.sampling import sample
 from games.watchdog import Stop, supervise
-from nets.backends import Array, Evaluator, find_device
-from nets.server import Server
+from nets.server import Array, Server, find_device
 
 TURNS = 4  # self-play and the bare network take turns, so that a noisy machine slows both
 

@@ -8,18 +8,17 @@ from dataclasses import replace
 
 import torch
 
+from arena.elo import Round
 from arena.gate import Verdict, judge, most_games
 from arena.players import SearchPlayer
-from arena.scores import Round
 from coach.config import Config
 from coach.records import Games, Observer, Progress
 from coach.selfplay.workers import Contender
 from coach.store import Store
 from games.sampling import sample
-from nets.backends import Array
 from nets.checkpoint import Checkpoint
 from nets.network import Network
-from nets.server import Server
+from nets.server import Array, Server
 
 log = logging.getLogger("zerocoach")
 
@@ -115,7 +114,7 @@ class Champion:
         return standing is not None and math.isclose(standing.score, 1 / players)
 
     def _affordable(self, played: Games | None, is_last: bool) -> float:
-        if self._rules.environment:
+        if self._rules.costly_steps:
             return 2 * (LAST_SEEDS if is_last else SEEDS)
         return GAMES_PER_SELFPLAY_GAME * played.count if played else math.inf
 

@@ -94,7 +94,7 @@ class Console:
 
     def _played(self, record: "Iteration") -> Iterator[str]:
         if games := record.games:
-            if self.rules.environment:
+            if self.rules.costly_steps:
                 yield f"{record.steps:6} steps, {games.count:3} episodes"
                 yield f"return {games.mean_results[0]:7.1f}"
             else:
@@ -135,7 +135,7 @@ class Console:
     def _strength(self, match: "Strength") -> str:
         result, players = match.standing, self.rules.players
         how = f"at {match.sims} simulations" if match.sims else "without any search"
-        if self.rules.environment:
+        if self.rules.costly_steps:
             return (
                 f"It returns {result.mean_result:,.5g} {how}, and beats {match.opponent} "
                 f"on {result.wins} of {result.games} seeds."
@@ -158,7 +158,7 @@ class Console:
             ["pit", out / "best.pt", *[out / "checkpoints" / "0000.pt"] * rivals, *flags],
             ["train", spec, "--out", out, "--minutes", 10, *net],
         ]
-        if self.rules.environment:
+        if self.rules.costly_steps:
             steps[:3] = [["evaluate", out, *flags], ["evaluate", out, "--render", *flags]]
         return [f"{program()} {shlex.join(map(str, words))}" for words in steps]
 

@@ -13,10 +13,10 @@ from games import Rules
 from games.sampling import sample
 from games.specs import folder_name
 from games.watchdog import usable_cores
-from nets.architectures import default_size, is_board
-from nets.backends import find_device
+from nets.alphazero import default_size, is_board
 from nets.checkpoint import build_network
 from nets.network import Architecture, Network
+from nets.server import find_device
 
 log = logging.getLogger("zerocoach")
 
@@ -34,7 +34,7 @@ def resolve(given: Config, rules: Rules, resumed: Mapping[str, Any]) -> Config:
     kept = {name: value for name, value in resumed.items() if name not in THIS_CALL_ONLY}
     config = Config.parse(rules.defaults, kept, given.given())
     minutes = config.minutes or (None if config.iterations or config.steps else DEFAULT_MINUTES)
-    algorithm = config.algorithm or ("muzero" if rules.environment else "alphazero")
+    algorithm = config.algorithm or ("muzero" if not rules.copyable else "alphazero")
     derived = (_for_muzero if algorithm == "muzero" else _for_alphazero)(config, rules, minutes)
     if resumed and not given.network.model_fields_set & {"width", "depth"}:
         _advise_on_size(config, derived["network"]["width"], derived["network"]["depth"])
@@ -63,8 +63,8 @@ def _for_muzero(config: Config, rules: Rules, minutes: float | None) -> dict[str
     is_large = is_board(shape) and math.prod(shape[1:]) > SMALL_BOARD
     family = config.network.family or ("resnet" if is_large else "mlp")
     convolves, is_long = family.startswith("resnet"), (minutes or 0) > 60
-    width = 128 if is_long or not rules.environment else 64
-    usual_sims = 16 if rules.environment else 32
+    width = 128 if is_long or rules.copyable else 64
+    usual_sims = 16 if not rules.copyable else 32
     sims = config.search.sims if "sims" in config.search.model_fields_set else usual_sims
     shared: dict[str, Any] = {
         # A small model's time goes to Python, and threads only take the GIL from each other.
@@ -81,7 +81,7 @@ def _for_muzero(config: Config, rules: Rules, minutes: float | None) -> dict[str
         "gate": {"sims": sims},
     }
     search = {"sims": sims, "match_rule": "gumbel", "exploration": 1.25, "gumbel_scale": 0.05}
-    if rules.environment:
+    if not rules.copyable:
         return shared | {
             "search": search | {"discount": 0.995},
             # An episode's moves cannot share a batch, so long ones would make the gate crawl.
@@ -116,7 +116,7 @@ def _advise_on_size(config: Config, width: int, depth: int) -> None:
 
 def default_folder(rules: Rules, config: Config) -> Path:
     """`othello:size=6` goes to `runs/othello-size-6`."""
-    name = rules.name + "-muzero" * (config.is_muzero and not rules.environment)
+    name = rules.name + "-muzero" * (config.is_muzero and rules.copyable)
     return Path("runs", folder_name(name))
 
 

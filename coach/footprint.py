@@ -11,7 +11,7 @@ from arena.parallel import pool_size
 from coach.config import Config
 from coach.defaults import untrained_network
 from games import InputError, Rules
-from nets.architectures import is_board
+from nets.alphazero import is_board
 
 COPIES = 8  # of the weights: the learner's, its gradients and moments, and the contenders'
 NODE_BYTES, ACTOR_BYTES = 64, 300 * 2**20

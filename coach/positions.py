@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from coach.textfiles import read_text
 from games import InputError, Position, Rules
-from mcts.request import require_decision
 
 DELIMITERS = ",;\t|"
 MOST_READINGS = 64
@@ -78,7 +77,7 @@ def _require_paired_quotes(lines: list[str], delimiter: str) -> None:
 
 def _row(rules: Rules, cells: dict[str, str]) -> Row:
     position = position_after(rules, cells.get("moves", ""))
-    require_decision(rules, position)
+    rules.require_decision(position)
     chunks = cells.get("best", "").split()
     best = {
         rules.parse_move(position, w) for chunk in chunks for w in _words(rules, position, chunk)

@@ -10,7 +10,7 @@ import torch
 from arena.loading import checkpoint_of
 from coach.config import Config
 from coach.data.sets import ExampleSet, Paths
-from coach.data.shelf import Shelf
+from coach.data.shelf import ShardDirectory
 from coach.defaults import resolve, untrained_network
 from coach.footprint import require_room
 from coach.learning.headstart import HeadStart, digest_of
@@ -21,9 +21,9 @@ from games import InputError, Rules, RulesError
 from games.checker import quick_check
 from games.sampling import sample
 from games.settings import merged
-from nets.backends import find_device
 from nets.checkpoint import Checkpoint
 from nets.network import Network
+from nets.server import find_device
 
 log = logging.getLogger("zerocoach")
 
@@ -100,7 +100,7 @@ def _shape_of(checkpoint: Checkpoint | None) -> dict[str, Any]:
 
 def _check_rules(rules: Rules) -> None:
     """Days of training on rules with a silent mistake is the worst way to find it."""
-    if rules.environment:
+    if not rules.copyable:
         return
     report = quick_check(rules)
     if not report.passed:
@@ -116,9 +116,9 @@ def _check_algorithm(rules: Rules, config: Config) -> None:
             f"{rules.name} is cooperative: all seats get the same result, so no candidate could "
             "beat the champion. Train it with --gate.test none."
         )
-    if rules.environment and not config.is_muzero:
+    if not rules.copyable and not config.is_muzero:
         raise InputError(f"AlphaZero cannot search {rules.name}. Use --algorithm muzero.")
-    if config.is_muzero and games.has_dice and not rules.environment:
+    if config.is_muzero and games.has_dice and rules.copyable:
         raise InputError(f"MuZero's model has no dice, and {rules.name} has. Use AlphaZero.")
     if config.steps and not config.is_muzero:
         raise InputError("--steps is MuZero's. Bound this run with --minutes or --iterations.")
@@ -128,7 +128,7 @@ def _check_algorithm(rules: Rules, config: Config) -> None:
 
 def _check_offline(store: Store, config: Config, has_examples: bool) -> None:
     offline, pools = "--reanalyse.share 1 trains offline", config.reanalyse
-    if not (has_examples or store.shelf.total or Shelf(store.run.path / BORROWED).total):
+    if not (has_examples or store.shelf.total or ShardDirectory(store.run.path / BORROWED).total):
         raise InputError(f"{offline}, and there are no episodes. Name some with --examples PATH.")
     if not (pools.pool_all or pools.pool_recent or pools.pool_best or pools.pool_demonstrations):
         raise InputError(f"{offline}, and every pool is off. Try --reanalyse.pool-all 1000.")

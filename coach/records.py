@@ -7,8 +7,8 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from arena.elo import Standing
 from arena.gate import Verdict
-from arena.scores import Standing
 from coach.data.tables import Table
 
 Reason: TypeAlias = Literal[

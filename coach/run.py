@@ -12,24 +12,23 @@ from pydantic import TypeAdapter
 from arena.gate import Verdict
 from coach.records import Iteration
 from games import InputError
-from nets.cards import GameCard
-from nets.files import Damaged, parse_json
+from nets.files import Damaged, GameInfo, parse_json
 
 VERSION = 1
 
 
 @dataclass(frozen=True)
-class RunCard:
+class RunInfo:
     """What `run.json` holds."""
 
-    game: GameCard
+    game: GameInfo
     seed: int
     net: str | None
     algorithm: Literal["alphazero", "muzero"] | None
     made_with: dict[str, str]  # the versions of Python and of the packages
 
 
-_CARD, _RECORD = TypeAdapter(RunCard), TypeAdapter(Iteration)
+_CARD, _RECORD = TypeAdapter(RunInfo), TypeAdapter(Iteration)
 _GATE_DEFAULTS = asdict(Verdict(accepted=False))
 
 

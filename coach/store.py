@@ -14,15 +14,14 @@ from typing import Any
 from coach.checkpoints import Checkpoints
 from coach.config import Config
 from coach.configfile import read_config, to_toml
-from coach.data.shelf import Shelf
+from coach.data.shelf import ShardDirectory
 from coach.locking import is_litter, locked
 from coach.records import Iteration
-from coach.run import VERSION, Run, RunCard
+from coach.run import VERSION, Run, RunInfo
 from games import InputError, Rules
-from nets.cards import GameCard
-from nets.files import TEMPORARY, Damaged, spare_name, write_whole
+from nets.checkpoint import load_tensors, save_tensors
+from nets.files import TEMPORARY, Damaged, GameInfo, spare_name, write_whole
 from nets.network import custom_source
-from nets.tensorfile import load_tensors, save_tensors
 
 log = logging.getLogger("zerocoach")
 
@@ -34,12 +33,12 @@ class Store:
 
     def __init__(self, path: Path, rules: Rules) -> None:
         self.run, self.rules = Run(path), rules
-        self.game, self.shelf = GameCard.of(rules), Shelf(path / "examples")
+        self.game, self.shelf = GameInfo.of(rules), ShardDirectory(path / "examples")
         self.checkpoints, self._learner_file = Checkpoints(self.run), path / "learner.pt"
         self.card: dict[str, Any] = {}
         if self.run.exists():
             self.card = self.run.card()
-            GameCard(**self.card["game"]).require(rules, path)
+            GameInfo(**self.card["game"]).require(rules, path)
         elif path.exists() and not (path.is_dir() and all(map(is_litter, path.iterdir()))):
             raise InputError(
                 f"{path} holds something that is not a run, since it has no run.json. "
@@ -115,7 +114,7 @@ class Store:
 
     def _describe(self, config: Config, net: str | None) -> None:
         path = self.run.path
-        card = RunCard(self.game, config.seed, net, config.algorithm, _versions())
+        card = RunInfo(self.game, config.seed, net, config.algorithm, _versions())
         text = json.dumps({"version": VERSION, **asdict(card)}, indent=2)
         write_whole(self.run.card_file, text.encode())
         write_whole(self.run.config_file, to_toml(config).encode())

@@ -5,8 +5,7 @@ from games.errors import InputError, RulesError
 from games.game import CHANCE, Game, State
 from games.layout import Layout, Symmetry
 from games.loading import load
-from games.position import Position
-from games.rules import Rules
+from games.rules import Position, Rules
 
 __all__ = [
     "CHANCE",

@@ -18,9 +18,9 @@ from numba.core.errors import NumbaWarning
 from numba.core.imputils import lower_constant
 from numba.extending import models, overload_attribute, overload_method, register_model
 
-from games.entries import Entries
 from games.fingerprint import fingerprint, globals_of, is_library, members_of, names_in
 from games.game import Game
+from games.laws import Entries
 
 STATE = types.int64[::1]
 SIGNATURES = {
@@ -157,7 +157,7 @@ def _reason(rule: str, error: Exception) -> str:
     """The user's line and numba's complaint, out of pages of compiler output."""
     text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
     places = re.findall(r'File "(.+?)", line (\d+)', text)
-    ours = ("compiler.py", "entries.py", "laws.py", "<string>")
+    ours = ("compiler.py", "laws.py", "<string>")
     theirs = [p for p in places if not p[0].endswith(ours) and "numba" not in Path(p[0]).parts]
     # Each call through `self` wraps the error in a layer. The innermost one holds the reason.
     first = text.partition('File "')[0]

@@ -1,13 +1,24 @@
-"""The class that a user subclasses to describe a game."""
+"""The class that a user subclasses to describe a game, and the limits on what it declares."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from numbers import Integral, Real
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from games.errors import InputError
 from games.layout import Layout, Symmetry
+
+# Far above real use, and below what would hang the framework.
+LIMITS = {
+    "players": 64,
+    "actions": 1_000_000,
+    "moves in a game": 10_000_000,
+    "numbers in a state": 100_000,
+    "numbers in an observation": 1_000_000,
+}
 
 State: TypeAlias = NDArray[np.int64]
 Moves: TypeAlias = Sequence[int] | NDArray[Any]
@@ -102,3 +113,41 @@ class Game(ABC):
         if self.layout is None or symbols is None:
             return str(state)
         return self.layout.draw(symbols)
+
+
+def check_declarations(game: Game, name: str) -> None:
+    for feature in ("hidden_information", "simultaneous_moves"):
+        if getattr(game, feature):
+            raise InputError(
+                f"{name} has {feature.replace('_', ' ')}. zerocoach plays only games in which "
+                "players take turns and see everything."
+            )
+    for attribute in ("actions", "players", "max_moves", "version"):
+        value = getattr(game, attribute, None)
+        if not isinstance(value, Integral) or int(value) < 1:
+            raise InputError(
+                f"{name} must set `{attribute}` to a whole number from 1, not {value}."
+            )
+    sizes = {"players": game.players, "actions": game.actions, "moves in a game": game.max_moves}
+    for what, size in sizes.items():
+        require_within(name, what, int(size))
+    bounds, symmetries = game.result_range, game.symmetries
+    is_pair = np.shape(bounds) == (2,) and all(isinstance(bound, Real) for bound in bounds)
+    is_range = is_pair and bounds[0] < bounds[1] and (game.scored or np.isfinite(bounds).all())
+    is_list = isinstance(symmetries, list | tuple) and all(
+        isinstance(s, Symmetry) for s in symmetries
+    )
+    declarations = {
+        "result_range": (is_range, "(worst, best)"),
+        "layout": (isinstance(game.layout, Layout | None), "a Layout, such as Layout(6, 7)"),
+        "symmetries": (is_list, "a list of Symmetry, such as layout.mirror()"),
+        "defaults": (isinstance(game.defaults, Mapping), "a dict of settings"),
+    }
+    for attribute, (holds, wanted) in declarations.items():
+        if not holds:
+            raise InputError(f"{name}: {attribute} must be {wanted}.")
+
+
+def require_within(name: str, what: str, size: int) -> None:
+    if size > LIMITS[what]:
+        raise InputError(f"{name} has {size:,} {what}, and the limit is {LIMITS[what]:,}.")

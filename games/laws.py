@@ -1,15 +1,26 @@
-"""Checks on every answer of a game's rules, which also give the answer its fixed type.
+"""The laws that every answer of a game's rules must obey, and a `Game`'s rules behind them.
 
-They run both compiled and interpreted, hence the plain loops and constant messages.
+Each check also gives the answer its fixed type. The same lines run compiled and interpreted, hence
+the plain loops and constant messages. `bind` copies the entry functions with the capitalised names
+set for one game.
 """
 
 import math
-from typing import Any
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from games.game import CHANCE
+from games.game import CHANCE, State
+
+GAME: Any
+PLAYERS: int
+ACTIONS: int
+LOW: float
+HIGH: float
+OBSERVATION_SHAPE: tuple[int, ...]
 
 
 class LawError(Exception):
@@ -67,3 +78,54 @@ def checked_observation(observation: Any, shape: tuple[int, ...]) -> NDArray[np.
     if not math.isfinite(checked.sum()):
         raise LawError("returned a value that is not finite")
     return checked
+
+
+def play(state: State, move: int) -> None:
+    GAME.play(state, move)
+
+
+def is_over(state: State) -> bool:
+    return bool(GAME.is_over(state))
+
+
+def mover(state: State) -> int:
+    return checked_mover(GAME.mover(state), PLAYERS)
+
+
+def legal_moves(state: State) -> NDArray[np.int64]:
+    return checked_moves(GAME.legal_moves(state), ACTIONS)
+
+
+def chances(state: State) -> NDArray[np.float64]:
+    return checked_chances(GAME.chances(state))
+
+
+def results(state: State) -> NDArray[np.float64]:
+    return checked_results(GAME.results(state), PLAYERS, LOW, HIGH)
+
+
+def observe(state: State) -> NDArray[np.float32]:
+    return checked_observation(GAME.observe(state), OBSERVATION_SHAPE)
+
+
+class Entries(NamedTuple):
+    play: Callable[[State, int], None]
+    is_over: Callable[[State], bool]
+    mover: Callable[[State], int]
+    legal_moves: Callable[[State], NDArray[np.int64]]
+    chances: Callable[[State], NDArray[np.float64]]
+    results: Callable[[State], NDArray[np.float64]]
+    observe: Callable[[State], NDArray[np.float32]]
+
+
+def bind(game: Any, observation_shape: tuple[int, ...]) -> Entries:
+    """The entries for one game, interpreted."""
+    scope: dict[str, Any] = globals() | {
+        "GAME": game,
+        "PLAYERS": int(game.players),
+        "ACTIONS": int(game.actions),
+        "LOW": float(game.result_range[0]),
+        "HIGH": float(game.result_range[1]),
+        "OBSERVATION_SHAPE": observation_shape,
+    }
+    return Entries(*(FunctionType(scope[name].__code__, scope) for name in Entries._fields))

@@ -3,21 +3,23 @@
 import importlib
 import inspect
 import math
+import pkgutil
 import re
 import sys
 from pathlib import Path
+from typing import Any
 
 from games import bundled
-from games.catalogue import ADAPTERS, bundled_class, bundled_names, installed_class, installed_names
 from games.errors import InputError, nearest
-from games.game import Game
-from games.limits import require_within
+from games.game import Game, require_within
 from games.native import NativeRules
 from games.rules import Rules
 from games.specs import check_type, full_name, gym_name, parameters_of, parse_parameters
 from games.userfiles import find_class, import_file
 
 _FILE = re.compile(r"(?P<path>.+\.py)(?::(?P<name>\w+))?(?::(?P<parameters>.*))?", re.DOTALL)
+
+ADAPTERS = ("azg", "gym", "openspiel")
 
 
 def load(game: str | Path | Game | Rules) -> Rules:
@@ -94,3 +96,44 @@ def _build(game: type[Game], name: str, text: str) -> NativeRules:
         kind = "" if isinstance(error, ValueError) else f"{type(error).__name__}: "
         raise InputError(f"{name}: {kind}{error}") from error
     return NativeRules(instance, full_name(name, given, defaults))
+
+
+def bundled_names() -> list[str]:
+    """Every module in `games/bundled` is a game; a leading underscore only makes it importable."""
+    return sorted(module.name.lstrip("_") for module in pkgutil.iter_modules(bundled.__path__))
+
+
+def bundled_class(name: str) -> type[Game]:
+    if name not in bundled_names():
+        known = [*bundled_names(), *installed_names(), *(f"{prefix}:" for prefix in ADAPTERS)]
+        raise InputError(
+            f"Unknown game {name!r}.{nearest(name, known)} "
+            f"The bundled games are {', '.join(bundled_names())}; "
+            "your own is named by its .py file."
+        )
+    module = importlib.import_module(f"games.bundled.{'_' * name[0].isdigit()}{name}")
+    return find_class(module, Game)  # type: ignore[type-abstract]
+
+
+def installed_names() -> list[str]:
+    """The games that other packages offer, under the entry point group `zerocoach.games`."""
+    return sorted(_entry_points())
+
+
+def installed_class(name: str) -> type[Game]:
+    point = _entry_points()[name]
+    try:
+        game = point.load()
+    except Exception as error:
+        raise InputError(
+            f"The game {name} ({point.value}) failed to import: {type(error).__name__}: {error}"
+        ) from error
+    if not (inspect.isclass(game) and issubclass(game, Game)):
+        raise InputError(f"The game {name} ({point.value}) is not a subclass of Game.")
+    return game
+
+
+def _entry_points() -> dict[str, Any]:
+    from importlib.metadata import entry_points  # slow to import
+
+    return {point.name.lower(): point for point in entry_points(group="zerocoach.games")}

@@ -10,16 +10,12 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from games.declarations import check_declarations
-from games.entries import bind
 from games.errors import RulesError
 from games.fingerprint import edition
-from games.game import Game, State
-from games.laws import LawError
+from games.game import Game, State, check_declarations, require_within
+from games.laws import LawError, bind
 from games.layout import Symmetry
-from games.limits import require_within
-from games.position import Position
-from games.rules import Rules
+from games.rules import Position, Rules
 from games.watchdog import supervised
 
 T = TypeVar("T")

@@ -3,21 +3,74 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, TypeVar
+from traceback import extract_tb
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from games.errors import InputError
-from games.failures import RuleFailure, explain
+from games.errors import InputError, RulesError
 from games.game import CHANCE
+from games.laws import LawError
 from games.layout import Layout, Symmetry
-from games.position import Copy, Position
 from games.watchdog import inside_rules
 
+OVER = -2
+"""The mover of a finished position."""
+
+NO_MOVES = np.empty(0, np.int64)
+NO_CHANCES = np.empty(0, np.float64)
+
 T = TypeVar("T")
+
+
+@dataclass(slots=True, eq=False)
+class Position:
+    """A moment in one game, with the way there. Treat it as immutable."""
+
+    state: Any
+    previous: "Position | None" = field(repr=False)
+    last_move: int
+    ply: int  # moves so far, chance included
+    results: NDArray[np.float64]  # (players,) what each seat has been paid so far
+    mover: int = OVER  # a seat, CHANCE or OVER
+    # The legal moves, or the possible outcomes; none where chance can only be sampled.
+    moves: NDArray[np.int64] = field(default_factory=lambda: NO_MOVES)
+    chances: NDArray[np.float64] = field(default_factory=lambda: NO_CHANCES)  # one per outcome
+    capped: bool = False  # over only because it reached `max_moves`
+
+    @property
+    def over(self) -> bool:
+        return self.mover == OVER
+
+    def path(self) -> list["Position"]:
+        """Every position of the game, from the first to this one."""
+        path = [self]
+        while path[-1].previous is not None:
+            path.append(path[-1].previous)
+        return path[::-1]
+
+
+class Copy(NamedTuple):
+    """A turned or flipped training example. Its values are those of the original."""
+
+    observation: NDArray[np.float32]  # observation_shape
+    moves: NDArray[np.int64]  # (legal,) ascending
+    policy: NDArray[Any]  # (legal,)
+
+
+class RuleFailure(RulesError):
+    """One call into the rules that went wrong, in parts that the checker can use."""
+
+    rules: "Rules"
+    position: Position
+    rule: str
+    move: int | None  # what the rule was asked about besides the state
+    cause: Exception
+    problem: str
 
 
 class Rules(ABC):
@@ -45,7 +98,12 @@ class Rules(ABC):
     defaults: Mapping[str, Any] = {}
     version = 1
     compiled: Any = None  # the rules as numba functions, if a kernel can call them
-    environment = False  # a position can be played from only once, so only MuZero can search
+    # The traits in which an environment differs from a board game.
+    copyable = True  # a position can be played from more than once, as a search of the rules needs
+    truncates = False  # `max_moves` only cuts play short, and is not a true end of the game
+    raw_observations = False  # they come in any unit, and are not yet near 0 to 1
+    costly_steps = False  # steps are counted and may be slow, so none is spent on sampling
+    small_steps = False  # one move changes little, so independent random moves cancel out
     frames = 1  # stacked along the observation's first axis
     action_table: Sequence[Sequence[float]] = ()  # what each move is, in an environment's terms
 
@@ -164,6 +222,13 @@ class Rules(ABC):
         """Guesses at the state that a symmetry makes of a position's, for the checker to try."""
         return ()
 
+    def require_decision(self, position: Position) -> None:
+        """Refuse a position in which no player moves."""
+        if position.mover < 0:
+            reason = "The game is over" if position.over else "Chance moves next"
+            where = self.whereabouts(position)
+            raise InputError(f"{reason} {where}, so there is no move to choose.")
+
     def key(self, position: Position) -> Hashable:
         """Equal for equal states, however they were reached."""
         return self._key(position.state)
@@ -268,3 +333,20 @@ class Rules(ABC):
 def _shortened(names: list[str], most: int = 60) -> str:
     rest = f" and {len(names) - most} more" if len(names) > most else ""
     return " ".join(names[:most]) + rest
+
+
+def explain(error: Exception) -> str:
+    """What went wrong in a rule, with the user's own line, to follow the rule's name."""
+    if isinstance(error, LawError):
+        return f"{error}."
+    frames = [f for f in extract_tb(error.__traceback__) if not _is_ours(f.filename)]
+    frames = [f for f in frames if "site-packages" not in f.filename] or frames
+    place = (
+        f"\n  {frames[-1].filename}, line {frames[-1].lineno}: {frames[-1].line}" if frames else ""
+    )
+    return f"raised {type(error).__name__}: {error}{place}"
+
+
+def _is_ours(filename: str) -> bool:
+    path, home = Path(filename), Path(__file__).parent
+    return path.is_relative_to(home) and path.parent != home / "bundled"

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.game import CHANCE
-from games.position import Position
-from games.rules import Rules
+from games.rules import Position, Rules
 from games.watchdog import supervised
 
 GAMES, POSITIONS = 24, 4000  # whichever comes first
@@ -26,7 +25,7 @@ class Sample:
 
 @lru_cache(maxsize=8)
 def sample(rules: Rules) -> Sample:
-    return _first_looks(rules) if rules.environment else supervised(lambda: _sample(rules))
+    return _first_looks(rules) if rules.costly_steps else supervised(lambda: _sample(rules))
 
 
 def _first_looks(rules: Rules) -> Sample:

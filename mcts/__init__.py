@@ -8,9 +8,9 @@ _package = runpy.run_path(str(Path(__file__).parent.parent / "games" / "package.
 _package["require"]("games")
 
 if TYPE_CHECKING:
-    from mcts.request import Analysis
+    from mcts.search import Analysis
     from mcts.settings import SearchSettings
 else:
-    __getattr__ = _package["lazy"](__name__, {"Analysis": "request", "SearchSettings": "settings"})
+    __getattr__ = _package["lazy"](__name__, {"Analysis": "search", "SearchSettings": "settings"})
 
 __all__ = ["Analysis", "SearchSettings"]

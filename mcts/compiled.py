@@ -13,16 +13,26 @@ from numpy.typing import NDArray
 
 from games import CHANCE, Position, Rules, RulesError, State
 from games.compiler import SIGNATURES
-from games.entries import Entries
-from games.position import OVER
+from games.laws import Entries
+from games.rules import OVER
 from games.watchdog import inside_rules
-from mcts.batch import Batch, ask
-from mcts.cache import Cache
-from mcts.dice import draw_index, uniform
+from mcts.cache import Batch, Cache, enqueue_leaf
 from mcts.jit import array_helper, borrowed, helper, kernel
-from mcts.phases import evaluate, expand, looks_for_wins, next_ply, select
-from mcts.request import Request
-from mcts.tree import EVALUATE, EXPAND, NONE, ROOT, SELECT, Constants, Forest, Tree, grown, tree_at
+from mcts.simulate import evaluate, expand, looks_for_wins, next_ply, select
+from mcts.tree import (
+    EVALUATE,
+    EXPAND,
+    NONE,
+    ROOT,
+    SELECT,
+    Constants,
+    Forest,
+    Tree,
+    draw_index,
+    grown,
+    tree_at,
+    uniform,
+)
 
 STEPS = 64  # for each tree in one call, which keeps calls short even if nothing needs a network
 SCRATCH = -1  # a state beyond each tree's slots, for moves that are only tried
@@ -170,7 +180,7 @@ def advance(
                 if c.playouts:
                     play_out(tree, c, rules, states[t], trail)
                     steps += trail[AT_LENGTH] // 8
-                if c.playouts or ask(tree, t, rules.observe(state), batch, cache):
+                if c.playouts or enqueue_leaf(tree, t, rules.observe(state), batch, cache):
                     evaluate(tree, c)
 
 
@@ -186,8 +196,9 @@ class CompiledExpander:
     def resize(self, trees: int, slots: int) -> None:
         self.states = grown(self.states, trees, slots + 1)
 
-    def plant(self, t: int, request: Request) -> None:
-        self.states[t, ROOT], self.roots[t] = request.position.state, request.position
+    def set_root(self, t: int, position: Position, observation: NDArray[Any] | None) -> None:
+        self.states[t, ROOT] = position.state
+        self.roots[t] = position
 
     def load_kernels(self, forest: Forest, c: Constants, batch: Batch, cache: Cache) -> None:
         advance(forest, c, batch, cache, self.packed, self.states, self.trail)  # all trees are idle

@@ -1,22 +1,20 @@
 """Expansion by rules that run in Python, between the kernel's selection and its backing up."""
 
 from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from games import CHANCE, Position, Rules
-from games.position import NO_CHANCES, NO_MOVES
-from mcts.batch import Batch, ask
-from mcts.cache import Cache
-from mcts.dice import draw_index, uniform
+from games.rules import NO_CHANCES, NO_MOVES
+from mcts.cache import Batch, Cache, enqueue_leaf
 from mcts.jit import kernel
-from mcts.phases import evaluate, expand, looks_for_wins, select
-from mcts.request import Request
+from mcts.simulate import evaluate, expand, looks_for_wins, select
 from mcts.tree import (
-    CRAMPED,
     EVALUATE,
     EXPAND,
+    NEEDS_GROWTH,
     NONE,
     ROOT,
     SELECT,
@@ -24,7 +22,9 @@ from mcts.tree import (
     Floats,
     Forest,
     Tree,
+    draw_index,
     tree_at,
+    uniform,
 )
 
 ROUNDS = 4  # of expansions in one call, for the trees that did not need the evaluator yet
@@ -53,7 +53,7 @@ def evaluate_one(
     forest: Forest, c: Constants, batch: Batch, cache: Cache, t: int, view: NDArray[np.float32]
 ) -> None:
     tree = tree_at(forest, t)
-    if tree.head.phase == EVALUATE and (c.playouts or ask(tree, t, view, batch, cache)):
+    if tree.head.phase == EVALUATE and (c.playouts or enqueue_leaf(tree, t, view, batch, cache)):
         evaluate(tree, c)
 
 
@@ -68,8 +68,9 @@ class InterpretedExpander:
     def resize(self, trees: int, slots: int) -> None:
         """Lists grow by themselves."""
 
-    def plant(self, t: int, request: Request) -> None:
-        self.positions[t], self.sampled[t] = [request.position], {}
+    def set_root(self, t: int, position: Position, observation: NDArray[Any] | None) -> None:
+        self.positions[t] = [position]
+        self.sampled[t] = {}
 
     def load_kernels(self, forest: Forest, c: Constants, batch: Batch, cache: Cache) -> None:
         """The kernels check the phase, so on an idle tree they do nothing."""
@@ -108,7 +109,7 @@ class InterpretedExpander:
         win = self.rules.winning_move(position) if looks else NONE
         tree.reward[slot] = position.results - before.results
         expand_one(forest, t, position.mover, position.moves, position.chances, win)
-        if head.phase != CRAMPED:
+        if head.phase != NEEDS_GROWTH:
             positions[slot:] = [position]
             if outcome is not None:
                 self.sampled[t][outcome] = slot

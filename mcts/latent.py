@@ -7,14 +7,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from games import Rules
-from mcts.batch import Batch, take_answer
-from mcts.cache import Cache
-from mcts.dice import uniform
+from games import Position, Rules
+from mcts.cache import Batch, Cache, take_answer
 from mcts.jit import array_helper, helper, kernel
-from mcts.phases import evaluate, expand, select
-from mcts.request import Request
-from mcts.tree import CRAMPED, EXPAND, NONE, ROOT, SELECT, Constants, Forest, Tree, grown, tree_at
+from mcts.simulate import evaluate, expand, select
+from mcts.tree import (
+    EXPAND,
+    NEEDS_GROWTH,
+    NONE,
+    ROOT,
+    SELECT,
+    Constants,
+    Forest,
+    Tree,
+    grown,
+    tree_at,
+    uniform,
+)
 
 Array = NDArray[np.float32]
 Integers = NDArray[np.int64]
@@ -30,7 +39,7 @@ def select_leaves(forest: Forest, c: Constants, actions: int, leaves: Integers) 
         while tree.head.phase == SELECT:
             select(tree, c)
         if tree.head.phase == EXPAND and tree.head.edges + actions > len(tree.edges):
-            tree.head.phase = CRAMPED  # before the model is asked, so that no answer is wasted
+            tree.head.phase = NEEDS_GROWTH  # before the model is asked, so that no answer is wasted
         elif tree.head.phase == EXPAND and tree.head.nodes != ROOT:
             leaves[0, count], leaves[1, count] = t, tree.head.parent
             leaves[2, count] = tree.head.move
@@ -99,15 +108,15 @@ class LatentExpander:
         self.rules, self._root, self._step = rules, root, step
         size = root(np.zeros((1, *rules.observation_shape), np.float32))[2].shape[1]
         self.latents = np.zeros((0, 0, size), np.float32)  # (trees, slots, latent)
-        self._planted: dict[int, Request] = {}
+        self._new_roots: dict[int, tuple[Position, NDArray[Any] | None]] = {}
         self._any_move = np.zeros((0, rules.actions), bool)
 
     def resize(self, trees: int, slots: int) -> None:
         self.latents = grown(self.latents, trees, slots)
         self._leaves = np.zeros((3, trees), np.int64)  # a tree, a slot and a move in each column
 
-    def plant(self, t: int, request: Request) -> None:
-        self._planted[t] = request
+    def set_root(self, t: int, position: Position, observation: NDArray[Any] | None) -> None:
+        self._new_roots[t] = position, observation
 
     def load_kernels(self, forest: Forest, c: Constants, batch: Batch, cache: Cache) -> None:
         select_leaves(forest, c, self.rules.actions, self._leaves)
@@ -119,15 +128,14 @@ class LatentExpander:
             self._expand(
                 forest, c, self._any_move, *self._step(self.latents[trees, parents], moves)
             )
-        if trees_to_open := [t for t in self._planted if forest.head["phase"][t] == EXPAND]:
+        if trees_to_open := [t for t in self._new_roots if forest.head["phase"][t] == EXPAND]:
             self._open(forest, c, trees_to_open)
 
     def _open(self, forest: Forest, c: Constants, trees: list[int]) -> None:
         views, legal = [], np.zeros((len(trees), self.rules.actions), bool)
         turns = np.zeros((len(trees), self.rules.players), np.float32)
         for row, t in enumerate(trees):
-            request = self._planted.pop(t)
-            position, view = request.position, request.observation
+            position, view = self._new_roots.pop(t)
             views.append(self.rules.observe(position) if view is None else view)
             legal[row, position.moves], turns[row, position.mover] = True, 1
         self._leaves[0, : len(trees)] = trees

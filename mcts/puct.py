@@ -2,10 +2,9 @@
 
 import math
 
-from mcts.dice import uniform
 from mcts.jit import helper
 from mcts.solver import is_lost
-from mcts.tree import NONE, ROOT, UCT, Constants, Records, Tree, q_value, value_unit
+from mcts.tree import NONE, ROOT, UCT, Constants, Records, Tree, q_value, uniform, value_unit
 
 ROOT_TEMPERATURE = 1.1  # flattens the root's prior before noise is mixed in
 UCT_EXPLORATION = 2.0

@@ -1,29 +1,35 @@
-"""Many searches at once, whose questions reach the evaluator in one batch."""
+"""Many searches at once, whose questions reach the evaluator in one batch.
+
+A game is a generator: it yields a search and a request, is sent the analysis, and in the end
+returns its result. Self-play, matches and analysis are all written this way, and a `Pool`
+interleaves them on one thread.
+"""
 
 import math
+import threading
 import time
 from collections import Counter
-from collections.abc import Callable
-from typing import Any, Protocol
+from collections.abc import Callable, Generator, Iterator
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from games import InputError, Rules
-from mcts.batch import Batch, answer, empty_batch
-from mcts.cache import Cache, empty_cache
+from games import InputError, Position, Rules
+from games.evaluator import Evaluator, Model
+from mcts.cache import Batch, Cache, apply_batch, empty_batch, empty_cache
 from mcts.compiled import CompiledExpander
 from mcts.interpreted import InterpretedExpander
 from mcts.latent import LatentExpander
-from mcts.request import Analysis, Evaluator, Model, Request, require_decision
 from mcts.settings import SearchSettings
 from mcts.tree import (
-    CRAMPED,
     DONE,
     EXPAND,
     GUMBEL,
     HEAD,
     IDLE,
+    NEEDS_GROWTH,
     NONE,
     PUCT,
     ROOT,
@@ -38,13 +44,44 @@ _FRESH_HEAD = np.zeros(1, HEAD)[0]
 _FRESH_HEAD.phase = EXPAND
 _FRESH_HEAD.parent = _FRESH_HEAD.edge = _FRESH_HEAD.move = NONE
 
+T = TypeVar("T")
+
+
+class Request(NamedTuple):
+    position: Position
+    sims: int
+    rng: np.random.Generator  # the search's own, never the one that rolls the real dice
+    explore: bool = False  # add noise at the root, as self-play does
+    observation: NDArray[Any] | None = None  # for a model, if the position has no state
+
+
+@dataclass(frozen=True, slots=True)
+class Analysis:
+    """The search's view of a position. The arrays have one entry per legal move."""
+
+    best: int
+    moves: NDArray[np.int64]
+    priors: NDArray[np.float64]  # the network's, without noise
+    visits: NDArray[np.int64]
+    values: NDArray[np.float64]  # for the mover; NaN where the move was not tried
+    policy: NDArray[np.float64]  # the priors as improved by the search
+    value: NDArray[np.float64]  # (players,) the return to come after the best move, by seat
+    proven: bool  # whether `value` is exact
+
+    def draw_move(self, temperature: float, rng: np.random.Generator) -> int:
+        """A move drawn from policy ** (1 / temperature); at 0, the best."""
+        if temperature == 0:
+            return self.best
+        totals = ((self.policy / self.policy.max()) ** (1 / temperature)).cumsum()
+        return int(self.moves[totals.searchsorted(rng.random() * totals[-1], side="right")])
+
 
 class Expander(Protocol):
     """What stands behind the tree's slots: the one part of a search that knows the game."""
 
     def resize(self, trees: int, slots: int) -> None: ...
 
-    def plant(self, t: int, request: Request) -> None: ...
+    def set_root(self, t: int, position: Position, observation: NDArray[Any] | None) -> None: ...
 
     def load_kernels(self, forest: Forest, c: Constants, batch: Batch, cache: Cache) -> None: ...
 
@@ -72,21 +109,21 @@ class Search:
     def submit(self, request: Request, then: Callable[[Analysis], None]) -> None:
         """Start a search. A later `step` passes its analysis to `then`."""
         position = request.position
-        require_decision(self.rules, position)
+        self.rules.require_decision(position)
         if not self._free:
             self._grow(trees=2 * len(self._running))
         if len(position.moves) > self._forest.root.shape[1]:
             self._grow(moves=len(position.moves))
         t = self._free.pop()
         self._running[t] = request, then
-        self._plant(t, request)
+        self._set_root(t, request)
 
     def use(self, evaluator: Evaluator) -> None:
         """Change evaluators, and forget all that the old one said, in the trees too."""
         self.evaluator = evaluator
         self._cache = self._new_cache()
         for t, (request, _) in self._running.items():
-            self._plant(t, request)
+            self._set_root(t, request)
 
     def step(self) -> None:
         """Advance every search by one batch."""
@@ -96,15 +133,15 @@ class Search:
             self._evaluate()
             self.counts["search_ns"] += time.perf_counter_ns() - began
         phases = self._forest.head["phase"]
-        if (phases == CRAMPED).any():
+        if (phases == NEEDS_GROWTH).any():
             self._make_room()
         for t in np.flatnonzero(phases == DONE).tolist():
             self._finish(t)
 
     def _choose_expander(self) -> Expander:
         if self._constants.learned:
-            return LatentExpander(self.rules, self._consult, self._imagine)
-        if self.rules.environment:
+            return LatentExpander(self.rules, self._initial_inference, self._recurrent_inference)
+        if not self.rules.copyable:
             raise InputError(f"{self.rules.name} cannot be copied, so only MuZero can search it.")
         return (CompiledExpander if self.rules.compiled else InterpretedExpander)(self.rules)
 
@@ -117,9 +154,9 @@ class Search:
         self._expander.load_kernels(self._forest, self._constants, self._batch, self._cache)
         if not self._constants.learned:
             nothing = np.zeros((0, 0), np.float32)
-            answer(self._forest, self._constants, self._batch, self._cache, nothing, nothing)
+            apply_batch(self._forest, self._constants, self._batch, self._cache, nothing, nothing)
 
-    def _plant(self, t: int, request: Request) -> None:
+    def _set_root(self, t: int, request: Request) -> None:
         settings, forest, rng = self.settings, self._forest, request.rng
         name = settings.rule if request.explore else settings.match_rule
         rule = UCT if self.evaluator is None else GUMBEL if name == "gumbel" else PUCT
@@ -135,7 +172,7 @@ class Search:
             noise[:] = rng.gumbel(size=count)
         else:
             noise[:] = rng.dirichlet(np.full(count, settings.noise_concentration / count))
-        self._expander.plant(t, request)
+        self._expander.set_root(t, request.position, request.observation)
 
     def _evaluate(self) -> None:
         rows, hits = self._batch.tally[0].item()
@@ -144,14 +181,18 @@ class Search:
         if rows == 0:
             return
         observations = self._batch.observations[:rows].reshape(rows, *self.rules.observation_shape)
-        logits, values = self._consult(observations)
-        answer(self._forest, self._constants, self._batch, self._cache, logits, values)
+        logits, values = self._initial_inference(observations)
+        apply_batch(self._forest, self._constants, self._batch, self._cache, logits, values)
 
-    def _consult(self, observations: NDArray[np.float32]) -> tuple[NDArray[np.float32], ...]:
+    def _initial_inference(
+        self, observations: NDArray[np.float32]
+    ) -> tuple[NDArray[np.float32], ...]:
         assert self.evaluator is not None
         return self._call(self.evaluator, observations)
 
-    def _imagine(self, *latents_and_moves: NDArray[Any]) -> tuple[NDArray[np.float32], ...]:
+    def _recurrent_inference(
+        self, *latents_and_moves: NDArray[Any]
+    ) -> tuple[NDArray[np.float32], ...]:
         model: Any = self.evaluator
         return self._call(model.step, *latents_and_moves)
 
@@ -191,7 +232,7 @@ class Search:
     def _make_room(self) -> None:
         """Double whichever array a tree has run out of."""
         head, slots = self._forest.head, self._forest.nodes.shape[1]
-        cramped = head["phase"] == CRAMPED
+        cramped = head["phase"] == NEEDS_GROWTH
         head["phase"][cramped] = EXPAND
         if (head["nodes"][cramped] == slots).any():
             self._grow(slots=2 * slots)
@@ -211,3 +252,46 @@ def _constants(rules: Rules, settings: SearchSettings, evaluator: Evaluator | No
     shared |= {"scored": bool(rules.scored), "max_moves": int(rules.max_moves)}
     shared |= {"playouts": evaluator is None, "learned": isinstance(evaluator, Model)}
     return Constants(**shared, worst=worst, best=best)
+
+
+Task: TypeAlias = Generator[tuple[Search, Request], Analysis, T]
+
+
+class Pool(Generic[T]):
+    """Keeps up to `size` tasks in flight. They survive from one `run` to the next."""
+
+    def __init__(self, tasks: Iterator[Task[T]], size: int) -> None:
+        self._tasks, self._size = tasks, size
+        self._searches: dict[int, Search] = {}
+        self._in_flight = 0
+        self._finished: list[T] = []
+
+    def run(self, stop: threading.Event) -> Iterator[T]:
+        """Yield the tasks' results as they finish, until there are no more or `stop` is set."""
+        while not stop.is_set():
+            self._top_up()
+            if not self._in_flight and not self._finished:
+                return
+            for search in list(self._searches.values()):
+                if len(search):
+                    search.step()
+            while self._finished:
+                yield self._finished.pop(0)
+
+    def _top_up(self) -> None:
+        while self._in_flight + len(self._finished) < self._size:
+            task = next(self._tasks, None)
+            if task is None:
+                return
+            self._in_flight += 1
+            self._resume(task, None)
+
+    def _resume(self, task: Task[T], analysis: Analysis | None) -> None:
+        try:
+            search, request = next(task) if analysis is None else task.send(analysis)
+        except StopIteration as end:
+            self._in_flight -= 1
+            self._finished.append(end.value)
+        else:
+            self._searches[id(search)] = search
+            search.submit(request, lambda analysis: self._resume(task, analysis))

@@ -14,8 +14,8 @@ NONE = -1
 ROOT = 0
 MODEL_NOISE = 0.02  # as a share of the value
 
-# What a tree needs next. CRAMPED is EXPAND, once the arrays have grown.
-IDLE, SELECT, EXPAND, CRAMPED, EVALUATE, DONE = range(6)
+# What a tree needs next. NEEDS_GROWTH is EXPAND, once the arrays have grown.
+IDLE, SELECT, EXPAND, NEEDS_GROWTH, EVALUATE, DONE = range(6)
 PUCT, GUMBEL, UCT = range(3)
 
 
@@ -153,3 +153,23 @@ def value_unit(tree: Tree, c: Constants) -> float:
     if c.learned:  # a tiny spread is the model's noise, which must not count as a difference
         spread = max(spread, MODEL_NOISE * abs(float(tree.head.highest)))
     return spread if spread > 0 else 1.0
+
+
+@helper
+def uniform(rng: NDArray[np.uint64]) -> float:
+    """The next number in [0, 1) of a xorshift generator."""
+    bits = rng[0]
+    bits ^= bits << np.uint64(13)
+    bits ^= bits >> np.uint64(7)
+    bits ^= bits << np.uint64(17)
+    rng[0] = bits
+    return float(bits >> np.uint64(11)) / 2.0**53
+
+
+@helper
+def draw_index(chances: Floats, rng: NDArray[np.uint64]) -> int:
+    left, drawn = uniform(rng), 0
+    for index in range(len(chances)):
+        if chances[index] > 0 and left >= 0:
+            left, drawn = left - chances[index], index
+    return drawn

@@ -15,7 +15,7 @@ import torch
 from torch import Tensor, nn
 
 from games import InputError
-from nets.architectures import Residual, blank, is_board
+from nets.alphazero import Residual, is_board, zero_init
 
 TOKENS, HEADS = 4, 2
 LARGEST_LATENT_SIDE = 8
@@ -91,8 +91,8 @@ class Heads(nn.Module):
     def __init__(self, inputs: int, s: Sizes) -> None:
         super().__init__()
         self.hidden = dense(inputs, s)
-        self.policy = blank(nn.Linear(s.width, s.actions))
-        self.value = blank(nn.Linear(s.width, s.outputs))
+        self.policy = zero_init(nn.Linear(s.width, s.actions))
+        self.value = zero_init(nn.Linear(s.width, s.outputs))
 
     def forward(self, latents: Tensor) -> tuple[Tensor, Tensor]:
         hidden = self.hidden(latents)
@@ -104,14 +104,14 @@ class DenseStep(nn.Module):
         super().__init__()
         self.hidden = dense(s.latent + s.actions, s)
         self.change = nn.Linear(s.width, s.latent)
-        self.reward = blank(nn.Linear(s.width, s.outputs))
+        self.reward = zero_init(nn.Linear(s.width, s.outputs))
 
     def forward(self, latents: Tensor, moves: Tensor) -> tuple[Tensor, Tensor]:
         hidden = self.hidden(torch.cat([latents, moves], 1))
         return latents + self.change(hidden), self.reward(hidden)
 
 
-class Memory(nn.Module):
+class LstmEncoder(nn.Module):
     """An LSTM that reads the frames in order. The latent is its two states."""
 
     def __init__(self, encoder: nn.Module, s: Sizes) -> None:
@@ -126,11 +126,11 @@ class Memory(nn.Module):
         return torch.cat(state, 1)
 
 
-class MemoryStep(nn.Module):
+class LstmStep(nn.Module):
     def __init__(self, s: Sizes) -> None:
         super().__init__()
         self.hidden, self.cell = dense(2 * s.latent + s.actions, s), nn.LSTMCell(s.width, s.latent)
-        self.reward = blank(nn.Linear(s.width, s.outputs))
+        self.reward = zero_init(nn.Linear(s.width, s.outputs))
 
     def forward(self, latents: Tensor, moves: Tensor) -> tuple[Tensor, Tensor]:
         hidden = self.hidden(torch.cat([latents, moves], 1))
@@ -145,7 +145,7 @@ class AttentionStep(nn.Module):
         size = s.latent // TOKENS
         self.places = nn.Parameter(0.1 * torch.randn(TOKENS, size))
         self.move, self.layers = nn.Linear(s.actions, size), attention(s)
-        self.reward = nn.Sequential(dense(size, s), blank(nn.Linear(s.width, s.outputs)))
+        self.reward = nn.Sequential(dense(size, s), zero_init(nn.Linear(s.width, s.outputs)))
 
     def forward(self, latents: Tensor, moves: Tensor) -> tuple[Tensor, Tensor]:
         tokens = self.layers(torch.cat([latents + self.places, self.move(moves)[:, None]], 1))
@@ -160,7 +160,7 @@ class SpatialStep(nn.Module):
         size = math.prod(shape)
         self.move = nn.Sequential(nn.Linear(s.actions, size), nn.Unflatten(1, shape))
         self.layers = tower(s)
-        self.reward = nn.Sequential(dense(size, s), blank(nn.Linear(s.width, s.outputs)))
+        self.reward = nn.Sequential(dense(size, s), zero_init(nn.Linear(s.width, s.outputs)))
 
     def forward(self, latents: Tensor, moves: Tensor) -> tuple[Tensor, Tensor]:
         after = self.layers(latents + self.move(moves))
@@ -180,7 +180,7 @@ def build_family(family: str, s: Sizes) -> Modules:
     if family in ("lstm", "resnet_lstm"):
         layers, shape = vision(frame, s) if family == "resnet_lstm" else (nn.Identity(), frame)
         encoder = nn.Sequential(layers, dense(math.prod(shape), s))
-        return Modules(Memory(encoder, s), MemoryStep(s), Heads(2 * s.latent, s))
+        return Modules(LstmEncoder(encoder, s), LstmStep(s), Heads(2 * s.latent, s))
     flat = nn.Sequential(dense(numbers, s), nn.Linear(s.width, s.latent))
     if family == "mlp":
         return Modules(flat, DenseStep(s), Heads(s.latent, s))

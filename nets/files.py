@@ -1,16 +1,17 @@
-"""Stored files: a crash leaves the old one or the new one, and damage is refused by name."""
+"""Stored files: each names its game, survives a crash whole, and is refused by name if damaged."""
 
 import codecs
 import itertools
 import json
 import os
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from games import InputError
+from games import InputError, Rules
 
 TEMPORARY = ".partial"
 
@@ -77,3 +78,37 @@ def spare_name(path: Path, label: str) -> Path:
     """`best.pt.replaced` or, if that is taken, `best.pt.2.replaced` and so on."""
     names = (f"{path.name}{f'.{n}' * (n > 1)}.{label}" for n in itertools.count(1))
     return next(spare for spare in map(path.with_name, names) if not spare.exists())
+
+
+@dataclass(frozen=True)
+class GameInfo:
+    name: str
+    spec: str
+    version: int
+    fingerprint: str
+    players: int
+    actions: int
+    observation_shape: list[int]
+    action_table: list[list[float]]  # what each move is in an environment; empty in a game
+
+    @classmethod
+    def of(cls, rules: Rules) -> "GameInfo":
+        shape = [int(length) for length in rules.observation_shape]
+        sizes = int(rules.players), int(rules.actions), shape, [*map(list, rules.action_table)]
+        return cls(rules.name, rules.spec, int(rules.version), rules.fingerprint, *sizes)
+
+    def require(self, rules: Rules, owner: Path) -> None:
+        """Refuse another game, or rules that have changed beyond what a network can follow."""
+        self.require_same(self.of(rules), owner)
+
+    def require_same(self, wanted: "GameInfo", owner: Path) -> None:
+        if self.name != wanted.name:
+            raise InputError(f"{owner} is for the game {self.name}, not {wanted.name}.")
+        for fact in ("version", "players", "actions", "observation_shape"):
+            if getattr(self, fact) != getattr(wanted, fact):
+                raise InputError(
+                    f"{owner} is for {self.name} with {fact} {getattr(self, fact)}, "
+                    f"but the rules now have {getattr(wanted, fact)}."
+                )
+        if self.action_table != wanted.action_table:
+            raise InputError(f"{owner} is for {self.name} with other actions than it has now.")

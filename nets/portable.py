@@ -37,7 +37,7 @@ def _described(part: Part, checkpoint: Checkpoint, rules: Rules) -> bytes:
         "observation_shape": checkpoint.game.observation_shape,
         "scored": bool(rules.scored),
     }
-    if rules.environment:
+    if rules.action_table:
         extra: dict[str, object] = {"action_table": checkpoint.game.action_table}
     else:
         extra = {"result_range": [float(bound) for bound in rules.result_range]}

@@ -8,7 +8,7 @@ import arena
 import games
 from arena.elo import elo, expected_score, log_likelihood_ratio, score_interval
 from arena.gate import early_verdict, final_verdict, judge
-from arena.openings import default_plies
+from arena.match import default_plies
 from arena.players import SearchPlayer, SimplePlayer
 from arena.settings import GateSettings
 from games.bundled.tictactoe import TicTacToe

@@ -15,8 +15,8 @@ from games.bundled.dots_and_boxes import DotsAndBoxes
 from games.bundled.hex import Hex
 from games.bundled.othello import Othello
 from games.bundled.tictactoe import TicTacToe
-from games.catalogue import bundled_names
 from games.checker import faults, quick_check, shrinking
+from games.loading import bundled_names
 from games.native import NativeRules
 
 

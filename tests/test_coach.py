@@ -12,8 +12,8 @@ from toys import Payday, Table, interpreted, solve
 import arena
 import games
 from arena.analysis import choose_moves
+from arena.elo import Standing
 from arena.gate import Verdict
-from arena.scores import Standing
 from coach import Coach, Config, Run
 from coach.configfile import read_config
 from coach.data.shards import Shard
@@ -187,7 +187,7 @@ def test_ctrl_c_saves_everything(tmp_path, phase):
 
 
 @pytest.mark.parametrize(
-    "part", ["nets.backends.OnnxLanes.__call__", "coach.learning.learner.Learner._descend"]
+    "part", ["nets.server.OnnxEvaluator.__call__", "coach.learning.learner.Learner._descend"]
 )
 def test_a_failure_ends_the_run_with_its_own_traceback(part, cli, monkeypatch):
     from coach.selfplay.threads import Threads

@@ -28,14 +28,13 @@ from coach.learning.learner import Learner
 from coach.positions import position_after, read_positions
 from coach.records import Iteration
 from coach.report import charts, findings
-from coach.report.story import Story
+from coach.report.rundata import RunData
 from coach.schedules import Temperatures
 from coach.store import Store
 from coach.tuning.ranges import Range
 from games import InputError
 from games.specs import parse_parameters
-from nets.checkpoint import Checkpoint
-from nets.tensorfile import load_tensors
+from nets.checkpoint import Checkpoint, load_tensors
 
 MAIN = Path(__file__).parent.parent / "main.py"
 PIECES = [*"019.,:=%[](){}\"'-\\ \n\t\0é", "1e999", "nan", "9" * 5000, "[" * 2000]
@@ -445,7 +444,7 @@ def test_a_changed_record_is_used_or_refused_cleanly(name, tmp_path, caplog):
         caplog.clear()
         try:
             Store(run.path, rules)
-            story = Story(run, "run")
+            story = RunData(run, "run")
             charts.sections([story]), findings.figures(story), findings.advice(story)
             round(story.closing.get("measuring", 0))
             refused += "leaves it out" in caplog.text

@@ -23,7 +23,7 @@ from coach.selfplay.transcribing import Decision, value_targets
 from mcts import Analysis, SearchSettings
 from mcts.search import Search
 from nets.alphazero import AlphaZeroNetwork
-from nets.cards import GameCard
+from nets.files import GameInfo
 from nets.network import Architecture
 
 
@@ -158,7 +158,7 @@ def test_symmetries_turn_the_board_and_the_moves_together():
 @pytest.mark.parametrize("level", [0, 6])
 def test_a_shard_is_a_zlib_stream_that_round_trips(level, tmp_path):
     examples = examples_of(rules := games.load("connect4"), 20)
-    (tmp_path / "shard").write_bytes(data := Shard(examples, GameCard.of(rules)).pack(level))
+    (tmp_path / "shard").write_bytes(data := Shard(examples, GameInfo.of(rules)).pack(level))
     for name, column in Shard.read(tmp_path / "shard").table.columns().items():
         assert np.array_equal(column, getattr(examples, name))
     assert len(np.load(io.BytesIO(zlib.decompress(data)))["mover"]) == len(examples)

@@ -25,8 +25,8 @@ from coach.selfplay.episode import play_episode
 from games.sampling import sample
 from mcts import SearchSettings
 from mcts.search import Search
+from nets.muzero import Support
 from nets.server import Server
-from nets.support import Support
 
 CPU, NEVER = torch.device("cpu"), threading.Event()
 FAMILIES = ["mlp", "lstm", "transformer", "resnet", "resnet_lstm"]

@@ -12,16 +12,14 @@ from toys import Table, interpreted
 
 import games
 from games import InputError
-from games.catalogue import bundled_class, bundled_names
+from games.loading import bundled_class, bundled_names
 from games.native import NativeRules
 from games.sampling import sample
 from nets import export, server
-from nets.alphazero import AlphaZeroNetwork
-from nets.architectures import CellLogits
-from nets.backends import Merged, TorchLanes
+from nets.alphazero import AlphaZeroNetwork, CellLogits
 from nets.checkpoint import Checkpoint
 from nets.network import Architecture
-from nets.server import Server
+from nets.server import BatchingEvaluator, Server, TorchEvaluator
 
 CPU = torch.device("cpu")
 
@@ -109,7 +107,7 @@ def test_the_newer_exporter_stands_in_for_the_older(monkeypatch):
 
 
 def test_merged_batches_return_to_their_askers(connect4):
-    plain, views = TorchLanes(network_for(connect4), CPU), sample(connect4).observations
+    plain, views = TorchEvaluator(network_for(connect4), CPU), sample(connect4).observations
     sizes, answers = [], {}
 
     def device(batch):
@@ -121,7 +119,7 @@ def test_merged_batches_return_to_their_askers(connect4):
     def ask(rows):
         answers[rows] = merged(views[rows : 2 * rows])
 
-    merged = Merged(device)
+    merged = BatchingEvaluator(device)
     threads = [threading.Thread(target=ask, args=(rows,)) for rows in range(1, 9)]
     for thread in threads:
         thread.start()

@@ -6,10 +6,10 @@ import shutil
 import numpy as np
 import pytest
 
-from arena.rating.bradley_terry import Tally, fit
-from arena.rating.ledger import Ledger
-from arena.rating.tournament import ladder
-from arena.scores import Round
+from arena.elo import Round
+from arena.ratings import Tally, fit
+from arena.results import ResultStore
+from arena.tournament import ladder
 from coach.report.lineage import Lineage
 
 WORKED = [Tally("B", "A", 30, 40), Tally("C", "B", 26, 40), Tally("C", "A", 18, 20)]
@@ -60,12 +60,12 @@ def test_intervals_cover_the_true_strength_95_times_in_100(seats):
 
 def test_two_writers_keep_each_other_s_results_and_editions_stay_apart(tmp_path):
     path = tmp_path / "ratings.json"
-    writers = [Ledger(path, "old"), Ledger(path, "old"), Ledger(path, "new")]
+    writers = [ResultStore(path, "old"), ResultStore(path, "old"), ResultStore(path, "new")]
     for writer, player in zip(writers, "ABC", strict=True):
         writer.add(player, "Z", [WIN])
         writer.save()
-    assert sorted(Ledger(path, "old").tallies("ABCZ")) == [("A", "Z", 2, 2), ("B", "Z", 2, 2)]
-    assert Ledger(path).tallies("ABCZ") == [("C", "Z", 2, 2)]
+    assert sorted(ResultStore(path, "old").tallies("ABCZ")) == [("A", "Z", 2, 2), ("B", "Z", 2, 2)]
+    assert ResultStore(path).tallies("ABCZ") == [("C", "Z", 2, 2)]
 
 
 def test_a_spread_keeps_its_ends_and_a_wider_one_keeps_its_choices():

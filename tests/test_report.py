@@ -12,14 +12,13 @@ from conftest import TINY
 from toys import Payday, Table, interpreted
 
 import games
-from arena.rating.pacing import Pacer
-from arena.rating.tournament import Entrant, Tournament
+from arena.tournament import Entrant, MatchScheduler, Tournament
 from coach import Coach, Config, Run
 from coach.report import charts, findings
 from coach.report.closing import close, closing_seconds
 from coach.report.lineage import RANDOM, YARDSTICK, Lineage
 from coach.report.page import write_report
-from coach.report.story import Story
+from coach.report.rundata import RunData
 from games.watchdog import Stop
 from nets.checkpoint import Checkpoint
 
@@ -65,7 +64,7 @@ def test_little_time_is_kept_back():
 def test_closing_measures_all_that_the_report_shows(run, monkeypatch):
     strength = measure_briefly(monkeypatch, run, games.load("tictactoe"))
     assert [each.opponent for each in strength[:2]] == ["the untrained network", "rollout:200"]
-    story = Story(run, "run")
+    story = RunData(run, "run")
     assert len(chart(story, "Rating")["rating"]) == 3
     for opponent in ("random", "rollout:200"):
         lines = chart(story, f"Against {opponent}")
@@ -86,7 +85,7 @@ def test_any_number_of_players_is_measured(tmp_path, monkeypatch, game):
     monkeypatch.setattr("coach.loop.close", lambda *args: [])  # which goes by the clock
     run = Coach(rules, config, tmp_path / "run").learn()
     assert len(measure_briefly(monkeypatch, run, rules)) == 3
-    story = Story(run, "run")
+    story = RunData(run, "run")
     if rules.players == 1:  # 32 simulations see most of the 39 positions
         assert np.mean(game.totals[13:]) < chart(story, "Beside random")["with search"][-1]
     assert len(chart(story, "Results by seat")) == rules.players
@@ -117,7 +116,7 @@ def test_the_pacer_shares_its_time_and_gives_up_on_what_never_finishes(monkeypat
 
     tournament = SimpleNamespace(play=play, games=lambda p: played.get(p, 0), player=id)
     pairings = [(RANDOM, Entrant.named(name)) for name in costs]
-    Pacer(tournament, guess=1).fill(pairings, 1000, 12, Stop())
+    MatchScheduler(tournament, guess=1).fill(pairings, 1000, 12, Stop())
     assert 12 <= clock.now <= 12.1
     assert [played[pairing] for pairing in pairings] == pytest.approx([100, 100, 0], abs=10)
 
@@ -129,8 +128,8 @@ def test_a_network_that_learned_nothing_is_not_hidden_by_search(run):
     first, champion = lineage.entrants[0], lineage.entrants[-1]
     for pairing in [(champion, YARDSTICK), (champion.bare, YARDSTICK), (champion.bare, first.bare)]:
         tournament.play(pairing, 80)
-    tournament.ledger.save()
-    lines = chart(Story(run, "run"), "Against rollout:200")
+    tournament.store.save()
+    lines = chart(RunData(run, "run"), "Against rollout:200")
     assert lines["with search"][-1] > lines["bare network"][-1] + 0.15
     assert "No sign that the network has learned" in write_report([run]).read_text(encoding="utf-8")
 
@@ -138,12 +137,12 @@ def test_a_network_that_learned_nothing_is_not_hidden_by_search(run):
 def test_a_few_games_raise_no_alarm(run):
     tournament, lineage = Tournament(games.load("tictactoe"), run.ratings_file), Lineage(run)
     tournament.play((lineage.entrants[-1].bare, lineage.entrants[0].bare), 2)
-    tournament.ledger.save()
-    assert findings.bare_network(Story(run, "run")).mood == "plain"
+    tournament.store.save()
+    assert findings.bare_network(RunData(run, "run")).mood == "plain"
 
 
 def test_the_charts_and_layers_hold_the_run_s_own_numbers(run):
-    story, lines = Story(run, "run"), run.metrics()
+    story, lines = RunData(run, "run"), run.metrics()
     assert chart(story, "Value loss") == {
         "trained-on": [line["loss"]["value"] for line in lines],
         "fresh": [line["fresh_loss"]["value"] for line in lines],
@@ -168,13 +167,13 @@ def test_the_charts_and_layers_hold_the_run_s_own_numbers(run):
 )
 def test_the_trend_follows_the_gates(run, gates, title):
     rewrite_metrics(run, [run.metrics()[0] | {"accepted": sign == "+"} for sign in gates])
-    assert findings.trend(Story(run, "run")).title == title
+    assert findings.trend(RunData(run, "run")).title == title
 
 
 def test_capped_games_are_the_first_advice(run):
     line = run.metrics()[0]
     rewrite_metrics(run, [line | {"games": line["games"] | {"count": 10, "capped": 4}}])
-    assert findings.advice(Story(run, "run"))[0].startswith("40% of games hit the move cap")
+    assert findings.advice(RunData(run, "run"))[0].startswith("40% of games hit the move cap")
 
 
 def test_a_run_in_its_first_iteration_has_a_report(cli, run):

@@ -21,8 +21,7 @@ from toys import (
 import games
 from games import InputError
 from mcts import SearchSettings
-from mcts.request import Request
-from mcts.search import Search
+from mcts.search import Request, Search
 
 RULES = ["puct", "gumbel"]
 

@@ -6,11 +6,9 @@ import numpy as np
 
 from games import CHANCE, Game
 from games.native import NativeRules
-from games.position import NO_CHANCES
+from games.rules import NO_CHANCES
 from mcts import SearchSettings
-from mcts.pool import Pool
-from mcts.request import Request
-from mcts.search import Search
+from mcts.search import Pool, Request, Search
 
 
 def interpreted(game):

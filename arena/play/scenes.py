@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any, TypeAlias
 
 from games import CHANCE, Position, Rules
-from mcts.request import Analysis
+from mcts.search import Analysis
 
 Json: TypeAlias = dict[str, Any]
 

@@ -10,8 +10,7 @@ import numpy as np
 from arena.play.window import Frame
 from arena.players import Chooser, Player, SearchPlayer
 from games import Position, Rules
-from mcts.pool import Task
-from mcts.request import Analysis, Request
+from mcts.search import Analysis, Request, Task
 
 GIF_WIDTH = 360
 
@@ -62,7 +61,7 @@ class Watched(Player):
             watcher(step)
 
 
-class Film:
+class GifRecorder:
     """A watcher that keeps the frames of the first episode, for a GIF."""
 
     def __init__(self, frame: Callable[[Position], Frame]) -> None:

@@ -9,9 +9,9 @@ import ray
 import torch
 from numpy.typing import NDArray
 
+from arena.elo import Round
 from arena.match import play_rounds
 from arena.players import SearchPlayer
-from arena.scores import Round
 from coach.cluster.userfiles import UserFiles
 from coach.config import Config
 from coach.data.shards import Shard
@@ -20,8 +20,8 @@ from coach.selfplay.episode import Conditions
 from coach.selfplay.threads import Threads
 from coach.selfplay.workers import Contender
 from games.watchdog import Stop
-from nets.cards import GameCard
 from nets.checkpoint import build_network
+from nets.files import GameInfo
 from nets.network import Architecture
 from nets.server import Server
 
@@ -90,7 +90,7 @@ class Actor:
         if not thread.examples:
             return Played(None, [], *work)
         table, outcomes = thread.take()
-        return Played(Shard(table, GameCard.of(self._rules)).pack(level=1), outcomes, *work)
+        return Played(Shard(table, GameInfo.of(self._rules)).pack(level=1), outcomes, *work)
 
     def judge(
         self, candidate: WeightsRef, champion: WeightsRef, sims: int, count: int, seed: list[int]

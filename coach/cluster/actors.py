@@ -9,8 +9,8 @@ from functools import partial
 
 import ray
 
+from arena.elo import Round
 from arena.players import Player
-from arena.scores import Round
 from coach.cluster.actor import Played, Weights, WeightsRef
 from coach.cluster.crew import PATIENCE, Crew
 from coach.cluster.userfiles import UserFiles

@@ -71,7 +71,7 @@ def run(arguments: Arguments) -> None:
             [player],
             arguments.episodes,
             seed=[arguments.seed],
-            threads=1 if rules.environment and arguments.threads is None else arguments.cores,
+            threads=1 if not rules.copyable and arguments.threads is None else arguments.cores,
             opening_plies=0,
             enough=tell,
         )
@@ -100,15 +100,15 @@ def _check(arguments: Arguments) -> None:
 def _watchers(
     arguments: Arguments, rules: Rules, stack: ExitStack, files: dict[Path, Callable[[], bytes]]
 ) -> Iterator["Watcher"]:
-    from arena.play.watching import Film, Trace
+    from arena.play.watching import GifRecorder, Trace
     from arena.play.window import require_frames, screen
 
     usual = 1 / getattr(rules, "frames_per_second", 4)
     delay = usual if arguments.delay is None else arguments.delay
     if arguments.gif:
-        yield (film := Film(require_frames(rules).frame))
+        yield (film := GifRecorder(require_frames(rules).frame))
         files[arguments.gif] = lambda: film.gif(delay)
-    if arguments.render and rules.environment:
+    if arguments.render and not rules.copyable:
         frame, show = require_frames(rules).frame, stack.enter_context(screen(rules.name))
         yield lambda step: show(frame(step.position))
     elif arguments.render:

@@ -8,7 +8,7 @@ from tyro.conf import Positional, arg
 
 from coach.commands.options import OutputOptions
 from games import InputError, load
-from games.catalogue import bundled_class, bundled_names, installed_class, installed_names
+from games.loading import bundled_class, bundled_names, installed_class, installed_names
 from games.specs import parameters_of
 from games.watchdog import supervised
 

@@ -16,7 +16,7 @@ from games.watchdog import usable_cores
 
 if TYPE_CHECKING:
     from arena.players import Player
-    from arena.rating.tournament import Tournament
+    from arena.tournament import Tournament
 
 Switch = FlagCreatePairsOff[bool]
 
@@ -60,7 +60,7 @@ class MatchOptions(SourceOptions):
 
     def tournament(self, players: Sequence[str], results: Path) -> "Tournament":
         from arena.loading import game_of
-        from arena.rating.tournament import Tournament
+        from arena.tournament import Tournament
 
         rules = game_of(players, self.game)
         return Tournament(rules, results, net=self.net, threads=self.cores, device=self.device)
@@ -109,7 +109,7 @@ class InteractiveOptions(PlayerOptions):
                 "Name the engine: a checkpoint, a run folder, random, greedy or rollout:N."
             )
         rules, players = super().load(*names)
-        if rules.environment:
+        if not rules.copyable:
             raise InputError(
                 f"{rules.name} cannot go back a move. Play it with the record command, or watch "
                 "a player with evaluate --render."

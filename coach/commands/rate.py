@@ -12,8 +12,8 @@ from games import InputError
 from mcts.settings import MAX_SIMS
 
 if TYPE_CHECKING:
-    from arena.rating.bradley_terry import Ratings
-    from arena.rating.tournament import Entrant, Pairing, Tournament
+    from arena.ratings import Ratings
+    from arena.tournament import Entrant, Pairing, Tournament
 
 SHARED_RESULTS = Path("runs", "ratings.json")
 
@@ -66,14 +66,14 @@ def _rate_run(arguments: Arguments, sims: int) -> None:
     pairings = curves(spread, opponents) + (headline(spread)[:1] + bare_check(spread))
     tournament = arguments.tournament(arguments.players, arguments.results or folder.ratings_file)
     played = _play(tournament, list(filter(tournament.can_play, pairings)), arguments.games)
-    ratings = lineage.ratings(tournament.ledger, [o.key for o in opponents], tournament.seats)
+    ratings = lineage.ratings(tournament.store, [o.key for o in opponents], tournament.seats)
     _show(arguments, tournament, [*lineage.entrants, *opponents], ratings, played)
     if arguments.results is None:
         write_report([folder])
 
 
 def _rate_list(arguments: Arguments, sims: int) -> None:
-    from arena.rating.bradley_terry import fit
+    from arena.ratings import fit
 
     entrants = list(dict.fromkeys(_entrant(name, sims) for name in arguments.players))
     if len(entrants) < 2:
@@ -81,14 +81,14 @@ def _rate_list(arguments: Arguments, sims: int) -> None:
     tournament = arguments.tournament(arguments.players, arguments.results or SHARED_RESULTS)
     in_order = sorted(entrants, key=lambda entrant: entrant.key)  # however they were listed
     played = _play(tournament, list(itertools.combinations(in_order, 2)), arguments.games)
-    tallies = tournament.ledger.tallies({entrant.key for entrant in entrants})
+    tallies = tournament.store.tallies({entrant.key for entrant in entrants})
     ratings = fit(tallies, entrants[0].key, seats=tournament.seats)
     _show(arguments, tournament, entrants, ratings, played)
 
 
 def _entrant(name: str, sims: int) -> "Entrant":
     from arena.loading import checkpoint_of
-    from arena.rating.tournament import Entrant
+    from arena.tournament import Entrant
 
     if name.lower() == "human":
         raise InputError("A tournament is too long for a person. Use pit or play.")
@@ -104,7 +104,7 @@ def _play(tournament: "Tournament", pairings: Sequence["Pairing"], games: int) -
     with progress_bar("tournament", sum(lacking.values())) as bar:
         for pairing, count in lacking.items():
             played += tournament.play(pairing, count, progress=bar.update)
-            tournament.ledger.save()
+            tournament.store.save()
     return played
 
 
@@ -115,7 +115,7 @@ def _show(
     ratings: "Ratings",
     played: int,
 ) -> None:
-    tallies, width = tournament.ledger.tallies(ratings.players), max(len(e.name) for e in entrants)
+    tallies, width = tournament.store.tallies(ratings.players), max(len(e.name) for e in entrants)
     rows, lines = [], [f"{'':{width}}  games    Elo  95% interval"]
     for entrant in (each for each in entrants if each.key in ratings.players):
         games = round(sum(tally.games for tally in tallies if entrant.key in tally[:2]))
@@ -124,5 +124,5 @@ def _show(
         rows.append({"name": entrant.name, "games": games, **bounds})
         interval = f"{lead.low:+.0f} to {lead.high:+.0f}" if lead.error else "the anchor"
         lines.append(f"{entrant.name:{width}} {games:6} {lead.elo:+6.0f}  {interval}")
-    lines.append(f"Played {played} new games. Results are kept in {tournament.ledger.path}.")
+    lines.append(f"Played {played} new games. Results are kept in {tournament.store.path}.")
     arguments.show("\n".join(lines), {"new_games": played, "players": rows})

@@ -41,17 +41,17 @@ def run(arguments: Arguments) -> None:
         if (value := getattr(arguments, name)) is not None and not least <= value < math.inf:
             raise InputError(f"--{name} must be at least {least}, not {value}.")
     rules = load(arguments.game)
-    if sample(rules).has_dice and not rules.environment:
+    if sample(rules).has_dice and rules.copyable:
         raise InputError(f"MuZero's model has no dice, and {rules.name} has.")
 
     from arena.play.scenes import ending
     from coach.data.shards import Shard
-    from coach.data.shelf import Shelf
+    from coach.data.shelf import ShardDirectory
     from coach.muzero.keyboard import Keyboard
     from coach.muzero.recording import Person, at_the_terminal, demonstrate
-    from nets.cards import GameCard
+    from nets.files import GameInfo
 
-    out, card = arguments.out or Path("demonstrations", folder_name(rules.name)), GameCard.of(rules)
+    out, card = arguments.out or Path("demonstrations", folder_name(rules.name)), GameInfo.of(rules)
     if out.is_file() or any((folder / "run.json").exists() for folder in (out, out.parent)):
         raise InputError(f"{out} is a file or belongs to a run. Choose another --out.")
     for file in sorted(out.glob("*.zlib"))[:1]:
@@ -69,7 +69,7 @@ def run(arguments: Arguments) -> None:
     while len(returns) != arguments.episodes:
         episode, end = demonstrate(rules, person, dice)
         if episode is not None:
-            Shelf(out).add(Shard(episode, card, demonstration=True))
+            ShardDirectory(out).add(Shard(episode, card, demonstration=True))
             returns.append(end.results.tolist())
         if not end.over:
             break
@@ -78,5 +78,5 @@ def run(arguments: Arguments) -> None:
     if returns:
         words = ["train", rules.spec, "--algorithm", "muzero", "--examples", str(out)]
         text += f" Next: {program()} {shlex.join(words)}"
-        text += " --reanalyse.share 0.25" * (not rules.environment)
+        text += " --reanalyse.share 0.25" * (rules.copyable)
     arguments.show(text, {"out": str(out), "episodes": len(returns), "results": returns})

@@ -58,12 +58,12 @@ def run(arguments: Arguments) -> None:
 
 
 def _is_measured(run: "Run") -> bool:
-    from arena.rating.ledger import Ledger
+    from arena.results import ResultStore
     from coach.report.lineage import Lineage
     from coach.report.sidefiles import SAMPLE, read_side_file
 
     *earlier, champion = Lineage(run).entrants
-    has_played = bool(Ledger(run.ratings_file).opponents(champion.key))
+    has_played = bool(ResultStore(run.ratings_file).opponents(champion.key))
     has_sample = read_side_file(run, SAMPLE).get("checkpoint") == champion.name
     return not earlier or (has_played and has_sample)
 

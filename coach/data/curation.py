@@ -15,7 +15,7 @@ from numpy.lib import format as npy
 
 from coach.data.sets import ExampleSet, is_held_out
 from coach.data.shards import Shard
-from coach.data.shelf import Shelf
+from coach.data.shelf import ShardDirectory
 from coach.data.tables import Table
 from games import InputError
 from nets.files import TEMPORARY
@@ -55,14 +55,14 @@ def merge(shards: Iterable[Shard], out: Path) -> int:
     """Write shards into one new folder. Returns the number of examples."""
     with _new(out) as folder:
         for shard in shards:
-            Shelf(folder).add(shard)
-        return Shelf(folder).total
+            ShardDirectory(folder).add(shard)
+        return ShardDirectory(folder).total
 
 
 def split(examples: ExampleSet, out: Path, test_share: float, seed: int) -> dict[str, int]:
     """Into the folders `train` and `test`, by game."""
     with _new(out) as folder:
-        shelves = {name: Shelf(folder / name) for name in ("train", "test")}
+        shelves = {name: ShardDirectory(folder / name) for name in ("train", "test")}
         for shard in examples:
             is_test = is_held_out(shard.table, test_share, seed)
             for name, rows in (("train", ~is_test), ("test", is_test)):

@@ -12,8 +12,7 @@ import numpy as np
 
 from coach.data.tables import BY_MOVE, TRUNCATED, Episodes, Examples, Table
 from games import InputError
-from nets.cards import GameCard
-from nets.files import Damaged, refuse_newer
+from nets.files import Damaged, GameInfo, refuse_newer
 
 VERSION = 1
 MOST_BYTES = 2**32  # unpacked
@@ -23,7 +22,7 @@ KINDS: dict[str, type[Table]] = {kind.algorithm: kind for kind in (Examples, Epi
 @dataclass(frozen=True)
 class Shard:
     table: Table
-    game: GameCard
+    game: GameInfo
     demonstration: bool = False  # a person played it
 
     def pack(self, level: int = 6) -> bytes:
@@ -45,7 +44,7 @@ class Shard:
             arrays = _arrays(data, path)
             header = json.loads(arrays["header"].tobytes())
             refuse_newer(path, header["version"], VERSION)
-            kind, game = KINDS[header["algorithm"]], GameCard(**header["game"])
+            kind, game = KINDS[header["algorithm"]], GameInfo(**header["game"])
             table = kind(*(arrays[field.name] for field in fields(kind)))
             if _is_sound(table, game):
                 return cls(table, game, bool(header["demonstration"]))
@@ -68,7 +67,7 @@ def _arrays(data: bytes, path: Path) -> dict[str, Any]:
         return dict(stored)
 
 
-def _is_sound(table: Table, game: GameCard) -> bool:
+def _is_sound(table: Table, game: GameInfo) -> bool:
     """Whether it can be trained on, whoever wrote it."""
     for name, column in table.columns().items():
         by_seat = name in ("search_value", "result", "value_target", "reward")

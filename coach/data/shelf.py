@@ -13,7 +13,7 @@ log = logging.getLogger("zerocoach")
 NAME = re.compile(r"(?P<number>\d+)-(?P<rows>\d+)\.zlib(\.damaged)?")
 
 
-class Shelf:
+class ShardDirectory:
     """A shard that was set aside keeps its place, so that numbers and counts go on."""
 
     def __init__(self, folder: Path) -> None:

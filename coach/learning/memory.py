@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from coach.data.shards import Shard
-from coach.data.shelf import Shelf
+from coach.data.shelf import ShardDirectory
 from coach.data.tables import Table
 from games import Rules
-from nets.backends import Evaluator
+from games.evaluator import Evaluator
 
 ToTensor: TypeAlias = Callable[[NDArray[Any]], Tensor]  # on the learner's device, in its precision
 
@@ -45,7 +45,7 @@ class Memory(ABC):
         """Add positions from elsewhere."""
 
     @abstractmethod
-    def restore(self, shelf: Shelf, state: dict[str, Any]) -> None:
+    def restore(self, shelf: ShardDirectory, state: dict[str, Any]) -> None:
         """Fill the window from the run's shards, and from what `state` returned, if anything."""
 
     @abstractmethod

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from coach.config import Config
 from coach.data.shards import Shard
-from coach.data.shelf import Shelf
+from coach.data.shelf import ShardDirectory
 from coach.data.tables import Examples
 from coach.learning.memory import Loss, Memory, ToTensor, padded_policies
 from games import Rules
@@ -52,7 +52,7 @@ class Replay(Memory):
                 parts, size = [], 0
         self._keep(parts, self._borrowed)
 
-    def restore(self, shelf: Shelf, state: dict[str, Any]) -> None:
+    def restore(self, shelf: ShardDirectory, state: dict[str, Any]) -> None:
         self.total, parts, rows, size = shelf.total, list[Any](), 0, 0
         for shard in shelf.newest_first():
             parts.append(shard.table)

@@ -12,7 +12,7 @@ import torch
 from coach.config import Config
 from coach.data.sets import ExampleSet
 from coach.data.shards import Shard
-from coach.data.shelf import Shelf
+from coach.data.shelf import ShardDirectory
 from coach.data.tables import Table
 from coach.learning.headstart import HeadStart, without_tests
 from coach.learning.learner import Learner
@@ -21,9 +21,10 @@ from coach.learning.replay import Replay
 from coach.muzero.replay import BORROWED, EpisodeReplay
 from coach.records import Losses
 from coach.store import Store
+from games.evaluator import Evaluator
 from games.sampling import sample
-from nets.backends import Array, Evaluator
 from nets.network import Network
+from nets.server import Array
 
 STREAM = 1  # of the run's random numbers
 MEASURED_ROWS = 512
@@ -95,7 +96,7 @@ class Tutor:
         """Load the weights, and then fit the examples. Half a fit is not saved."""
         lesson = Lesson()
         if given.weights is not None:
-            self.learner.rescales = not self._store.rules.environment
+            self.learner.rescales = not self._store.rules.raw_observations
             self.learner.roll_back(given.weights)
         if given.examples is not None:
             lesson = self._study(given.examples, given.tests, stop, seconds, progress)
@@ -165,7 +166,7 @@ class Tutor:
 
     def _copied(self, shards: Iterable[Shard]) -> Iterator[Shard]:
         """MuZero's pools outlast a resume, so the run keeps its own copy of what it borrows."""
-        shelf, is_muzero = Shelf(self._store.run.path / BORROWED), self._config.is_muzero
+        shelf, is_muzero = ShardDirectory(self._store.run.path / BORROWED), self._config.is_muzero
         copies = {game for shard in shelf.newest_first() for game in np.unique(shard.table.game)}
         for shard in shards:
             if is_muzero and not copies.issuperset(np.unique(shard.table.game)):

@@ -9,9 +9,8 @@ import numpy as np
 from arena.parallel import pool_size, run_in_order
 from coach.data.tables import TERMINATED, Episodes
 from games import Position, Rules
-from mcts.pool import Task
-from mcts.request import Evaluator, Request
-from mcts.search import Search
+from games.evaluator import Evaluator
+from mcts.search import Request, Search, Task
 from mcts.settings import SearchSettings
 
 AT_ONCE = 256

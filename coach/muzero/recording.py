@@ -10,7 +10,7 @@ import numpy as np
 from coach.data.tables import Episodes
 from coach.selfplay.transcribing import Decision, as_episode
 from games import InputError, Position, Rules
-from mcts.request import Analysis
+from mcts.search import Analysis
 
 Person: TypeAlias = Callable[[Position], int | None]  # a move, or None on leaving
 
@@ -28,7 +28,7 @@ def demonstrate(
         position = rules.roll(rules.play(position, move), dice)
     if not decisions:
         return None, position
-    is_cut = not position.over or (position.capped and rules.environment)
+    is_cut = not position.over or (position.capped and rules.truncates)
     beyond = [0.0] * rules.players if is_cut else None
     return as_episode(rules, decisions, position, beyond, secrets.randbits(63), 0), position
 

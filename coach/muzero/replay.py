@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from coach.config import Config
 from coach.data.shards import Shard
-from coach.data.shelf import Shelf
+from coach.data.shelf import ShardDirectory
 from coach.data.tables import Episodes
 from coach.learning.memory import Loss, Memory, ToTensor, padded_policies
 from coach.muzero.loss import Batch, unrolled_loss
@@ -22,9 +22,8 @@ from coach.muzero.priorities import Sampler, priority
 from coach.muzero.reanalyse import reanalysed
 from coach.muzero.targets import Targets
 from games import InputError, Rules
-from nets.backends import Evaluator
-from nets.muzero import MuZeroNetwork
-from nets.support import unsquash
+from games.evaluator import Evaluator
+from nets.muzero import MuZeroNetwork, unsquash
 
 log = logging.getLogger("zerocoach")
 
@@ -58,8 +57,8 @@ class EpisodeReplay(Memory):
             self._trim(math.inf)
         self._rebuild(math.inf)
 
-    def restore(self, shelf: Shelf, state: dict[str, Any]) -> None:
-        self.total, borrowed = shelf.total, Shelf(shelf.folder.with_name(BORROWED))
+    def restore(self, shelf: ShardDirectory, state: dict[str, Any]) -> None:
+        self.total, borrowed = shelf.total, ShardDirectory(shelf.folder.with_name(BORROWED))
         if state:
             self._restore(state, (shard for s in (borrowed, shelf) for shard in s.newest_first()))
             if state["pools"]["capacities"] != self.pools.capacities:

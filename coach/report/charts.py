@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any
 
-from arena.elo import expected_score
+from arena.elo import Standing, expected_score
 from arena.play.scenes import Json
-from arena.scores import Standing
-from coach.report.story import Story
+from coach.report.rundata import RunData
 
 PALETTE = ["#3b6fe0", "#e8833a", "#1fa187", "#b455c9", "#d1495b", "#a08b1c", "#4aa8d8", "#7f8aa0"]
 PASSED, FAILED, GREY = "#1fa187", "#d1495b", "#8a93a5"
@@ -38,9 +37,9 @@ class Chart:
         return {"data": self.data, "layout": layout}
 
 
-def sections(stories: Sequence[Story]) -> dict[str, list[Chart]]:
+def sections(stories: Sequence[RunData]) -> dict[str, list[Chart]]:
     """Every chart that has something to show, under its heading."""
-    pens = [Pen(story, index, len(stories) == 1) for index, story in enumerate(stories)]
+    pens = [Series(story, index, len(stories) == 1) for index, story in enumerate(stories)]
     opponents = dict.fromkeys(name for story in stories for name in story.opponents)
     terms = dict.fromkeys(t for story in stories for line in story.metrics for t in line["loss"])
     charts = {
@@ -57,10 +56,10 @@ def sections(stories: Sequence[Story]) -> dict[str, list[Chart]]:
 
 
 @dataclass(frozen=True)
-class Pen:
+class Series:
     """Draws one run. Alone, its series differ by colour; among others, by their dashes."""
 
-    story: Story
+    story: RunData
     index: int
     is_alone: bool
 
@@ -102,7 +101,7 @@ class Pen:
         return expected_score(standing.elo_low, seats), expected_score(standing.elo_high, seats)
 
 
-def _returns(pens: Sequence[Pen]) -> Chart:
+def _returns(pens: Sequence[Series]) -> Chart:
     readings = {
         "self-play": _at("games", "mean_results", 0),
         "candidate, in the gate": _at("gate", "standing", "mean_result"),
@@ -116,7 +115,7 @@ def _returns(pens: Sequence[Pen]) -> Chart:
     return Chart("Return", note, data, is_wide=True, xaxis={"title": {"text": "environment steps"}})
 
 
-def _rating(pens: Sequence[Pen]) -> Chart:
+def _rating(pens: Sequence[Series]) -> Chart:
     data, levels = [], {}
     for pen in pens:
         if len(rated := pen.story.rated()) > 1:
@@ -131,17 +130,17 @@ def _rating(pens: Sequence[Pen]) -> Chart:
     return Chart("Rating", note, data, {}, {k: v for k, v in levels.items() if v > 0}, is_wide=True)
 
 
-def _against(pens: Sequence[Pen], opponent: str) -> Chart:
+def _against(pens: Sequence[Series], opponent: str) -> Chart:
     data, players = [], pens[0].story.players
     for pen in pens:
-        lineage, ledger = pen.story.lineage, pen.story.ledger
-        guises = {"with search": lineage.entrants}
-        guises["bare network"] = [entrant.bare for entrant in lineage.entrants]
-        for series, (label, entrants) in enumerate(guises.items()):
+        lineage, store = pen.story.lineage, pen.story.store
+        variants = {"with search": lineage.entrants}
+        variants["bare network"] = [entrant.bare for entrant in lineage.entrants]
+        for series, (label, entrants) in enumerate(variants.items()):
             found = {
                 seconds: standing
                 for seconds, entrant in zip(lineage.seconds, entrants, strict=True)
-                if (standing := ledger.standing(entrant.key, opponent))
+                if (standing := store.standing(entrant.key, opponent))
             }
             scores = [each.mean_result if players == 1 else each.score for each in found.values()]
             data.append(line := pen.line(label, list(found), scores, series))
@@ -153,7 +152,7 @@ def _against(pens: Sequence[Pen], opponent: str) -> Chart:
     return Chart(f"Against {opponent}", note, data, SHARE, {"": 1 / players})
 
 
-def _gates(pens: Sequence[Pen]) -> Chart:
+def _gates(pens: Sequence[Series]) -> Chart:
     verdicts = {"accepted": (PASSED, "circle"), "rejected": (FAILED, "x"), "cut short": (GREY, "x")}
     data = []
     for pen in pens:
@@ -175,7 +174,7 @@ def verdict(line: Json) -> str:
     )
 
 
-def _loss(pens: Sequence[Pen], term: str) -> Chart:
+def _loss(pens: Sequence[Series], term: str) -> Chart:
     kinds = {"loss": "trained-on", "fresh_loss": "fresh"}
     data = [
         pen.metric(label, _at(key, term), series)
@@ -186,12 +185,12 @@ def _loss(pens: Sequence[Pen], term: str) -> Chart:
     return Chart(f"{term.capitalize()} loss", note, data)
 
 
-def _length(pens: Sequence[Pen]) -> Chart:
+def _length(pens: Sequence[Series]) -> Chart:
     data = [pen.metric("moves", _at("games", "mean_length")) for pen in pens]
     return Chart("Game length", "The mean number of moves.", data, {"rangemode": "tozero"})
 
 
-def _seats(pens: Sequence[Pen]) -> Chart:
+def _seats(pens: Sequence[Series]) -> Chart:
     data = [
         pen.metric(f"player {seat + 1}", _at("games", "mean_results", seat), seat)
         for pen in pens
@@ -200,7 +199,7 @@ def _seats(pens: Sequence[Pen]) -> Chart:
     return Chart("Results by seat", "The mean result of each seat.", data)
 
 
-def _variety(pens: Sequence[Pen]) -> Chart:
+def _variety(pens: Sequence[Series]) -> Chart:
     data = []
     for pen in pens:
         data.append(pen.metric("distinct positions", _at("games", "distinct_share")))
@@ -209,7 +208,7 @@ def _variety(pens: Sequence[Pen]) -> Chart:
     return Chart("Variety and caps", note, data, SHARE)
 
 
-def _time(pens: Sequence[Pen]) -> Chart:
+def _time(pens: Sequence[Series]) -> Chart:
     phases = {"selfplay": "self-play", "training": "training", "gate": "gate"}
     data = []
     for pen in pens:

@@ -4,8 +4,8 @@ import logging
 import time
 from dataclasses import replace
 
-from arena.rating.ledger import Ledger
-from arena.rating.tournament import Tournament
+from arena.results import ResultStore
+from arena.tournament import Tournament
 from coach.records import Strength
 from coach.report.lineage import RANDOM, YARDSTICK, Lineage
 from coach.report.measuring import measure
@@ -39,10 +39,10 @@ def close(run: Run, rules: Rules, net: str | None, threads: int, stop: Stop) -> 
     except InputError as error:  # the training is safe, and should not end as a failure
         log.warning("There is no new report. %s", error)
         return []
-    return _strength(Lineage(run), tournament.ledger)
+    return _strength(Lineage(run), tournament.store)
 
 
-def _strength(lineage: Lineage, ledger: Ledger) -> list[Strength]:
+def _strength(lineage: Lineage, store: ResultStore) -> list[Strength]:
     """The three most telling matches that were played. A slow game may have only the cheap ones."""
     if len(lineage.entrants) < 2:
         return []
@@ -57,7 +57,7 @@ def _strength(lineage: Lineage, ledger: Ledger) -> list[Strength]:
     played = [
         Strength(name, player.sims, replace(standing, name="champion"))
         for name, player, opponent in matches
-        if (standing := ledger.standing(player.key, opponent.key))
+        if (standing := store.standing(player.key, opponent.key))
     ]
     telling = [match for match in played if match.standing.games >= 10]
     return (telling or played)[:3]

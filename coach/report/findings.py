@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from arena.scores import Standing
+from arena.elo import Standing
 from coach.report.lineage import RANDOM, YARDSTICK
-from coach.report.story import Story
+from coach.report.rundata import RunData
 
 REJECTIONS_IN_A_PLATEAU = 4
 GAMES_FOR_AN_ALARM = 30
@@ -23,7 +23,7 @@ class Figure(NamedTuple):
     label: str
 
 
-def figures(story: Story) -> list[Figure]:
+def figures(story: RunData) -> list[Figure]:
     """The few numbers to read first."""
     shown, best = [], story.rated()[-1]
     if best.entrant == story.champion != story.untrained:
@@ -31,11 +31,11 @@ def figures(story: Story) -> list[Figure]:
         shown.append(
             Figure(f"{best.rating.elo:+.0f}", f"Elo over the untrained network, ±{margin:.0f}")
         )
-    for guise, aid in ((story.champion, "with"), (story.champion.bare, "without")):
-        opponent = YARDSTICK if story.standing(guise, YARDSTICK) else RANDOM
+    for variant, aid in ((story.champion, "with"), (story.champion.bare, "without")):
+        opponent = YARDSTICK if story.standing(variant, YARDSTICK) else RANDOM
         if story.is_environment:
-            opponent = story.untrained if guise.sims else story.untrained.bare
-        if (standing := story.standing(guise, opponent)) is None:
+            opponent = story.untrained if variant.sims else story.untrained.bare
+        if (standing := story.standing(variant, opponent)) is None:
             continue
         how = f"{aid} search, in {standing.games} games"
         if story.players == 1:
@@ -50,7 +50,7 @@ def figures(story: Story) -> list[Figure]:
     return [*shown, Figure(f"{games:,}", f"games of self-play in {clock(story.seconds)}")]
 
 
-def strength(story: Story) -> Finding:
+def strength(story: RunData) -> Finding:
     if story.champion == story.untrained:
         text = "No candidate has passed the gate yet, so the champion is the untrained network."
         return Finding("Still untrained", text, "bad")
@@ -70,7 +70,7 @@ def strength(story: Story) -> Finding:
     return Finding(f"Stronger than {beaten[-1]}", text, "good")
 
 
-def bare_network(story: Story) -> Finding | None:
+def bare_network(story: RunData) -> Finding | None:
     """Whether the network has learned anything of its own, which search would hide."""
     standing = story.standing(story.champion.bare, story.untrained.bare)
     if standing is None:
@@ -84,7 +84,7 @@ def bare_network(story: Story) -> Finding | None:
     return Finding("No sign that the network has learned", text, "bad")
 
 
-def trend(story: Story) -> Finding:
+def trend(story: RunData) -> Finding:
     verdicts = [line["accepted"] for line in story.metrics if line["gate"]["decided"]]
     if len(verdicts) < 3:
         return Finding("Too early for a trend", "It takes three gates to see one.")
@@ -99,7 +99,7 @@ def trend(story: Story) -> Finding:
     return Finding("Perhaps still improving" if any(recent) else "Slowing down", text)
 
 
-def advice(story: Story) -> list[str]:
+def advice(story: RunData) -> list[str]:
     """What to try next, the most pressing first."""
     if _has_levelled_off(story):
         last = (
@@ -123,7 +123,7 @@ def clock(seconds: float) -> str:
     return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
 
 
-def _warnings(story: Story) -> Iterator[str]:
+def _warnings(story: RunData) -> Iterator[str]:
     trained = [line for line in story.played if "value" in line["loss"].keys() & line["fresh_loss"]]
     recent = trained[-3:]
     if not recent:
@@ -149,13 +149,13 @@ def _warnings(story: Story) -> Iterator[str]:
         yield f"The gate took {gate:.0%} of the time. Lower --gate.games or --gate.sims."
 
 
-def _has_levelled_off(story: Story) -> bool:
+def _has_levelled_off(story: RunData) -> bool:
     verdicts = [line["accepted"] for line in story.metrics if line["gate"]["decided"]]
     needed = max(REJECTIONS_IN_A_PLATEAU, len(verdicts) // 4)
     return len(verdicts) >= needed and not any(verdicts[-needed:])
 
 
-def _late_gain(story: Story) -> tuple[str, bool]:
+def _late_gain(story: RunData) -> tuple[str, bool]:
     """A sentence on the champion's lead over the one at half time, and whether it is clear."""
     *earlier, best = story.rated()
     if best.entrant != story.champion or len(earlier) < 2:

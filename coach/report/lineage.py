@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from arena.rating.bradley_terry import Ratings, fit
-from arena.rating.ledger import Ledger
-from arena.rating.tournament import Entrant, Pairing, ladder
+from arena.ratings import Ratings, fit
+from arena.results import ResultStore
+from arena.tournament import Entrant, Pairing, ladder
 from coach.run import Run
 from games import InputError
 
@@ -33,10 +33,10 @@ class Lineage:
         between = sorted(range(1, last), key=lambda index: index & -index, reverse=True)
         return [self.entrants[index] for index in sorted({0, *between[: most - 2], last})]
 
-    def ratings(self, ledger: Ledger, opponents: Sequence[str], seats: int) -> Ratings:
-        """Of all that the ledger holds about them, with the untrained network at 0."""
+    def ratings(self, store: ResultStore, opponents: Sequence[str], seats: int) -> Ratings:
+        """Of all that the store holds about them, with the untrained network at 0."""
         keys = [entrant.key for entrant in self.entrants]
-        return fit(ledger.tallies({*keys, *opponents}), keys[0], keys, seats)
+        return fit(store.tallies({*keys, *opponents}), keys[0], keys, seats)
 
 
 def headline(spread: Sequence[Entrant]) -> list[Pairing]:
@@ -50,7 +50,7 @@ def bare_check(spread: Sequence[Entrant]) -> list[Pairing]:
 
 
 def curves(spread: Sequence[Entrant], opponents: Sequence[Entrant]) -> list[Pairing]:
-    """How did it get there? Each checkpoint meets the others, and each opponent in both guises."""
-    guises = [guise for entrant in reversed(spread) for guise in (entrant, entrant.bare)]
-    pairings = [(guise, opponent) for opponent in opponents for guise in guises]
+    """How did it get there? Each meets the others, and each opponent with search and without."""
+    variants = [variant for entrant in reversed(spread) for variant in (entrant, entrant.bare)]
+    pairings = [(variant, opponent) for opponent in opponents for variant in variants]
     return list(dict.fromkeys([*pairings, *reversed(ladder(spread))]))

@@ -3,10 +3,9 @@
 import time
 from typing import Any
 
-from arena.play.showcase import sample_game
+from arena.play.sample_game import sample_game
 from arena.players import SearchPlayer
-from arena.rating.pacing import Pacer
-from arena.rating.tournament import Entrant, Pairing, Tournament
+from arena.tournament import Entrant, MatchScheduler, Pairing, Tournament
 from coach.report.lineage import RANDOM, YARDSTICK, Lineage, bare_check, curves, headline
 from coach.report.sidefiles import SAMPLE, write_side_file
 from coach.run import Run
@@ -21,14 +20,14 @@ def measure(run: Run, tournament: Tournament, stop: Stop) -> None:
     if stop.is_set() or len(lineage.entrants) < 2:
         return
     try:
-        (_episodes if tournament.rules.environment else _matches)(run, lineage, tournament, stop)
+        (_episodes if tournament.rules.costly_steps else _matches)(run, lineage, tournament, stop)
     finally:
-        tournament.ledger.save()
+        tournament.store.save()
 
 
 def _matches(run: Run, lineage: Lineage, tournament: Tournament, stop: Stop) -> None:
     seconds, game_seconds = stop.at - time.monotonic(), _game_seconds(run.metrics())
-    pacer = Pacer(tournament, game_seconds)
+    pacer = MatchScheduler(tournament, game_seconds)
     # Each checkpoint should be worth some 60 games, or its interval says nothing.
     spread = lineage.spread(int(min(max(seconds / game_seconds / 60, 4), 12)))
 

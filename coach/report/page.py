@@ -7,7 +7,7 @@ from pathlib import Path
 import jinja2
 
 from coach.report import charts, findings
-from coach.report.story import Story
+from coach.report.rundata import RunData
 from coach.run import Run
 from games import InputError
 from nets.files import write_whole
@@ -15,7 +15,7 @@ from nets.files import write_whole
 
 def write_report(runs: Sequence[Run], out: Path | None = None) -> Path:
     """Draw the runs on shared axes, by default into the first one's folder."""
-    stories = [Story(run, name) for run, name in zip(runs, _names(runs), strict=True)]
+    stories = [RunData(run, name) for run, name in zip(runs, _names(runs), strict=True)]
     for other in stories[1:]:
         if other.game != stories[0].game:
             raise InputError(
@@ -39,7 +39,7 @@ def _names(runs: Sequence[Run]) -> list[str]:
     return ["/".join(path[-length:]) for path in paths]
 
 
-def _render(stories: Sequence[Story]) -> str:
+def _render(stories: Sequence[RunData]) -> str:
     templates = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )

@@ -15,9 +15,8 @@ from coach.records import Outcome
 from coach.selfplay.exploration import explorer
 from coach.selfplay.transcribing import Decision, as_episode, as_examples, value_targets
 from games import Position, Rules
-from mcts.pool import Task
-from mcts.request import Model, Request
-from mcts.search import Search
+from games.evaluator import Model
+from mcts.search import Request, Search, Task
 
 QUICK_SHARE = 5  # a move that yields no example gets a fifth of the simulations
 OPENING_TRIES = 20
@@ -96,7 +95,7 @@ def _value_beyond(
 ) -> Task[list[float] | None]:
     """What a truncated episode had still to come. At its cap, a board game is really over."""
     rules = search.rules
-    if end.over and not (end.capped and rules.environment):
+    if end.over and not (end.capped and rules.truncates):
         return None
     if end.over:
         end = Position(end.state, None, -1, 0, end.results, 0, np.arange(rules.actions))

@@ -19,7 +19,7 @@ def explorer(rules: Rules, share: float, is_trained: bool, rng: np.random.Genera
     pushes the episode somewhere new. An untrained champion makes no other moves.
     """
     change, last = 1.0, -1  # the chance of a new favourite, at each random move
-    if rules.environment and share:
+    if rules.small_steps and share:
         change = LONGEST_HOLD ** -rng.random()
         share = share * rng.exponential() if is_trained else 1.0
 

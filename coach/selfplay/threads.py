@@ -8,19 +8,17 @@ from functools import partial
 
 import numpy as np
 
+from arena.elo import Round
 from arena.match import play_rounds
 from arena.parallel import pool_size
-from arena.scores import Round
 from coach.config import Config
 from coach.selfplay.episode import Episode, play_episode
 from coach.selfplay.workers import Contender, Workers
 from games import Rules
 from games.sampling import sample
 from games.watchdog import Stop, supervise
-from mcts.pool import Pool, Task
-from mcts.search import Search
-from nets.backends import find_device
-from nets.server import timed
+from mcts.search import Pool, Search, Task
+from nets.server import find_device, timed
 
 MOVES_IN_FLIGHT = 4000  # on one thread: more would make the examples of long games stale
 BATCHES, USUAL_BATCH, GPU_FACTOR = (32, 64, 128, 256), 64, 8

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from coach.data.tables import TERMINATED, TRUNCATED, Episodes, Examples, compact
 from games import Position, Rules
-from games.position import NO_CHANCES, NO_MOVES, Copy
-from mcts.request import Analysis
+from games.rules import NO_CHANCES, NO_MOVES, Copy
+from mcts.search import Analysis
 
 
 class Decision(NamedTuple):
@@ -86,7 +86,7 @@ def as_episode(
     views = [
         Copy(rules.observe(d.position), d.analysis.moves, d.analysis.policy) for d in decisions
     ]
-    can_see = rules.environment or not end.over
+    can_see = rules.truncates or not end.over
     last = rules.observe(end) if can_see else np.zeros(rules.observation_shape, np.float32)
     views.append(Copy(last, NO_MOVES, NO_CHANCES))
     movers = [decision.position.mover for decision in decisions]

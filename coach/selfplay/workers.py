@@ -8,13 +8,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from arena.scores import Round
+from arena.elo import Round
 from coach.data.tables import Table
 from coach.records import Outcome
 from coach.selfplay.episode import Conditions
+from games.evaluator import Evaluator
 from games.watchdog import Stop, supervise
-from nets.backends import Array, Evaluator
 from nets.network import Network
+from nets.server import Array
 
 T = TypeVar("T")
 

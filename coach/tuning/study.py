@@ -11,9 +11,9 @@ from pathlib import Path
 import optuna
 from optuna.trial import FrozenTrial, TrialState
 
+from arena.elo import Standing
 from arena.loading import load_player
 from arena.match import play_rounds
-from arena.scores import Standing
 from coach.config import Config
 from coach.configfile import to_toml
 from coach.locking import is_litter, locked

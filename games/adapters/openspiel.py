@@ -12,8 +12,7 @@ from games import laws
 from games.adapters import naming, tensors
 from games.errors import InputError, nearest, require_extra
 from games.game import CHANCE
-from games.position import NO_CHANCES
-from games.rules import Rules
+from games.rules import NO_CHANCES, Rules
 
 LONGEST = 2000  # moves by the players. Chess allows 17,695, and untrained networks wander.
 

@@ -14,11 +14,9 @@ from games.checker.steps import Examiner
 from games.checker.survey import Survey
 from games.checker.symmetry import Mirror
 from games.errors import InputError, RulesError
-from games.failures import RuleFailure
 from games.game import Game
 from games.loading import load
-from games.position import Position
-from games.rules import Rules
+from games.rules import Position, RuleFailure, Rules
 from games.watchdog import supervised
 
 THOROUGH = 5  # one game in so many also runs the slow checks: names, drawing, interpreted rules
@@ -37,7 +35,7 @@ def check(
             rules = load(game)
         except RuleFailure as failure:
             return Report(name, _written_up(failure.rules, Fault.of(failure)))
-        if rules.environment:
+        if not rules.copyable:
             raise InputError(
                 f"{rules.name} cannot be copied, so it has no laws to prove. Gymnasium's own "
                 "gymnasium.utils.env_checker.check_env tests an environment."

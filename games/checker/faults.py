@@ -1,8 +1,7 @@
 """The laws by name, and the exception that carries a broken one."""
 
-from games.failures import RuleFailure
 from games.laws import LawError
-from games.position import Position
+from games.rules import Position, RuleFailure
 
 RETURNS = "every rule returns an answer"
 MOVER = "the mover is a seat or CHANCE"

@@ -13,8 +13,7 @@ import numpy as np
 from games.checker.faults import Fault, moves_to
 from games.errors import RulesError
 from games.game import CHANCE
-from games.position import Position
-from games.rules import Rules
+from games.rules import Position, Rules
 
 T = TypeVar("T")
 

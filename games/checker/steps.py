@@ -10,8 +10,7 @@ import numpy as np
 from games.checker import faults
 from games.checker.faults import Fault
 from games.native import NativeRules
-from games.position import Position
-from games.rules import Rules
+from games.rules import Position, Rules
 
 
 def guarded(rules: Rules) -> Rules:

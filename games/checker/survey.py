@@ -8,8 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from games.checker.report import Profile
-from games.position import Position
-from games.rules import Rules
+from games.rules import Position, Rules
 
 K = TypeVar("K")
 

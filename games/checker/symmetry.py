@@ -14,11 +14,9 @@ from games.checker import faults
 from games.checker.faults import Fault
 from games.checker.steps import alike
 from games.errors import RulesError
-from games.failures import RuleFailure
 from games.game import CHANCE
 from games.layout import Symmetry
-from games.position import Position
-from games.rules import Rules
+from games.rules import Position, RuleFailure, Rules
 
 TRIES = 1000  # positions to look at for the twin of the start, or of one run of chance
 STARTS = 3  # twins to try for the first decision, if several look right

@@ -12,9 +12,8 @@ from games.adapters.azg.rules import AzgRules
 from games.checker.faults import Fault
 from games.checker.symmetry import Mirror
 from games.errors import InputError, RulesError
-from games.failures import explain
 from games.layout import Symmetry
-from games.position import Position
+from games.rules import Position, explain
 
 T = TypeVar("T")
 

@@ -13,8 +13,7 @@ from typing import Any
 from games.adapters.azg.adapting import adapt
 from games.adapters.azg.repository import Repository
 from games.errors import InputError, nearest
-from games.failures import explain
-from games.rules import Rules
+from games.rules import Rules, explain
 from games.specs import parse_parameters
 from games.watchdog import supervised
 

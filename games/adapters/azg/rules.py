@@ -15,8 +15,7 @@ from games.adapters.azg import boards, symmetries
 from games.adapters.azg.dialects import Original, Snapshot
 from games.game import CHANCE
 from games.layout import Symmetry
-from games.position import NO_CHANCES, Copy, Position
-from games.rules import Rules
+from games.rules import NO_CHANCES, Copy, Position, Rules
 
 
 class Pending(NamedTuple):

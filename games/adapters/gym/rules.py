@@ -14,8 +14,7 @@ from games.adapters.gym.actions import Actions
 from games.adapters.gym.observations import FrameStack
 from games.errors import InputError
 from games.game import CHANCE
-from games.position import NO_CHANCES, Position
-from games.rules import Rules
+from games.rules import NO_CHANCES, Position, Rules
 
 T = TypeVar("T")
 Environment: TypeAlias = gymnasium.Env[Any, Any]
@@ -42,7 +41,9 @@ class Moment:
 class EnvironmentRules(Rules):
     """States are moments, and None before the reset. Each episode borrows an instance."""
 
-    environment = scored = foreign = True
+    copyable = False
+    truncates = raw_observations = costly_steps = small_steps = True
+    scored = foreign = True
     players = 1
     result_range = (-math.inf, math.inf)
 

@@ -1,10 +1,11 @@
-"""Matches among many players, of which only those that the ledger lacks are played."""
+"""Matches among many players, of which only those not yet stored are played, as time allows."""
 
 import hashlib
 import math
 import threading
+import time
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeAlias
@@ -13,8 +14,11 @@ from arena.analysis import at_strength
 from arena.loading import load_player
 from arena.match import play_rounds
 from arena.players import Player, SearchPlayer
-from arena.rating.ledger import Ledger
+from arena.results import ResultStore
 from games import Rules
+from games.watchdog import Stop
+
+UNSEARCHED = 0.05  # a guess at the cost of a game without search, beside one with it
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,7 @@ class Entrant:
 
     @property
     def key(self) -> str:
-        """Its name in the ledger."""
+        """Its name in the store."""
         return self.fixed or f"{self.digest}@{self.sims}"
 
     @staticmethod
@@ -72,7 +76,7 @@ class Tournament:
         threads: int = 1,
         device: str = "cpu",
     ) -> None:
-        self.rules, self.ledger = rules, Ledger(results, f"{rules.name} {rules.fingerprint}")
+        self.rules, self.store = rules, ResultStore(results, f"{rules.name} {rules.fingerprint}")
         self.seats = max(2, rules.players)  # a solo game is played by each of two, on the same dice
         self._net, self._threads, self._device = net, threads, device
         self._loaded: dict[str, Player] = {}
@@ -90,11 +94,11 @@ class Tournament:
 
     def can_play(self, pairing: Pairing) -> bool:
         """In an environment, no player can try moves out."""
-        return not self.rules.environment or all(e.fixed in ("", "random") for e in pairing)
+        return self.rules.copyable or all(e.fixed in ("", "random") for e in pairing)
 
     def games(self, pairing: Pairing) -> int:
-        """How many the ledger holds."""
-        return self.seats * len(self.ledger.rounds(pairing[0].key, pairing[1].key))
+        """How many the store holds."""
+        return self.seats * len(self.store.rounds(pairing[0].key, pairing[1].key))
 
     def play(
         self,
@@ -119,5 +123,62 @@ class Tournament:
             stop=stop,
             enough=tell,
         )
-        self.ledger.add(player.key, opponent.key, rounds)
+        self.store.add(player.key, opponent.key, rounds)
         return self.seats * len(rounds)
+
+
+class MatchScheduler:
+    """A game that is cut off is wasted, so each match is sized by the last one of its kind."""
+
+    def __init__(self, tournament: Tournament, guess: float) -> None:
+        """`guess` is the seconds that a game takes between two players who search."""
+        self._tournament, self._guess = tournament, guess
+        self._seconds: dict[Hashable, float] = {}
+
+    def fill(self, pairings: Sequence[Pairing], games: int, seconds: float, stop: Stop) -> None:
+        """Bring the matches evenly towards so many games, in about so many seconds.
+
+        Where there is no time for all, the first go first. `stop` ends a match that runs over.
+        """
+        tournament, end = self._tournament, time.monotonic() + seconds
+
+        def is_open(pairing: Pairing) -> bool:
+            in_reach = self._cost(pairing) < math.inf and time.monotonic() < end
+            return in_reach and tournament.games(pairing) < games and not stop.is_set()
+
+        while wanting := list(filter(is_open, pairings)):
+            for index, pairing in enumerate(wanting):
+                if is_open(pairing):
+                    level = self._level(filter(is_open, wanting[index:]), end - time.monotonic())
+                    if (lacking := min(level, games) - tournament.games(pairing)) > 0:
+                        self._play(pairing, lacking, stop)
+
+    def _level(self, pairings: Iterable[Pairing], seconds: float) -> float:
+        """The number of games to which this time can raise all the matches that have fewer."""
+        level, one_each, games = math.inf, 0.0, self._tournament.games
+        for pairing in sorted(pairings, key=games):
+            if games(pairing) < level:
+                one_each += self._cost(pairing)
+                seconds += self._cost(pairing) * games(pairing)
+                level = seconds / one_each
+        return level
+
+    def _cost(self, pairing: Pairing) -> float:
+        searchers = sum(bool(each.sims) or each.fixed.startswith("rollout") for each in pairing)
+        return self._seconds.get(_kind(pairing), self._guess * max(searchers / 2, UNSEARCHED))
+
+    def _play(self, pairing: Pairing, games: float, stop: Stop) -> None:
+        if _kind(pairing) not in self._seconds:
+            games /= 2  # a guess may be far out
+        for entrant in pairing:
+            if not stop.is_set():
+                self._tournament.player(entrant)  # loading is no part of a game's cost
+        if not stop.is_set():
+            began = time.monotonic()
+            played = self._tournament.play(pairing, max(1, int(games)), stop)
+            spent = time.monotonic() - began
+            self._seconds[_kind(pairing)] = spent / played if played else math.inf
+
+
+def _kind(pairing: Pairing) -> Hashable:
+    return tuple(entrant.fixed or entrant.sims for entrant in pairing)

@@ -9,8 +9,8 @@ import numpy as np
 from filelock import FileLock
 from pydantic import BaseModel, FiniteFloat, TypeAdapter, model_validator
 
-from arena.rating.bradley_terry import Tally
-from arena.scores import Round, Standing
+from arena.elo import Round, Standing
+from arena.ratings import Tally
 from games import InputError
 from nets.files import Damaged, parse_json, write_whole
 
@@ -32,14 +32,14 @@ class _StoredMatch(BaseModel):
         return self
 
 
-class _StoredLedger(BaseModel):
+class _StoredResults(BaseModel):
     matches: list[_StoredMatch]
 
 
-_FILE = TypeAdapter(_StoredLedger)
+_FILE = TypeAdapter(_StoredResults)
 
 
-class Ledger:
+class ResultStore:
     """Results hold only under the rules that gave them, so the file has a part for each edition."""
 
     def __init__(self, path: Path, edition: str | None = None) -> None:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from arena.rating.bradley_terry import Rating
-from arena.rating.ledger import Ledger
-from arena.rating.tournament import Entrant
-from arena.scores import Standing
+from arena.elo import Standing
+from arena.ratings import Rating
+from arena.results import ResultStore
+from arena.tournament import Entrant
 from coach.configfile import read_config
 from coach.report.lineage import Lineage
 from coach.report.sidefiles import CLOSING, SAMPLE, read_side_file
@@ -32,7 +32,7 @@ class Layer:
     moved: float | None  # the root mean square change since the untrained network
 
 
-class Story:
+class RunData:
     def __init__(self, run: Run, name: str) -> None:
         self.run, self.name, self.card = run, name, run.card()
         self.game: str = self.card["game"]["name"]
@@ -42,12 +42,12 @@ class Story:
         self.played = [line for line in self.metrics if line["games"]]  # those with self-play
         self.seconds: float = self.metrics[-1]["elapsed"] if self.metrics else 0.0
         self.sample, self.closing = read_side_file(run, SAMPLE), read_side_file(run, CLOSING)
-        self.ledger = Ledger(run.ratings_file)
+        self.store = ResultStore(run.ratings_file)
         entrants = self.lineage.entrants
-        guises = [guise for entrant in entrants for guise in (entrant, entrant.bare)]
-        met = {key for guise in guises for key in self.ledger.opponents(guise.key)}
+        variants = [variant for entrant in entrants for variant in (entrant, entrant.bare)]
+        met = {key for variant in variants for key in self.store.opponents(variant.key)}
         self.opponents = sorted(filter(Entrant.is_fixed, met), key=lambda key: (len(key), key))
-        self.ratings = self.lineage.ratings(self.ledger, self.opponents, max(2, self.players))
+        self.ratings = self.lineage.ratings(self.store, self.opponents, max(2, self.players))
 
     @property
     def untrained(self) -> Entrant:
@@ -66,7 +66,7 @@ class Story:
         ]
 
     def standing(self, player: Entrant, opponent: Entrant) -> Standing | None:
-        return self.ledger.standing(player.key, opponent.key)
+        return self.store.standing(player.key, opponent.key)
 
     def settings(self) -> dict[str, Any]:
         """By the names of their flags."""

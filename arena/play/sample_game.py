@@ -7,8 +7,7 @@ import numpy as np
 from arena.parallel import run_in_order
 from arena.play.scenes import Json, describe_game, opinion, scene
 from arena.players import SearchPlayer
-from mcts.pool import Task
-from mcts.request import Request
+from mcts.search import Request, Task
 
 MOST_MOVES, SHOWN_MOVES = 300, 8
 

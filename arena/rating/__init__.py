@@ -1,1 +1,0 @@
-"""Tournaments, their stored results, and the ratings fitted to those."""
