@@ -15,7 +15,7 @@ from games.game import Game, require_within
 from games.native import NativeRules
 from games.rules import Rules
 from games.specs import check_type, full_name, gym_name, parameters_of, parse_parameters
-from games.userfiles import find_class, import_file
+from games.userfiles import find_class, import_file, neighbours
 
 _FILE = re.compile(r"(?P<path>.+\.py)(?::(?P<name>\w+))?(?::(?P<parameters>.*))?", re.DOTALL)
 
@@ -62,6 +62,7 @@ def _from_file(path: Path, name: str | None, parameters: str) -> NativeRules:
     game = find_class(import_file(path), Game, name)  # type: ignore[type-abstract]
     rules = _build(game, game.__name__, parameters)
     rules.source, rules.spec = path.resolve(), f"{path}:{rules.name}"
+    rules.helpers = neighbours(path)
     return rules
 
 

@@ -2,7 +2,7 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
@@ -84,6 +84,7 @@ class Rules(ABC):
     spec: str  # what `games.load` takes to load it again
     fingerprint: str  # changes when a user edits the rules
     source: Path | None = None  # a user's file, of which a run keeps a copy
+    helpers: Collection[Path] = ()  # the user's files that have been imported for it so far
     trusted = False  # whether a stored file may ask for it, since it imports no user's code
     foreign = False  # written for another framework, whose habits earn warnings and never fail
     notes: Sequence[str] = ()  # what an adapter found out about it
@@ -106,6 +107,22 @@ class Rules(ABC):
     small_steps = False  # one move changes little, so independent random moves cancel out
     frames = 1  # stacked along the observation's first axis
     action_table: Sequence[Sequence[float]] = ()  # what each move is, in an environment's terms
+
+    @property
+    def sources(self) -> list[Path]:
+        """All of a user's files behind the game, as absolute paths, with `source` first."""
+        if self.source is None:
+            return []
+        source = self.source.resolve()
+        return [source, *sorted(set(self.helpers) - {source})]
+
+    @property
+    def draw_result(self) -> float:
+        """What a draw pays each seat: 0, or the middle of a range without 0 strictly inside."""
+        low, high = self.result_range
+        if self.scored or low < 0 < high:
+            return 0.0
+        return (low + high) / 2
 
     @abstractmethod
     def _start(self) -> Any: ...
@@ -293,6 +310,8 @@ class Rules(ABC):
         if over or self.scored:
             position.results = self._ask(position, self._results, state)
         position.capped = not over and (position.ply >= self.max_moves or self._is_cut(state))
+        if position.capped and not self.scored:
+            position.results = np.full(self.players, self.draw_result)
         if over or position.capped:
             return position
         position.mover = self._ask(position, self._mover, state)

@@ -13,6 +13,7 @@ from types import CodeType, ModuleType
 from typing import TypeVar
 
 from games.errors import InputError, nearest
+from games.package import HOME, OURS
 
 T = TypeVar("T")
 
@@ -42,6 +43,19 @@ def _run(path: Path) -> ModuleType:
         sys.path.append(folder)  # last, so that it hides nothing of ours
     spec.loader.exec_module(module)
     return module
+
+
+def neighbours(path: Path) -> list[Path]:
+    """The files in or below this file's folder that have been imported, apart from libraries."""
+    files = (vars(module).get("__file__") for module in list(sys.modules.values()) if module)
+    folder = path.resolve().parent
+    ours = [HOME / name for name in OURS]
+    libraries = [Path(sys.prefix).resolve(), Path(sys.base_prefix).resolve(), *ours]
+    return [
+        file
+        for file in (Path(file) for file in files if file)
+        if file.is_relative_to(folder) and not any(map(file.resolve().is_relative_to, libraries))
+    ]
 
 
 @contextmanager
