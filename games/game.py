@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from games.errors import InputError
 from games.layout import Layout, Symmetry
+from games.picture import Picture
 
 # Far above real use, and below what would hang the framework.
 LIMITS = {
@@ -26,6 +27,9 @@ Numbers: TypeAlias = Sequence[float] | NDArray[Any]
 
 CHANCE = -1
 """The mover of a state in which dice are rolled or tiles are drawn."""
+
+PRESENTATION = ("picture", "narrate")
+"""The methods that only the pages call. Editing them leaves a game's edition as it is."""
 
 
 class Game(ABC):
@@ -113,6 +117,17 @@ class Game(ABC):
         if self.layout is None or symbols is None:
             return str(state)
         return self.layout.draw(symbols)
+
+    def picture(self, state: State, seat: int) -> Picture | None:
+        """The position as `seat` sees it in a browser. It is never compiled, and is no rule."""
+        return None
+
+    def narrate(self, state: State, move: int, seat: int) -> str:
+        """What a move or an outcome does, told to `seat`, as in "rolled a 1 and lost 12 points".
+
+        It follows the name of the player who moved last. It is never compiled, and is no rule.
+        """
+        return ""
 
 
 def check_declarations(game: Game, name: str) -> None:
