@@ -17,7 +17,7 @@ from pathlib import Path
 from coach import Run
 from coach.cli import main as zerocoach
 from coach.configfile import read_config
-from coach.data.shards import Shard
+from coach.examples import Shard
 from nets.checkpoint import Checkpoint, load_tensors
 
 GAMES = {"alphazero": "connect4", "muzero": "gym:CartPole-v1:max_steps=30"}

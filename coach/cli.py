@@ -3,8 +3,6 @@
 import importlib
 import io
 import os
-import shlex
-import shutil
 import signal
 import sys
 import threading
@@ -13,7 +11,8 @@ import traceback
 from collections.abc import Sequence
 from contextlib import nullcontext
 from errno import EFBIG, ENOSPC, EROFS
-from pathlib import Path
+
+from coach.shell import BAD_INPUT, DONE, FAILED, INTERRUPTED, program
 
 BEGAN = time.monotonic()  # a budget in minutes includes the slow imports
 
@@ -36,8 +35,6 @@ COMMANDS = {
     "new-game": "Write a small working game to edit",
     "check": "Prove that a game's rules are sound",
 }
-
-DONE, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -108,18 +105,6 @@ def _run(name: str, words: list[str], began: float) -> int:
     extra = (words, began) if name in ("train", "tune") else ()  # they take the settings tree
     with getattr(arguments, "guarding_output", nullcontext)():
         return int(command.run(arguments, *extra) or DONE)
-
-
-def program() -> str:
-    """What the user types to run us, also from an environment that is not activated."""
-    if not sys.argv[0].endswith("main.py"):
-        return "zerocoach"
-    python = Path(sys.executable)
-    if Path(shutil.which("python") or "").parent == python.parent:
-        python = Path("python")
-    elif python.is_relative_to(Path.cwd()):
-        python = python.relative_to(Path.cwd())
-    return shlex.join([python.as_posix(), sys.argv[0]])
 
 
 def _overview() -> str:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
-from coach.cli import program
+from coach.shell import program
 from games import Rules
 
 if TYPE_CHECKING:

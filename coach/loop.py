@@ -15,7 +15,7 @@ from arena.loading import GameLike
 from coach.budget import Budget, Plan
 from coach.champion import Champion
 from coach.config import Config
-from coach.data.sets import Paths
+from coach.datasets import Paths
 from coach.defaults import default_folder
 from coach.interrupts import stopping_gently
 from coach.learning.headstart import HeadStart

@@ -1,6 +1,9 @@
 """Everything that a run needs, checked before it writes anything: a mistake must not be silent."""
 
 import logging
+import math
+import os
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,11 +11,11 @@ from typing import Any, NamedTuple
 import torch
 
 from arena.loading import checkpoint_of
+from arena.parallel import pool_size
 from coach.config import Config
-from coach.data.sets import ExampleSet, Paths
-from coach.data.shelf import ShardDirectory
+from coach.datasets import ExampleSet, Paths
 from coach.defaults import resolve, untrained_network
-from coach.footprint import require_room
+from coach.examples import ShardDirectory
 from coach.learning.headstart import HeadStart, digest_of
 from coach.learning.learner import choose_precision
 from coach.muzero.replay import BORROWED
@@ -21,11 +24,15 @@ from games import InputError, Rules, RulesError
 from games.checker import quick_check
 from games.sampling import sample
 from games.settings import merged
+from nets.alphazero import is_board
 from nets.checkpoint import Checkpoint
 from nets.network import Network
 from nets.server import find_device
 
 log = logging.getLogger("zerocoach")
+
+COPIES = 8  # of the weights: the learner's, its gradients and moments, and the contenders'
+NODE_BYTES, ACTOR_BYTES = 64, 300 * 2**20
 
 
 class Setup(NamedTuple):
@@ -134,3 +141,48 @@ def _check_offline(store: Store, config: Config, has_examples: bool) -> None:
         raise InputError(f"{offline}, and every pool is off. Try --reanalyse.pool-all 1000.")
     if config.collect_only or not (config.minutes or config.iterations):
         raise InputError(f"{offline}, so it plays no steps. Bound it by --minutes or --iterations.")
+
+
+def machine_bytes() -> float:
+    """Its memory or its container's, or infinity where the system does not say."""
+    sizes = [math.inf]
+    with suppress(AttributeError, ValueError, OSError):
+        sizes.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    with suppress(ValueError, OSError):
+        sizes.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return min(sizes)
+
+
+def require_room(rules: Rules, config: Config, net: str | None) -> None:
+    """The estimate is a low one, so that no run is refused that would have fitted."""
+    needs = _needs(rules, config, net)
+    if (total := sum(needs.values())) > machine_bytes():
+        raise InputError(
+            f"These settings need at least {total / 2**30:,.1f} GB, and this machine has "
+            f"{machine_bytes() / 2**30:,.1f} GB. Lower {max(needs, key=needs.__getitem__)}."
+        )
+
+
+def _needs(rules: Rules, config: Config, net: str | None) -> dict[str, float]:
+    """Bytes, by the flags that govern them."""
+    shape, sims, threads = rules.observation_shape, config.search.sims, config.threads or 1
+    width, depth = config.network.width or 0, config.network.depth or 0
+    weights = 0
+    if net is None:
+        with torch.device("meta"):  # which has shapes, and takes no memory
+            weights = sum(
+                each.numel() for each in untrained_network(rules, config, net).parameters()
+            )
+    cells = math.prod(shape[1:]) if is_board(shape) and not config.is_muzero else 1
+    layers = (2 * depth + 1) * (config.muzero.unroll + 1 if config.is_muzero else 1)
+    row = 4 * (math.prod(shape) + rules.actions + layers * width * cells)
+    state = rules.start().state.nbytes if rules.compiled else 0
+    trees = threads * pool_size(sims, config.selfplay.parallel_games or 16)
+    return {
+        "--network.width or --network.depth": 4 * COPIES * weights,
+        "--learner.batch-size": config.learner.batch_size * row,
+        "--search.sims or --selfplay.parallel-games": trees * (sims + 1) * (NODE_BYTES + state),
+        "--search.cache-mb or --threads": threads * config.search.cache_mb * 2**20,
+        "--workers": (config.workers or 0) * ACTOR_BYTES if config.ray == "local" else 0,
+        "--replay.memory-mb": config.replay.memory_mb * 2**20,
+    }

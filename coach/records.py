@@ -9,7 +9,7 @@ import numpy as np
 
 from arena.elo import Standing
 from arena.gate import Verdict
-from coach.data.tables import Table
+from coach.examples import Table
 
 Reason: TypeAlias = Literal[
     "minutes", "iterations", "steps", "rejections", "workers", "interrupted"

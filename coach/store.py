@@ -1,4 +1,7 @@
-"""A run folder, to write."""
+"""A run folder, to write: its lock, its commits, and its recovery after a crash.
+
+An iteration's line in `metrics.jsonl` is written last, and is what makes its checkpoint count.
+"""
 
 import json
 import logging
@@ -11,21 +14,26 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from coach.checkpoints import Checkpoints
+from filelock import FileLock, Timeout
+
 from coach.config import Config
 from coach.configfile import read_config, to_toml
-from coach.data.shelf import ShardDirectory
-from coach.locking import is_litter, locked
+from coach.examples import ShardDirectory
 from coach.records import Iteration
 from coach.run import VERSION, Run, RunInfo
 from games import InputError, Rules
-from nets.checkpoint import load_tensors, save_tensors
+from nets.checkpoint import Checkpoint, load_tensors, save_tensors
 from nets.files import TEMPORARY, Damaged, GameInfo, spare_name, write_whole
 from nets.network import custom_source
 
 log = logging.getLogger("zerocoach")
 
 PACKAGES = ("zerocoach", "torch", "numpy", "numba", "onnxruntime")
+
+LOCK = ".lock"
+
+
+DESKTOP_FILES = (".DS_Store", "desktop.ini", "Thumbs.db")
 
 
 class Store:
@@ -141,3 +149,84 @@ def _versions() -> dict[str, str]:
         except metadata.PackageNotFoundError:
             versions[package] = "not installed"
     return versions
+
+
+class Checkpoints:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+
+    def champion(self) -> Checkpoint | None:
+        """The latest that `metrics.jsonl` vouches for. A user may have cleared `checkpoints/`."""
+        records = self.run.metrics()
+        unfinished = len(records) + 1
+        files = [file for file in self.run.checkpoints if int(file.stem) != unfinished][-1:]
+        found = [Checkpoint.load(file) for file in [*files, self.run.best] if file.exists()]
+        if files and found[0].iteration == _last_promotion(records):
+            return found[0]
+        finished = [checkpoint for checkpoint in found if checkpoint.iteration != unfinished]
+        return max(finished, key=lambda checkpoint: checkpoint.iteration, default=None)
+
+    def promote(self, champion: Checkpoint) -> None:
+        champion.save(path := self._file_of(champion.iteration))
+        write_whole(self.run.best, path.read_bytes())
+
+    def check(self, champion: Checkpoint | None) -> None:
+        """Lost files must neither restart the numbering nor bring fresh weights in silence."""
+        run, records = self.run, self.run.metrics()
+        latest = _last_promotion(records)
+        if champion is None and (latest or run.best.exists()):
+            raise Damaged(f"{run.path} has lost its checkpoints.{run.way_on()}")
+        if champion and champion.iteration > len(records):
+            raise Damaged(
+                f"{run.metrics_file} has lost records: it ends at iteration {len(records)}, and "
+                f"the champion is from {champion.iteration}.{run.way_on()}"
+            )
+        if champion and champion.iteration != latest:
+            gone = "The champion of iteration %d is gone, so one of iteration %d stands in."
+            log.warning(gone, latest, champion.iteration)
+
+    def tidy(self) -> None:
+        """Undo what a crash has left half done."""
+        if champion := self.champion():
+            self._reinstate(champion)
+        if (unfinished := self._file_of(len(self.run.metrics()) + 1)).exists():
+            aside = unfinished.replace(spare_name(unfinished, "unrecorded"))
+            log.warning("%s has no record, so it is set aside as %s.", unfinished, aside.name)
+
+    def _file_of(self, iteration: int) -> Path:
+        return self.run.path / "checkpoints" / f"{iteration:04}.pt"
+
+    def _reinstate(self, champion: Checkpoint) -> None:
+        """Put it in both of its places, whatever a crash or a user has done, and lose nothing."""
+        data = champion.path.read_bytes()
+        for path in (self._file_of(champion.iteration), self.run.best):
+            found = path.read_bytes() if path.exists() else None
+            if found == data:
+                continue
+            others = (file.read_bytes() for file in reversed(self.run.checkpoints) if file != path)
+            if found is not None and found not in others:
+                write_whole(aside := spare_name(path, "replaced"), found)
+                log.warning("%s was not this run's champion, and is kept as %s.", path, aside.name)
+            write_whole(path, data)
+
+
+def _last_promotion(records: list[dict[str, Any]]) -> int:
+    return max((int(line["iteration"]) for line in records if line["accepted"]), default=0)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """The system holds the lock for the process, so a dead one's is never in the way."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(folder / LOCK, timeout=0).acquire()
+    except Timeout:
+        raise InputError(f"Another run is training in {folder} right now.") from None
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}.") from None
+    with lock:
+        yield
+
+
+def is_litter(path: Path) -> bool:
+    return path.name in (LOCK, *DESKTOP_FILES) or path.name.endswith(TEMPORARY)

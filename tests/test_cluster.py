@@ -13,7 +13,7 @@ from ray.cluster_utils import Cluster
 
 from coach import Coach, Config, Run
 from coach.cluster.connection import STORE_BYTES, kept_private
-from coach.data.shards import Shard
+from coach.examples import Shard
 from coach.records import Finished, Iteration, Progress
 
 HOME = Path(__file__).parent.parent

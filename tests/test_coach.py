@@ -16,7 +16,7 @@ from arena.elo import Standing
 from arena.gate import Verdict
 from coach import Coach, Config, Run
 from coach.configfile import read_config
-from coach.data.shards import Shard
+from coach.examples import Shard
 from coach.records import Finished, Iteration, Progress
 from games import InputError
 from nets.checkpoint import Checkpoint

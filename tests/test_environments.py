@@ -13,9 +13,8 @@ from PIL import Image
 import arena
 import games
 from coach import Coach, Config, Run
-from coach.data.shards import Shard
-from coach.data.tables import TERMINATED, TRUNCATED
 from coach.defaults import resolve, untrained_network
+from coach.examples import TERMINATED, TRUNCATED, Shard
 from nets.checkpoint import Checkpoint
 
 ECHO, LAMP = "gym:environments:Echo-v0", "gym:environments:Lamp-v0"

@@ -23,7 +23,7 @@ import games
 from arena.gate import Verdict
 from coach import Coach, Config, Run
 from coach.configfile import read_config
-from coach.data.shards import Shard
+from coach.examples import Shard
 from coach.learning.learner import Learner
 from coach.positions import position_after, read_positions
 from coach.records import Iteration
@@ -31,7 +31,7 @@ from coach.report import charts, findings
 from coach.report.rundata import RunData
 from coach.schedules import Temperatures
 from coach.store import Store
-from coach.tuning.ranges import Range
+from coach.tuning import Range
 from games import InputError
 from games.specs import parse_parameters
 from nets.checkpoint import Checkpoint, load_tensors
@@ -281,7 +281,7 @@ def test_what_is_held_stays_flat_once_the_window_is_full(algorithm, tmp_path):
 
 
 def test_what_cannot_fit_is_refused_at_once(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("coach.footprint.machine_bytes", lambda: 8 * 2**30)
+    monkeypatch.setattr("coach.preflight.machine_bytes", lambda: 8 * 2**30)
     for flags, message in [
         (["--network.width", 4096, "--network.depth", 100], "Lower --network.width"),
         (["--learner.batch-size", 1_000_000], "Lower --learner.batch-size"),
@@ -306,11 +306,11 @@ def test_a_shard_is_refused_if_too_large_too_new_or_pickled(run, monkeypatch, tm
     assert not (tmp_path / "made").exists()
     with monkeypatch.context() as patch:
         shard = Shard.read(run.shards[0])
-        patch.setattr("coach.data.shards.VERSION", 99)
+        patch.setattr("coach.examples.VERSION", 99)
         newer = shard.pack()
     with pytest.raises(InputError, match="format version 99"):
         Shard.unpack(newer)
-    monkeypatch.setattr("coach.data.shards.MOST_BYTES", 1000)
+    monkeypatch.setattr("coach.examples.MOST_BYTES", 1000)
     with pytest.raises(InputError, match="more than the limit"):
         Shard.read(run.shards[0])
 

@@ -1,8 +1,12 @@
 """From games to examples, batches and gradients."""
 
 import io
+import os
+import subprocess
+import sys
 import threading
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,8 +16,7 @@ from toys import Endless, Payday, Table, Wide, finish, ignorant, interpreted, so
 import arena
 import games
 from coach.config import Config, LearnerSettings, SelfPlaySettings
-from coach.data.shards import Shard
-from coach.data.tables import Examples
+from coach.examples import Examples, Shard
 from coach.learning.learner import Learner
 from coach.learning.optimisers import learning_rate
 from coach.learning.replay import Replay
@@ -215,3 +218,32 @@ def test_each_optimiser_fits_a_small_game(optimiser):
     after = learner.measure(replay, replay.draw(64, rng))
     assert after["policy"] < before["policy"] / 5
     assert after["value"] < before["value"] / 5
+
+
+def test_disabling_the_compiler_gives_the_same_games():
+    script = f"""
+import sys
+sys.path.insert(0, {str(Path(__file__).parent)!r})
+import games, toys, zlib
+from coach.config import SelfPlaySettings
+from coach.selfplay.episode import play_episode
+for name, moves in (("tictactoe", 9), ("pig", 60)):
+    rules = games.load(name)
+    rules.max_moves = moves
+    search = toys.Search(rules, toys.SearchSettings(sims=12), toys.opinionated(rules))
+    played = toys.finish(play_episode(search, SelfPlaySettings(), [n]) for n in range(3))
+    columns = [episode.examples.columns().values() for episode in played]
+    print(sorted(zlib.crc32(b"".join(map(bytes, each))) for each in columns))
+"""
+    compiled, plain = (
+        subprocess.run(
+            [sys.executable, "-c", script],
+            env=os.environ | {"NUMBA_DISABLE_JIT": flag},
+            cwd=Path(__file__).parent.parent,
+            capture_output=True,
+            text=True,
+        )
+        for flag in "01"
+    )
+    assert (plain.returncode, plain.stderr) == (0, "")
+    assert compiled.stdout == plain.stdout

@@ -11,8 +11,8 @@ from toys import Table, finish, interpreted, search_all, search_one, solve
 import games
 from coach import Coach, Config
 from coach.config import SelfPlaySettings
-from coach.data.tables import TERMINATED, TRUNCATED, Episodes
 from coach.defaults import resolve, untrained_network
+from coach.examples import TERMINATED, TRUNCATED, Episodes
 from coach.learning.learner import Learner
 from coach.muzero.loss import value_targets
 from coach.muzero.pools import Pools

@@ -1,6 +1,7 @@
 """The two promises: programs keep working, and what was stored keeps opening.
 
-`promised/` changes only by additions. `python tests/test_promises.py` writes the present surface.
+`promised/` holds what each release offered and stored. Nothing rewrites it.
+`python tests/test_promises.py` writes `docs/settings.md` again.
 """
 
 import dataclasses
@@ -23,7 +24,7 @@ from coach import Coach, Config, Run
 from coach.cli import COMMANDS
 from coach.commands.serve import build_api
 from coach.configfile import to_toml
-from coach.data.shards import Shard
+from coach.examples import Shard
 from coach.records import Strength
 from games.checker.report import Failure
 
@@ -138,8 +139,50 @@ def settings_page():
     )
 
 
-def test_the_public_surface_is_the_promised_one():
-    assert list(surface()) == (PROMISED / "surface.txt").read_text().splitlines()
+def parameters(line):
+    """Of `f(a, b=1, *, c=2)`: those that can go by position, and all of them."""
+    words = line.partition("(")[2].removesuffix(")").split(", ")
+    words = list(filter(None, words))
+    positional = words[: words.index("*")] if "*" in words else words
+    return positional, set(words) - {"*"}
+
+
+def keeps(line, promised):
+    """Whether a line of today's surface offers all that a released line did."""
+    if "(" in promised:
+        (positional, every), (old_positional, old_every) = parameters(line), parameters(promised)
+        return (
+            line.partition("(")[0] == promised.partition("(")[0]
+            and positional[: len(old_positional)] == old_positional
+            and old_every <= every
+            and all("=" in added for added in every - old_every)
+        )
+    words, old_words = (re.split(r"[ |]", text) for text in (line, promised))
+    return words[:2] == old_words[:2] and set(old_words) <= set(words)
+
+
+@pytest.mark.parametrize(
+    ("line", "promised", "kept"),
+    [
+        ("f(a, b=1, c=2, *, d=3)", "f(a, b=1)", True),
+        ("f(a, c=2, b=1)", "f(a, b=1)", False),
+        ("f(a, *, b=1)", "f(a, b=1)", False),
+        ("f(a, b=2)", "f(a, b=1)", False),
+        ("f(a, b=1, *, c)", "f(a, b=1)", False),
+        ("g(a)", "f(a)", False),
+        ("setting rule a|b|c", "setting rule a|c", True),
+        ("setting rule a|b", "setting rule a|c", False),
+        ("command pit: --games", "command pit: --games --sims", False),
+    ],
+)
+def test_only_an_addition_keeps_a_promise(line, promised, kept):
+    assert keeps(line, promised) == kept
+
+
+def test_all_of_the_released_surface_is_still_there():
+    lines = list(surface())
+    released = (PROMISED / "surface-1.txt").read_text().splitlines()
+    assert [old for old in released if not any(keeps(line, old) for line in lines)] == []
 
 
 def test_instances_have_their_promised_attributes(tmp_path):
@@ -155,27 +198,22 @@ def test_the_keys_of_each_command(cli, tmp_path, monkeypatch):
     (tmp_path / "p.csv").write_text("moves,best\na1,b2\n")
     monkeypatch.setattr("sys.stdin", io.StringIO("a1\n"))
     promised = promised_keys("commands")
-    assert {command.split()[0] for command in promised} == set(COMMANDS) - {"play", "serve"}
-    assert {words: keys_of(cli(*words.split(), "--json").json) for words in promised} == promised
+    for words, keys in promised.items():
+        assert keys <= keys_of(cli(*words.split(), "--json").json), words
 
 
 def test_the_keys_of_each_route():
     api = build_api(arguments_of("serve")(players=["rollout:4"], game="tictactoe"))
-    client, promised, found = (
-        create_app(api, "localhost").test_client(),
-        promised_keys("routes"),
-        {},
-    )
-    for question in promised:
+    client = create_app(api, "localhost").test_client()
+    for question, keys in promised_keys("routes").items():
         method, route, *body = question.split(maxsplit=2)
         reply = client.open(route, method=method, json=json.loads(*body) if body else None)
-        found[question] = keys_of(reply.json)
-    assert found == promised
+        assert keys <= keys_of(reply.json), question
 
 
 def test_the_keys_of_a_record(cli):
     assert cli("train", "tictactoe", "--iterations", 1, "--out", "run", *TINY).status == 0
-    assert {"metrics.jsonl": keys_of(Run("run").metrics())} == promised_keys("files")
+    assert promised_keys("files")["metrics.jsonl"] <= keys_of(Run("run").metrics())
 
 
 @pytest.mark.parametrize("stored", STORED, ids=lambda path: path.name)
@@ -198,5 +236,4 @@ def test_the_settings_reference_is_the_codes():
 
 
 if __name__ == "__main__":
-    (PROMISED / "surface.txt").write_text("".join(f"{line}\n" for line in surface()))
     (HOME / "docs" / "settings.md").write_text(settings_page(), encoding="utf-8")

@@ -9,10 +9,10 @@ from conftest import TINY
 
 from coach import Coach, Config, Run
 from coach.configfile import read_config
-from coach.data.sets import ExampleSet
-from coach.data.tables import Examples
+from coach.datasets import ExampleSet
+from coach.examples import Examples
 from coach.records import Progress
-from coach.tuning.study import Tuner
+from coach.tuning import Tuner
 from nets.checkpoint import Checkpoint
 
 

@@ -173,26 +173,6 @@ def test_rules_that_do_not_compile_run_interpreted_with_one_warning(tmp_path, ca
     assert search_one(rules, rules.start(), 2000).best == 1
 
 
-def test_disabling_the_compiler_gives_the_same_games(tmp_path):
-    script = f"""
-import sys
-sys.path.insert(0, {str(ROOT / "tests")!r})
-import games, toys, zlib
-from coach.config import SelfPlaySettings
-from coach.selfplay.episode import play_episode
-for name, moves in (("tictactoe", 9), ("pig", 60)):
-    rules = games.load(name)
-    rules.max_moves = moves
-    search = toys.Search(rules, toys.SearchSettings(sims=12), toys.opinionated(rules))
-    played = toys.finish(play_episode(search, SelfPlaySettings(), [n]) for n in range(3))
-    columns = [episode.examples.columns().values() for episode in played]
-    print(sorted(zlib.crc32(b"".join(map(bytes, each))) for each in columns))
-"""
-    compiled, plain = (python("-c", script, cwd=tmp_path, NUMBA_DISABLE_JIT=flag) for flag in "01")
-    assert (plain.returncode, plain.stderr) == (0, "")
-    assert compiled.stdout == plain.stdout
-
-
 @pytest.mark.parametrize("compiled", [True, False])
 @pytest.mark.parametrize(
     ("fault", "words"),

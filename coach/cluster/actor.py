@@ -14,7 +14,7 @@ from arena.match import play_rounds
 from arena.players import SearchPlayer
 from coach.cluster.userfiles import UserFiles
 from coach.config import Config
-from coach.data.shards import Shard
+from coach.examples import Shard
 from coach.records import Outcome
 from coach.selfplay.episode import Conditions
 from coach.selfplay.threads import Threads

@@ -15,7 +15,7 @@ from coach.cluster.actor import Played, Weights, WeightsRef
 from coach.cluster.crew import PATIENCE, Crew
 from coach.cluster.userfiles import UserFiles
 from coach.config import Config
-from coach.data.shards import Shard
+from coach.examples import Shard
 from coach.selfplay.workers import Contender, Workers
 from games import InputError, Rules
 from games.watchdog import Stop

@@ -3,8 +3,8 @@ from typing import Annotated
 
 from tyro.conf import Positional, arg
 
-from coach.cli import DONE, FAILED
 from coach.commands.options import OutputOptions
+from coach.shell import DONE, FAILED
 from games import check
 
 

@@ -33,12 +33,12 @@ def run(arguments: Arguments) -> None:
     if not 0 < arguments.test_share < 1 or arguments.seed < 0:
         raise InputError("--test-share must lie between 0 and 1, and --seed be at least 0.")
 
-    from coach.data import curation
-    from coach.data.sets import ExampleSet
+    from coach import datasets
+    from coach.datasets import ExampleSet
 
     examples = ExampleSet(arguments.paths)
     if out is None:
-        found = curation.summarise(examples)
+        found = datasets.summarise(examples)
         text = (
             f"{found.game}, for {found.algorithm}: {found.examples:,} examples of {found.games:,} "
             f"games, in {found.shards:,} shards\n"
@@ -48,12 +48,12 @@ def run(arguments: Arguments) -> None:
         )
         arguments.show(text, asdict(found) | {"compression": found.compression})
     elif action == "split":
-        counts = curation.split(examples, out, arguments.test_share, arguments.seed)
+        counts = datasets.split(examples, out, arguments.test_share, arguments.seed)
         lines = [f"Wrote {count:,} examples to {out / name}" for name, count in counts.items()]
         arguments.show("\n".join(lines), {"out": str(out), **counts})
     else:
-        shards = map(curation.binarized, examples) if action == "binarize" else examples
+        shards = map(datasets.binarized, examples) if action == "binarize" else examples
         count = (
-            curation.export(examples, out) if action == "export" else curation.merge(shards, out)
+            datasets.export(examples, out) if action == "export" else datasets.merge(shards, out)
         )
         arguments.show(f"Wrote {count:,} examples to {out}", {"out": str(out), "examples": count})

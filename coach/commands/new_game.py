@@ -8,8 +8,8 @@ from typing import Annotated
 
 from tyro.conf import Positional, arg
 
-from coach.cli import program
 from coach.commands.options import OutputOptions
+from coach.shell import program
 from games import InputError
 
 

@@ -7,8 +7,8 @@ from typing import Annotated
 import numpy as np
 from tyro.conf import Positional, arg
 
-from coach.cli import program
 from coach.commands.options import OutputOptions, Switch
+from coach.shell import program
 from games import InputError, load
 from games.sampling import sample
 from games.specs import folder_name
@@ -45,8 +45,7 @@ def run(arguments: Arguments) -> None:
         raise InputError(f"MuZero's model has no dice, and {rules.name} has.")
 
     from arena.play.scenes import ending
-    from coach.data.shards import Shard
-    from coach.data.shelf import ShardDirectory
+    from coach.examples import Shard, ShardDirectory
     from coach.muzero.keyboard import Keyboard
     from coach.muzero.recording import Person, at_the_terminal, demonstrate
     from nets.files import GameInfo

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from tyro.conf import Positional, arg
 
-from coach.cli import DONE, FAILED
 from coach.commands.flags import Settings, given_config
 from coach.commands.options import OutputOptions, Switch
+from coach.shell import DONE, FAILED
 from games import InputError, load
 
 if TYPE_CHECKING:

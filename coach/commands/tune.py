@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 from tyro.conf import Positional, UseAppendAction, arg
 
-from coach.cli import DONE, FAILED, program
 from coach.commands.flags import Settings, given_config
 from coach.commands.options import OutputOptions
+from coach.shell import DONE, FAILED, program
 from games import InputError, load
 from games.errors import require_extra
 from games.specs import folder_name
@@ -50,7 +50,7 @@ def run(arguments: Arguments, words: Sequence[str], began: float) -> int:
     if not (base.minutes or base.iterations or base.steps):
         base = base.changed(minutes=TRIAL_MINUTES)
 
-    from coach.tuning.ranges import Range
+    from coach.tuning import Range
 
     usual = ["learner.learning_rate=5e-4:2e-2:log"] * (base.learner.learning_rate is None)
     usual += ["search.sims=8:64:log"] * ("sims" not in base.search.model_fields_set)
@@ -59,7 +59,7 @@ def run(arguments: Arguments, words: Sequence[str], began: float) -> int:
     ranges = list({each.name: each for each in map(Range.parse, arguments.range or usual)}.values())
     rules = load(arguments.game)
 
-    from coach.tuning.study import StudySetup, Tuner
+    from coach.tuning import StudySetup, Tuner
 
     out = arguments.out or Path("runs", f"tune-{folder_name(rules.name)}")
     setup = StudySetup(

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from coach.data.sets import ExampleSet, is_held_out
-from coach.data.shards import Shard
+from coach.datasets import ExampleSet, is_held_out
+from coach.examples import Shard
 from nets.network import Network
 
 TEST_SHARE = 0.03

@@ -10,9 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from coach.data.shards import Shard
-from coach.data.shelf import ShardDirectory
-from coach.data.tables import Table
+from coach.examples import Shard, ShardDirectory, Table
 from games import Rules
 from games.evaluator import Evaluator
 

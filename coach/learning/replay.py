@@ -10,9 +10,7 @@ import torch
 from numpy.typing import NDArray
 
 from coach.config import Config
-from coach.data.shards import Shard
-from coach.data.shelf import ShardDirectory
-from coach.data.tables import Examples
+from coach.examples import Examples, Shard, ShardDirectory
 from coach.learning.memory import Loss, Memory, ToTensor, padded_policies
 from games import Rules
 from nets.alphazero import AlphaZeroNetwork

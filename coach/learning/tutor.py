@@ -10,10 +10,8 @@ import numpy as np
 import torch
 
 from coach.config import Config
-from coach.data.sets import ExampleSet
-from coach.data.shards import Shard
-from coach.data.shelf import ShardDirectory
-from coach.data.tables import Table
+from coach.datasets import ExampleSet
+from coach.examples import Shard, ShardDirectory, Table
 from coach.learning.headstart import HeadStart, without_tests
 from coach.learning.learner import Learner
 from coach.learning.memory import Memory

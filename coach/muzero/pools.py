@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 import numpy as np
 
-from coach.data.tables import Episodes
+from coach.examples import Episodes
 from coach.muzero.settings import PoolName, ReanalyseSettings
 
 

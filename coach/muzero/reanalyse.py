@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from arena.parallel import pool_size, run_in_order
-from coach.data.tables import TERMINATED, Episodes
+from coach.examples import TERMINATED, Episodes
 from games import Position, Rules
 from games.evaluator import Evaluator
 from mcts.search import Request, Search, Task

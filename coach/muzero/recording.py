@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from coach.data.tables import Episodes
+from coach.examples import Episodes
 from coach.selfplay.transcribing import Decision, as_episode
 from games import InputError, Position, Rules
 from mcts.search import Analysis

@@ -12,9 +12,7 @@ import torch
 from numpy.typing import NDArray
 
 from coach.config import Config
-from coach.data.shards import Shard
-from coach.data.shelf import ShardDirectory
-from coach.data.tables import Episodes
+from coach.examples import Episodes, Shard, ShardDirectory
 from coach.learning.memory import Loss, Memory, ToTensor, padded_policies
 from coach.muzero.loss import Batch, unrolled_loss
 from coach.muzero.pools import Pools

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from coach.data.tables import TERMINATED, Episodes
+from coach.examples import TERMINATED, Episodes
 from coach.muzero.settings import MuZeroSettings
 
 Floats = NDArray[np.float32]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from coach.config import SelfPlaySettings
-from coach.data.tables import Table
+from coach.examples import Table
 from coach.records import Outcome
 from coach.selfplay.exploration import explorer
 from coach.selfplay.transcribing import Decision, as_episode, as_examples, value_targets

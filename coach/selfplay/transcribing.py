@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from coach.data.tables import TERMINATED, TRUNCATED, Episodes, Examples, compact
+from coach.examples import TERMINATED, TRUNCATED, Episodes, Examples, compact
 from games import Position, Rules
 from games.rules import NO_CHANCES, NO_MOVES, Copy
 from mcts.search import Analysis

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from arena.elo import Round
-from coach.data.tables import Table
+from coach.examples import Table
 from coach.records import Outcome
 from coach.selfplay.episode import Conditions
 from games.evaluator import Evaluator
