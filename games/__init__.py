@@ -5,6 +5,7 @@ from games.errors import InputError, RulesError
 from games.game import CHANCE, Game, State
 from games.layout import Layout, Symmetry
 from games.loading import load
+from games.picture import Panel, Picture
 from games.rules import Position, Rules
 
 __all__ = [
@@ -12,6 +13,8 @@ __all__ = [
     "Game",
     "InputError",
     "Layout",
+    "Panel",
+    "Picture",
     "Position",
     "Report",
     "Rules",

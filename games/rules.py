@@ -16,6 +16,7 @@ from games.errors import InputError, RulesError
 from games.game import CHANCE
 from games.laws import LawError
 from games.layout import Layout, Symmetry
+from games.picture import Picture
 from games.watchdog import inside_rules
 
 OVER = -2
@@ -169,6 +170,12 @@ class Rules(ABC):
     def _draw(self, state: Any) -> str:
         return str(state)
 
+    def _picture(self, state: Any, seat: int) -> Picture | None:
+        return None
+
+    def _narrate(self, state: Any, move: int, seat: int) -> str:
+        return ""
+
     def start(self) -> Position:
         """The initial position, in which chance may be the first to move."""
         position = Position(None, None, -1, 0, np.zeros(self.players))
@@ -261,6 +268,22 @@ class Rules(ABC):
 
     def draw(self, position: Position) -> str:
         return self._ask(position, self._draw, position.state)
+
+    def picture(self, position: Position, seat: int) -> Picture | None:
+        """How a seat sees a position in which a player moves or the game is over."""
+
+        def _picture(state: Any) -> Picture | None:  # `_ask` would take the seat for a move
+            return self._picture(state, seat)
+
+        return self._ask(position, _picture, position.state)
+
+    def narrate(self, position: Position, move: int, seat: int) -> str:
+        """What a move or an outcome does, in words for a seat, or "" if the game does not say."""
+
+        def _narrate(state: Any, move: int) -> str:
+            return self._narrate(state, move, seat)
+
+        return self._ask(position, _narrate, position.state, int(move))
 
     def move_name(self, position: Position, move: int) -> str:
         return str(self._ask(position, self._move_name, position.state, int(move)))
