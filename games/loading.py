@@ -1,51 +1,60 @@
 """From a game's name, or a user's file, to its `Rules`."""
 
+import ast
 import importlib
 import inspect
 import math
 import pkgutil
 import re
+import shlex
 import sys
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from games import bundled
 from games.errors import InputError, nearest
+from games.fingerprint import edition
 from games.game import Game, require_within
 from games.native import NativeRules
-from games.rules import Rules
-from games.specs import check_type, full_name, gym_name, parameters_of, parse_parameters
-from games.userfiles import find_class, import_file, neighbours
+from games.rules import FAILURES, Rules, explain
+from games.specs import (
+    check_type,
+    full_name,
+    gym_name,
+    parameters_of,
+    parse_parameters,
+    spiel_module,
+)
+from games.userfiles import files_behind, find_class, import_file
+
+GameLike: TypeAlias = str | Path | Game | type[Game] | Rules
 
 _FILE = re.compile(r"(?P<path>.+\.py)(?::(?P<name>\w+))?(?::(?P<parameters>.*))?", re.DOTALL)
 
 ADAPTERS = ("azg", "gym", "openspiel")
+IN_MEMORY = "<python>:"  # leads the spec of a game that no name can load again
 
 
-def load(game: str | Path | Game | Rules) -> Rules:
-    """Load `connect4`, `othello:size=6`, `my_game.py`, `my_game.py:Class:size=5` or a `Game`.
+def load(game: GameLike) -> Rules:
+    """Load `connect4`, `othello:size=6`, `my_game.py`, `my_game.py:Class:size=5`, or a `Game`
+    class or instance.
 
     `openspiel:`, `azg:` and `gym:` name the games of other frameworks.
     """
     if isinstance(game, Rules):
         return game
-    prefix, _, rest = str(game).strip().partition(":")
-    if isinstance(game, str) and prefix.lower() in ADAPTERS:
-        adapted: Rules = importlib.import_module(f"games.adapters.{prefix.lower()}").load(rest)
-        require_within(adapted.name, "actions", adapted.actions)
-        require_within(
-            adapted.name, "numbers in an observation", math.prod(adapted.observation_shape)
-        )
-        return adapted
     if isinstance(game, Game):
         rules = _from_instance(game)
-    elif file := _FILE.fullmatch(str(game)):
-        rules = _from_file(Path(file["path"]), file["name"], file["parameters"] or "")
-    elif prefix.lower() not in bundled_names() and prefix.lower() in installed_names():
-        rules = _build(installed_class(prefix.lower()), prefix.lower(), rest)
+    elif isinstance(game, type) and issubclass(game, Game):
+        rules = _from_instance(_instantiate(game, game.__name__, {}))
+    elif isinstance(game, str | PathLike):
+        prefix, _, rest = str(game).strip().partition(":")
+        if isinstance(game, str) and prefix.lower() in ADAPTERS:
+            return _from_adapter(prefix.lower(), rest)
+        rules = _from_name(str(game))
     else:
-        rules = _build(bundled_class(prefix.lower()), prefix.lower(), rest)
-        rules.trusted = True
+        raise InputError(f"A game is a name, a file, or a games.Game or its class, not {game!r}.")
     rules.compile()
     return rules
 
@@ -55,48 +64,119 @@ def imports_nothing(spec: str) -> bool:
     prefix, _, rest = spec.partition(":")
     if prefix == "gym":
         return ":" not in gym_name(rest)
-    return ".py" not in spec and prefix in (*bundled_names(), "openspiel")
+    if prefix == "openspiel":
+        return not spiel_module(rest)
+    return ".py" not in spec and prefix in bundled_names()
+
+
+def how_to_name(spec: str) -> str:
+    """Advice on how to play a user's game again, given the spec that was stored for it."""
+    name = spec.removeprefix(IN_MEMORY)
+    kind = name.partition(":")[0]
+    is_named = _FILE.fullmatch(spec) or kind in (*ADAPTERS, *bundled_names(), *installed_names())
+    if name == spec and is_named:
+        return f"Add: --game {shlex.quote(spec)}"
+    return (
+        f"{name} was made in a script or a notebook, so no name can load it. In Python, pass the "
+        "game itself, as in arena.pit(game, players). For the command line, save its class in a "
+        f"file of its own, and add: --game {shlex.quote(f'my_game.py:{name}')}"
+    )
+
+
+def _from_adapter(adapter: str, text: str) -> Rules:
+    rules: Rules = importlib.import_module(f"games.adapters.{adapter}").load(text)
+    require_within(rules.name, "actions", rules.actions)
+    require_within(rules.name, "numbers in an observation", math.prod(rules.observation_shape))
+    return rules
+
+
+def _from_name(spec: str) -> NativeRules:
+    if spec.startswith(IN_MEMORY):
+        raise InputError(how_to_name(spec))
+    if file := _FILE.fullmatch(spec):
+        return _from_file(Path(file["path"]), file["name"], file["parameters"] or "")
+    name, _, parameters = spec.strip().partition(":")
+    name = name.lower()
+    if name not in bundled_names() and name in installed_names():
+        return _build(installed_class(name), name, parameters)
+    rules = _build(bundled_class(name), name, parameters)
+    rules.trusted = True
+    return rules
 
 
 def _from_file(path: Path, name: str | None, parameters: str) -> NativeRules:
-    game = find_class(import_file(path), Game, name)  # type: ignore[type-abstract]
+    module = import_file(path)
+    game = find_class(module, Game, name)  # type: ignore[type-abstract]
     rules = _build(game, game.__name__, parameters)
-    rules.source, rules.spec = path.resolve(), f"{path}:{rules.name}"
-    rules.helpers = neighbours(path)
+    rules.sources = files_behind(module) or [path.resolve()]
+    rules.spec = f"{path}:{rules.name}"
     return rules
 
 
 def _from_instance(game: Game) -> NativeRules:
     """Named as the command line would name it, where its attributes show its parameters."""
-    kind, module = type(game), sys.modules.get(type(game).__module__)
+    kind = type(game)
+    module = sys.modules.get(kind.__module__)
     package, _, stem = kind.__module__.rpartition(".")
-    is_bundled, defaults = package == bundled.__name__, parameters_of(kind)
+    is_bundled = package == bundled.__name__
+    defaults = parameters_of(kind)
     shown = {key: getattr(game, key, default) for key, default in defaults.items()}
     given = {key: value for key, value in shown.items() if type(value) in (bool, int, float, str)}
     name = stem.lstrip("_") if is_bundled else kind.__name__
     rules = NativeRules(game, full_name(name, given, defaults))
-    rules.trusted = is_bundled
-    if not is_bundled and (file := getattr(module, "__file__", None)) and Path(file).is_file():
-        rules.source, rules.spec = Path(file), f"{file}:{rules.name}"
+    rules.sources = files_behind(module) if module else []
+    if not (_can_be_imported(kind) and _is_made_by(game, given)):
+        rules.spec = IN_MEMORY + rules.name
+    elif is_bundled:
+        rules.trusted = True
+    else:
+        rules.spec = f"{inspect.getfile(kind)}:{rules.name}"
     return rules
 
 
+def _can_be_imported(kind: type[Game]) -> bool:
+    """Whether a file defines this class, and can be imported without starting a program."""
+    module = sys.modules.get(kind.__module__)
+    file = Path(getattr(module, "__file__", None) or "")
+    if file.suffix != ".py" or not file.is_file() or getattr(module, kind.__name__, 0) is not kind:
+        return False
+    if kind.__module__ != "__main__":
+        return True
+    statements = ast.parse(file.read_bytes()).body
+    classes = [each.name for each in statements if isinstance(each, ast.ClassDef)]
+    tests = [ast.unparse(each.test) for each in statements if isinstance(each, ast.If)]
+    return kind.__name__ in classes and "__name__ == '__main__'" in tests
+
+
+def _is_made_by(game: Game, parameters: dict[str, Any]) -> bool:
+    """Whether these parameters make the same game again."""
+    try:
+        return edition(type(game)(**parameters)) == edition(game)
+    except FAILURES:
+        return False
+
+
 def _build(game: type[Game], name: str, text: str) -> NativeRules:
-    if inspect.isabstract(game):
-        missing = ", ".join(f"{method}()" for method in sorted(game.__abstractmethods__))
-        raise InputError(f"{name} must define {missing}.")
     defaults, given = parameters_of(game), parse_parameters(text)
     for key, value in given.items():
         if key not in defaults:
             known = f"Its parameters: {', '.join(defaults) or 'none'}."
             raise InputError(f"{name} has no parameter {key!r}.{nearest(key, defaults)} {known}")
         check_type(f"{name}: {key}", value, defaults[key])
+    return NativeRules(_instantiate(game, name, given), full_name(name, given, defaults))
+
+
+def _instantiate(game: type[Game], name: str, parameters: dict[str, Any]) -> Game:
+    if inspect.isabstract(game):
+        missing = ", ".join(f"{method}()" for method in sorted(game.__abstractmethods__))
+        raise InputError(f"{name} must define {missing}.")
     try:
-        instance = game(**given)
+        return game(**parameters)
+    except SystemExit as error:
+        raise InputError(f"{name}: __init__() {explain(error)}") from error
     except Exception as error:
         kind = "" if isinstance(error, ValueError) else f"{type(error).__name__}: "
         raise InputError(f"{name}: {kind}{error}") from error
-    return NativeRules(instance, full_name(name, given, defaults))
 
 
 def bundled_names() -> list[str]:
@@ -112,7 +192,8 @@ def bundled_class(name: str) -> type[Game]:
             f"The bundled games are {', '.join(bundled_names())}; "
             "your own is named by its .py file."
         )
-    module = importlib.import_module(f"games.bundled.{'_' * name[0].isdigit()}{name}")
+    stem = f"_{name}" if name[0].isdigit() else name
+    module = importlib.import_module(f"games.bundled.{stem}")
     return find_class(module, Game)  # type: ignore[type-abstract]
 
 
@@ -125,7 +206,7 @@ def installed_class(name: str) -> type[Game]:
     point = _entry_points()[name]
     try:
         game = point.load()
-    except Exception as error:
+    except FAILURES as error:
         raise InputError(
             f"The game {name} ({point.value}) failed to import: {type(error).__name__}: {error}"
         ) from error

@@ -2,7 +2,7 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
@@ -17,6 +17,7 @@ from games.game import CHANCE
 from games.laws import LawError
 from games.layout import Layout, Symmetry
 from games.picture import Picture
+from games.userfiles import is_library_file
 from games.watchdog import inside_rules
 
 OVER = -2
@@ -24,6 +25,9 @@ OVER = -2
 
 NO_MOVES = np.empty(0, np.int64)
 NO_CHANCES = np.empty(0, np.float64)
+
+FAILURES = (Exception, SystemExit)
+"""What a rule may raise. A call of `exit()` would otherwise end the program as a success."""
 
 T = TypeVar("T")
 
@@ -42,6 +46,7 @@ class Position:
     moves: NDArray[np.int64] = field(default_factory=lambda: NO_MOVES)
     chances: NDArray[np.float64] = field(default_factory=lambda: NO_CHANCES)  # one per outcome
     capped: bool = False  # over only because it reached `max_moves`
+    by_hand: bool = False  # made from a state, and not by playing from the start
 
     @property
     def over(self) -> bool:
@@ -70,7 +75,7 @@ class RuleFailure(RulesError):
     position: Position
     rule: str
     move: int | None  # what the rule was asked about besides the state
-    cause: Exception
+    cause: BaseException
     problem: str
 
 
@@ -84,8 +89,7 @@ class Rules(ABC):
     name: str  # the game and its parameters, the same wherever its file lies
     spec: str  # what `games.load` takes to load it again
     fingerprint: str  # changes when a user edits the rules
-    source: Path | None = None  # a user's file, of which a run keeps a copy
-    helpers: Collection[Path] = ()  # the user's files that have been imported for it so far
+    sources: Sequence[Path] = ()  # a user's files, as absolute paths: the game's own, then helpers
     trusted = False  # whether a stored file may ask for it, since it imports no user's code
     foreign = False  # written for another framework, whose habits earn warnings and never fail
     notes: Sequence[str] = ()  # what an adapter found out about it
@@ -110,12 +114,9 @@ class Rules(ABC):
     action_table: Sequence[Sequence[float]] = ()  # what each move is, in an environment's terms
 
     @property
-    def sources(self) -> list[Path]:
-        """All of a user's files behind the game, as absolute paths, with `source` first."""
-        if self.source is None:
-            return []
-        source = self.source.resolve()
-        return [source, *sorted(set(self.helpers) - {source})]
+    def source(self) -> Path | None:
+        """The user's file that defines the game."""
+        return self.sources[0] if self.sources else None
 
     @property
     def draw_result(self) -> float:
@@ -183,8 +184,21 @@ class Rules(ABC):
         return self._describe(position)
 
     def at(self, state: Any) -> Position:
-        """A position that begins from a state set up by hand."""
-        return self._describe(Position(state, None, -1, 0, np.zeros(self.players)))
+        """The position with this state, of which it keeps a copy. Its moves count from 0.
+
+        The rules must keep the laws in it. Whether play could reach it is not checked.
+        """
+        position = Position(self._as_state(state), None, -1, 0, np.zeros(self.players))
+        position.by_hand = True
+        try:
+            self._describe(position)
+            if position.mover >= 0:
+                self.observe(position)
+        except RuleFailure as failure:
+            raise InputError(
+                f"This is no state of {self.name}: {failure.rule}() {failure.problem}"
+            ) from failure
+        return position
 
     def play(self, position: Position, move: int) -> Position:
         """The position after a legal move, or after an outcome of chance."""
@@ -214,7 +228,8 @@ class Rules(ABC):
         position = self.roll(position, rng)
         while moves > 0 and not position.over:
             move = position.moves[rng.integers(len(position.moves))]
-            position, moves = self.roll(self.play(position, move), rng), moves - 1
+            position = self.roll(self.play(position, move), rng)
+            moves -= 1
         return position
 
     def abandon(self, position: Position) -> None:  # noqa: B027
@@ -322,9 +337,26 @@ class Rules(ABC):
                 str(self._move_name(before.state, after.last_move))
                 for before, after in pairwise(path)
             ]
-        except Exception:
+        except FAILURES:
             names = [str(after.last_move) for after in path[1:]]
-        return f'after the moves "{" ".join(names)}"' if names else "at the start of the game"
+        if not names:
+            return "in the given state" if position.by_hand else "at the start of the game"
+        origin = " from the given state" if path[0].by_hand else ""
+        return f'after the moves "{" ".join(names)}"{origin}'
+
+    def _as_state(self, given: Any) -> Any:
+        """A copy of an array in the type of the game's states. An adapter checks its own."""
+        size = len(self.start().state)
+        wanted = f"A state of {self.name} is a flat array of {size} whole numbers"
+        try:
+            array = np.asarray(given)
+        except ValueError:  # ragged
+            raise InputError(f"{wanted}.") from None
+        if array.shape != (size,):
+            raise InputError(f"{wanted}, and this has the shape {array.shape}.")
+        if array.dtype.kind not in "biuf" or not ((abs(array) < 2**63) & (array % 1 == 0)).all():
+            raise InputError(f"{wanted}, and this is {np.array2string(array, threshold=20)}.")
+        return array.astype(np.int64)
 
     def _describe(self, position: Position) -> Position:
         """Ask the rules what can happen in a new position."""
@@ -357,12 +389,17 @@ class Rules(ABC):
         inside_rules[thread] = call
         try:
             return rule(*args)
-        except Exception as error:
-            cause = self._cause(error, rule.__name__, args)
+        except FAILURES as error:
+            cause = (
+                self._cause(error, rule.__name__, args) if isinstance(error, Exception) else error
+            )
             failure = RuleFailure(f"{call()} {explain(cause)}")
-            failure.rules, failure.position, failure.rule = self, position, rule.__name__[1:]
+            failure.rules = self
+            failure.position = position
+            failure.rule = rule.__name__[1:]
             failure.move = args[1] if len(args) == 2 else None
-            failure.cause, failure.problem = cause, explain(cause)
+            failure.cause = cause
+            failure.problem = explain(cause)
             raise failure from cause
         finally:
             inside_rules.pop(thread, None)
@@ -377,18 +414,22 @@ def _shortened(names: list[str], most: int = 60) -> str:
     return " ".join(names[:most]) + rest
 
 
-def explain(error: Exception) -> str:
+def explain(error: BaseException) -> str:
     """What went wrong in a rule, with the user's own line, to follow the rule's name."""
     if isinstance(error, LawError):
         return f"{error}."
-    frames = [f for f in extract_tb(error.__traceback__) if not _is_ours(f.filename)]
-    frames = [f for f in frames if "site-packages" not in f.filename] or frames
-    place = (
-        f"\n  {frames[-1].filename}, line {frames[-1].lineno}: {frames[-1].line}" if frames else ""
-    )
-    return f"raised {type(error).__name__}: {error}{place}"
+    frames = [frame for frame in extract_tb(error.__traceback__) if not _is_ours(frame.filename)]
+    theirs = [frame for frame in frames if not is_library_file(Path(frame.filename))]
+    problem = f"raised {type(error).__name__}: {error}"
+    if isinstance(error, SystemExit):
+        problem = "called exit()." if error.code is None else f"called exit({error.code!r})."
+    if not frames:
+        return problem
+    last = (theirs or frames)[-1]
+    return f"{problem}\n  {last.filename}, line {last.lineno}: {last.line}"
 
 
 def _is_ours(filename: str) -> bool:
     path, home = Path(filename), Path(__file__).parent
-    return path.is_relative_to(home) and path.parent != home / "bundled"
+    is_frozen = filename.startswith("<frozen")  # as the built-in `exit` is
+    return is_frozen or (path.is_relative_to(home) and path.parent != home / "bundled")

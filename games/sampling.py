@@ -17,6 +17,7 @@ GAMES, POSITIONS = 24, 4000  # whichever comes first
 @dataclass(frozen=True)
 class Sample:
     length: float  # the players' moves in a game, on average
+    branching: float  # the legal moves and listed outcomes of a game, for each move by a player
     has_dice: bool  # chance recurs during a game, rather than only setting it up
     cooperative: bool  # results vary, but never between seats
     return_size: float  # the root mean square of the returns still to come
@@ -32,9 +33,17 @@ def _first_looks(rules: Rules) -> Sample:
     """An environment's steps are counted, and may be dear, so it is only reset."""
     views = []
     for seed in range(8):
-        views.append(rules.observe(position := rules.play(rules.start(), seed)))
+        position = rules.play(rules.start(), seed)
+        views.append(rules.observe(position))
         rules.abandon(position)
-    return Sample(rules.max_moves - 1, True, False, 1.0, np.stack(views))
+    return Sample(
+        length=rules.max_moves - 1,
+        branching=rules.actions,
+        has_dice=True,
+        cooperative=False,
+        return_size=1.0,
+        observations=np.stack(views),
+    )
 
 
 def _sample(rules: Rules) -> Sample:
@@ -51,6 +60,7 @@ def _sample(rules: Rules) -> Sample:
     shown = [rules.observe(decisions[i]) for i in rng.permutation(len(decisions))[:256]]
     return Sample(
         length=len(decisions) / len(ends),
+        branching=sum(len(before.moves) for before, _ in steps) / len(decisions),
         has_dice=rolls >= 2 * len(ends),
         cooperative=bool(rules.players > 1 and np.ptp(results) and not np.ptp(results, 1).any()),
         return_size=float(np.sqrt(np.mean(np.square(returns)))),

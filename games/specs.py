@@ -15,6 +15,11 @@ def gym_name(text: str) -> str:
     return head.rpartition(":")[0] if equals else text
 
 
+def spiel_module(text: str) -> str:
+    """`my_module` of `my_module:my_game(size=5)`, and "" of `my_game(size=5)`."""
+    return text.partition("(")[0].rpartition(":")[0]
+
+
 def parameters_of(game: type[Game]) -> dict[str, Any]:
     """A game's parameters, with their defaults."""
     parameters = inspect.signature(game).parameters.values()

@@ -73,6 +73,11 @@ class OpenSpielRules(Rules):
         self.observation_shape = self._encode(np.zeros(self._shape), 0).shape
         self.layout = tensors.layout_for(self.observation_shape, self.actions)
 
+    def _as_state(self, given: Any) -> Any:
+        if not isinstance(given, _pyspiel().State) or str(given.get_game()) != str(self.game):
+            raise InputError(f"A state of {self.name} is a pyspiel.State of that game.")
+        return given.clone()
+
     def _start(self) -> Any:
         return self.game.new_initial_state()
 

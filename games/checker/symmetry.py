@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from games.checker import faults
 from games.checker.faults import Fault
 from games.checker.steps import alike
-from games.errors import RulesError
+from games.errors import InputError
 from games.game import CHANCE
 from games.layout import Symmetry
 from games.rules import Position, RuleFailure, Rules
@@ -92,12 +92,9 @@ class Mirror:
 
     def _at(self, state: object) -> Position | None:
         try:
-            position = self.rules.at(state)
-            if position.mover >= 0:
-                self.rules.observe(position)
-        except RulesError:  # a wrong guess need not be a state at all
+            return self.rules.at(state)
+        except InputError:  # a wrong guess need not be a state at all
             return None
-        return position
 
     def _follow(self, path: Sequence[Position], twin: Position) -> None:
         index = 0

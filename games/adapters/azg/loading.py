@@ -15,6 +15,7 @@ from games.adapters.azg.repository import Repository
 from games.errors import InputError, nearest
 from games.rules import Rules, explain
 from games.specs import parse_parameters
+from games.userfiles import files_behind
 from games.watchdog import supervised
 
 log = logging.getLogger("zerocoach")
@@ -43,7 +44,8 @@ def load(text: str) -> Rules:
     args, keywords = _arguments(spec["arguments"] or "()")
     repository = Repository(path)
     with redirect_stdout(sys.stderr):  # games chatter, and standard output may be JSON
-        kind = _game_class(repository.load(), spec["name"])
+        module = repository.load()
+        kind = _game_class(module, spec["name"])
         given = [*map(repr, args), *(f"{key}={value!r}" for key, value in keywords.items())]
         call = f"{kind.__name__}({','.join(given)})".removesuffix("()")
         try:
@@ -53,7 +55,7 @@ def load(text: str) -> Rules:
         rules = supervised(lambda: adapt(game, f"azg:{call}", options))
     suffix = ":" * bool(options) + ",".join(f"{key}={options[key]}" for key in sorted(options))
     rules.name, rules.spec = f"azg:{call}{suffix}", f"azg:{path}:{call}{suffix}"
-    rules.source, rules.fingerprint = path.resolve(), repository.digest.hexdigest()[:20]
+    rules.sources, rules.fingerprint = files_behind(module), repository.digest.hexdigest()[:20]
     for note in rules.notes:
         log.info("%s: %s", rules.name, note)
     return rules

@@ -13,6 +13,7 @@ from games import laws
 from games.adapters import naming, tensors
 from games.adapters.azg import boards, symmetries
 from games.adapters.azg.dialects import Original, Snapshot
+from games.errors import InputError
 from games.game import CHANCE
 from games.layout import Symmetry
 from games.rules import NO_CHANCES, Copy, Position, Rules
@@ -69,6 +70,11 @@ class AzgRules(Rules):
         with suppress(Exception):  # a symmetry is a saving, and never a reason to stop
             return symmetries.images(self.dialect, snapshot.canonical)
         return []
+
+    def _as_state(self, given: Any) -> Any:
+        if not isinstance(given, Snapshot | Pending):
+            raise InputError(f"A state of {self.name} is the `state` of one of its positions.")
+        return given
 
     def _start(self) -> Snapshot | Pending:
         return Pending(None, -1) if self.random_start else self.dialect.start()

@@ -79,6 +79,9 @@ class EnvironmentRules(Rules):
             position.state.is_past = True
             self._idle.append(position.state.env)
 
+    def _as_state(self, given: Any) -> Any:
+        raise InputError(f"{self.name} cannot be set to a state. An episode begins with a reset.")
+
     def _start(self) -> None:
         return None
 
