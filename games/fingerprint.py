@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from games.game import Game
+from games.game import PRESENTATION, Game
 
 
 def fingerprint(value: object) -> str:
@@ -51,9 +51,9 @@ def globals_of(function: FunctionType) -> dict[str, Any]:
 
 
 def members_of(game: Game) -> dict[str, Any]:
-    """A game's attributes and methods, unbound."""
+    """A game's attributes and methods, unbound, but for those that only display it."""
     names = (name for name in dir(game) if not name.startswith(("__", "_abc")))
-    return {name: inspect.getattr_static(game, name) for name in names}
+    return {name: inspect.getattr_static(game, name) for name in names if name not in PRESENTATION}
 
 
 def is_library(module: str | None) -> bool:

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from games.errors import RulesError
 from games.fingerprint import edition
-from games.game import Game, State, check_declarations, require_within
-from games.laws import LawError, bind
+from games.game import CHANCE, Game, State, check_declarations, require_within
+from games.laws import Entries, LawError, bind
 from games.layout import Symmetry
+from games.picture import Picture
 from games.rules import Position, Rules
 from games.watchdog import supervised
 
@@ -23,6 +24,7 @@ T = TypeVar("T")
 log = logging.getLogger("zerocoach")
 
 TRIAL_POSITIONS = 200
+OPENING_ROLLS = 200
 
 
 class NativeRules(Rules):
@@ -62,8 +64,7 @@ class NativeRules(Rules):
         except NotCompilable as reason:
             self._entries, self.compiled = self._interpreted, None
             log.warning(
-                "%s runs interpreted, so its search is 10 to 100 times slower and uses one core, "
-                "unless --ray local gives it a process for each. "
+                "%s runs interpreted, so its search is 10 to 100 times slower. "
                 "numba could not compile %s",
                 self.name,
                 reason,
@@ -109,11 +110,20 @@ class NativeRules(Rules):
         with self._lock:  # rules that do not compile may use `self` as scratch space
             return super()._ask(position, rule, *args)
 
+    def _first_decision(self) -> Position:
+        """A position in which a player moves, though some opening dice may end the game."""
+        start, rng = self.start(), np.random.default_rng(0)
+        for _ in range(OPENING_ROLLS):
+            position = start
+            while position.mover == CHANCE:  # outcomes are drawn evenly, to find the rare ones
+                position = self.play(position, rng.choice(position.moves))
+            if not position.over:
+                return position
+        raise RulesError(f"{self.name}: the game is over before any player has moved.")
+
     def _probe(self) -> tuple[int, ...]:
         """Catch the usual slips at the first decision, and find the observation's shape."""
-        position = self.roll(self.start(), np.random.default_rng(0))
-        if position.over:
-            raise RulesError(f"{self.name}: the game is over before any player has moved.")
+        position = self._first_decision()
 
         def _legal_moves(state: State) -> None:
             moves = np.asarray(self.game.legal_moves(state))
@@ -186,9 +196,18 @@ class NativeRules(Rules):
     def _draw(self, state: State) -> str:
         return self.game.draw(state)
 
+    def _picture(self, state: State, seat: int) -> Picture | None:
+        picture = self.game.picture(state, seat)
+        if not isinstance(picture, Picture | None):
+            raise LawError("must return a Picture")
+        return picture
+
+    def _narrate(self, state: State, move: int, seat: int) -> str:
+        return str(self.game.narrate(state, move, seat) or "")
+
     def _cause(self, error: Exception, rule: str, args: tuple[Any, ...]) -> Exception:
         """Compiled code has no traceback, so fail once more in Python."""
-        if self.compiled is not None:
+        if self.compiled is not None and rule[1:] in Entries._fields:
             try:
                 getattr(self.interpreted(), rule)(*args)
             except Exception as interpreted_error:

@@ -15,6 +15,7 @@ import games
 from games import InputError, RulesError
 from games.bundled.othello import Othello
 from games.fingerprint import fingerprint
+from games.native import NativeRules
 from games.userfiles import import_file
 
 ROOT = Path(__file__).parent.parent
@@ -304,3 +305,37 @@ def test_a_chatty_game_with_commas_and_late_imports(cli, tmp_path):
     write(tmp_path, f"print('hello'){NIM}{names}")
     view = cli("analyse", "rollout:500", "--game", "nim.py", "--moves", "take,3 take,2", "--json")
     assert (view.json["best"], view.err) == ("take,1", "hello\n")
+
+
+@pytest.mark.parametrize("lucky", range(3))
+def test_opening_dice_may_end_the_game_at_once(lucky):
+    class Natural(games.Game):
+        actions = 2
+
+        def start(self):
+            return np.zeros(1, int)
+
+        def mover(self, state):
+            return 0 if state[0] else games.CHANCE
+
+        def chances(self, state):
+            return np.where(np.arange(3) == lucky, 0.002, 0.499)
+
+        def legal_moves(self, state):
+            return [0, 1]
+
+        def is_over(self, state):
+            return state[0] not in (0, lucky + 1)
+
+        def results(self, state):
+            return 1, -1
+
+        def observe(self, state):
+            return np.ones(4)
+
+        def play(self, state, move):
+            state[0] = 9 if state[0] else move + 1
+
+    assert NativeRules(Natural(), "natural").observation_shape == (4,)
+    with pytest.raises(RulesError, match="over before any player"):
+        NativeRules(type("Never", (Natural,), {"is_over": lambda *_: True})(), "never")
