@@ -5,17 +5,20 @@ import logging
 import tempfile
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from threading import get_ident
 
 import numpy as np
 import onnx
 import torch
 from onnx import numpy_helper
+from torch.jit import TracerWarning  # type: ignore[attr-defined]
 
 from nets.network import Part
 
 WEIGHTED = ("Conv", "Gemm", "MatMul")
+ADVISERS = r"torch|onnx|nets\.export|copyreg|contextlib"  # where their warnings seem to come from
 
 
 def to_onnx(part: Part) -> bytes:
@@ -128,14 +131,35 @@ def _last_layers(graph: onnx.GraphProto) -> list[str]:
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """The exporter and the quantiser give advice that is meant for us, not for users."""
-    root, level, silence = logging.getLogger(), logging.root.manager.disable, logging.NullHandler()
-    root.addHandler(silence)  # or their first message would configure logging for the program
-    logging.disable(logging.WARNING)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            yield
-    finally:
-        logging.disable(level)
-        root.removeHandler(silence)
+    """The exporter and the quantiser give advice that is meant for us, not for users.
+
+    Other threads work on meanwhile, and what they log or warn of must still be heard.
+    """
+    root, exporter, thread = logging.getLogger(), logging.getLogger("torch.onnx"), get_ident()
+
+    def is_from_elsewhere(record: logging.LogRecord) -> bool:
+        return record.thread != thread
+
+    with ExitStack() as undo:
+        root.addFilter(is_from_elsewhere)  # the quantiser logs straight to the root
+        undo.callback(root.removeFilter, is_from_elsewhere)
+        if not root.handlers:  # its first message would then configure logging for the program
+            stand_in = logging.StreamHandler()
+            stand_in.setLevel(logging.WARNING)
+            stand_in.addFilter(lambda record: is_from_elsewhere(record) and _is_unheard(record))
+            root.addHandler(stand_in)
+            undo.callback(root.removeHandler, stand_in)
+        undo.callback(exporter.setLevel, exporter.level)
+        exporter.setLevel(logging.ERROR)
+        undo.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings("ignore", module=ADVISERS)
+        warnings.filterwarnings("ignore", category=TracerWarning)
+        yield
+
+
+def _is_unheard(record: logging.LogRecord) -> bool:
+    """Whether no handler below the root has had a record, so that Python itself would print it."""
+    logger = logging.getLogger(record.name)
+    while logger.parent is not None and not logger.handlers:
+        logger = logger.parent
+    return logger.parent is None

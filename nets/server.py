@@ -2,10 +2,8 @@
 
 import copy
 import logging
-import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeAlias
@@ -15,20 +13,21 @@ import onnxruntime
 import torch
 from numpy.typing import NDArray
 
-from games import InputError
 from games.evaluator import Evaluator
+from nets.device import CPU, Arrays, DeviceEvaluator, first_line
+from nets.device import find_device as find_device
 from nets.export import quantised, to_onnx
 from nets.network import Network, Part
 from nets.settings import Backend
 
 log = logging.getLogger("zerocoach")
 
+Array: TypeAlias = NDArray[np.float32]
+
 MAX_POLICY_KL, MAX_VALUE_ERROR = 0.02, 0.05  # means, against torch in float32
+CHECKED_ROWS = 64
 INT8_MUST_GAIN = 1.1
 LEAST_ROUNDS = 7
-
-Array: TypeAlias = NDArray[np.float32]
-Arrays: TypeAlias = tuple[NDArray[Any], ...]
 
 
 class Server:
@@ -45,27 +44,22 @@ class Server:
     def serve(self, network: Network, observations: Array) -> Evaluator:
         """An evaluator for the present weights, calibrated and checked on these observations."""
         network = copy.deepcopy(network).cpu().eval()
-        unit = float(network.value_scale)
-        evaluators = [self._serve(part, unit) for part in network.parts(observations)]
+        evaluators = [self._serve(network, part) for part in network.parts(observations)]
         return MuZeroEvaluator(*evaluators) if evaluators[1:] else evaluators[0]
 
-    def _serve(self, part: Part, unit: float) -> Evaluator:
-        network, graph = part.module, cache(lambda: to_onnx(part))
-        reference = TorchEvaluator(network, torch.device("cpu"))
-        batch = tuple(each[np.arange(64) % len(each)] for each in part.inputs.values())
+    def _serve(self, network: Network, part: Part) -> Evaluator:
+        """The first back end that agrees with torch on the CPU, or else plain torch."""
+        reference = TorchEvaluator(part.module)
+        batch = _repeated(tuple(part.inputs.values()), CHECKED_ROWS)
         truth = reference(*batch)
         if not all(np.isfinite(output).all() for output in truth):
             raise FloatingPointError("The network returns numbers that are not finite.")
-        builders: dict[str, Callable[[], Evaluator]] = {
-            "int8": lambda: OnnxEvaluator(quantised(graph(), part)),
-            "float32": lambda: OnnxEvaluator(graph()),
-            "float16": lambda: BatchingEvaluator(TorchEvaluator(network, self.device, half=True)),
-        }
+        builders = self._builders(part, is_custom=network.architecture.custom is not None)
 
         def attempt(name: str) -> Evaluator | None:
             try:
                 evaluator = builders[name]()
-                _compare(evaluator, truth, batch, unit)
+                _compare(evaluator, truth, batch, float(network.value_scale))
             except Exception as error:
                 self._warn(name, error)
                 return None
@@ -83,23 +77,42 @@ class Server:
             self.in_use = name
             return evaluator
         self.in_use = "torch"
-        return (
-            reference
-            if self.device.type == "cpu"
-            else BatchingEvaluator(TorchEvaluator(network, self.device))
-        )
+        return reference if self.device.type == "cpu" else DeviceEvaluator(part.module, self.device)
+
+    def _builders(self, part: Part, is_custom: bool) -> dict[str, Callable[[], Evaluator]]:
+        if self.device.type == "cpu":
+            graph = cache(lambda: to_onnx(part))
+            return {
+                "int8": lambda: OnnxEvaluator(quantised(graph(), part)),
+                "float32": lambda: OnnxEvaluator(graph()),
+            }
+        # A user's network may branch on its data, which a CUDA graph cannot.
+        graphs = self.device.type == "cuda" and not is_custom
+        return {
+            "float16": lambda: DeviceEvaluator(part.module, self.device, half=True, graphs=graphs),
+            "float32": lambda: DeviceEvaluator(part.module, self.device, graphs=graphs),
+        }
 
     def _candidates(self) -> list[str]:
-        """What to try before torch in float32, fastest first."""
-        if self.device.type != "cpu":
-            return ["float16"] if self.backend == "auto" else []
-        return {"float32": ["float32"], "torch": []}.get(self.backend, ["int8", "float32"])
+        """What to try before plain torch, fastest first."""
+        rounded = "int8" if self.device.type == "cpu" else "float16"
+        return {"float32": ["float32"], "torch": []}.get(self.backend, [rounded, "float32"])
 
     def _warn(self, name: str, error: Exception) -> None:
         if name not in self._warned:
             self._warned.add(name)
-            reason = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
-            log.warning("%s inference failed (%s), so the next back end takes over.", name, reason)
+            message = "%s inference failed (%s), so the next back end takes over."
+            log.warning(message, name, first_line(error))
+
+
+def beats_cpu(
+    device: torch.device, network: Network, observations: Array, batch: int, threads: int
+) -> bool:
+    """Whether a device answers all threads' batches, merged, sooner than each core its own."""
+    on_cpu, on_device = (Server(each).serve(network, observations) for each in (CPU, device))
+    own, merged = _repeated((observations,), batch), _repeated((observations,), batch * threads)
+    cpu_seconds, device_seconds = timed([(on_cpu, own), (on_device, merged)])
+    return device_seconds < cpu_seconds
 
 
 def timed(trials: Sequence[tuple[Evaluator, Arrays]], seconds: float = 0.1) -> list[float]:
@@ -111,16 +124,21 @@ def timed(trials: Sequence[tuple[Evaluator, Arrays]], seconds: float = 0.1) -> l
             began = time.perf_counter()
             evaluator(*batch)
             rounds[-1].append(time.perf_counter() - began)
-    return list(np.median(rounds, axis=0))
+    return [float(median) for median in np.median(rounds, axis=0)]
+
+
+def _repeated(batch: Arrays, rows: int) -> Arrays:
+    return tuple(each[np.arange(rows) % len(each)] for each in batch)
 
 
 def _compare(evaluator: Evaluator, truth: Arrays, batch: Arrays, unit: float) -> None:
-    """Raise if an evaluator strays from torch, in batches of 1, 7 or 64."""
+    """Raise if an evaluator strays from torch, in batches of a few sizes."""
     true_logits, *true_rest = truth
     true_log_policy = torch.from_numpy(true_logits).log_softmax(1)
-    for size in (1, 7, 64):
-        cuts = [slice(start, start + size) for start in range(0, len(true_logits), size)]
-        logits, *rest = joined([evaluator(*(each[cut] for each in batch)) for cut in cuts])
+    for size in (1, 7, CHECKED_ROWS):
+        cuts = [slice(start, start + size) for start in range(0, CHECKED_ROWS, size)]
+        answers = [evaluator(*(each[cut] for each in batch)) for cut in cuts]
+        logits, *rest = (np.concatenate(parts) for parts in zip(*answers, strict=True))
         log_policy = torch.from_numpy(logits).log_softmax(1)
         kl = (true_log_policy.exp() * (true_log_policy - log_policy)).sum(1).mean()
         error = np.max([np.abs(a - b).mean() for a, b in zip(rest, true_rest, strict=True)]) / unit
@@ -139,23 +157,6 @@ class MuZeroEvaluator:
         return self.root(observations)
 
 
-def find_device(name: str) -> torch.device:
-    if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    try:
-        device = torch.device(name)
-    except RuntimeError:
-        raise InputError(f"Unknown device {name!r}. Choose auto, cpu, cuda or mps.") from None
-    present = {
-        "cpu": 1,
-        "cuda": torch.cuda.device_count(),
-        "mps": torch.backends.mps.is_available(),
-    }
-    if (device.index or 0) >= present.get(device.type, 0):
-        raise InputError(f"PyTorch finds no device {name} on this machine. Use --device cpu.")
-    return device
-
-
 class OnnxEvaluator:
     """onnxruntime on the CPU. Each caller's thread is a lane, which runs its batch alone."""
 
@@ -170,57 +171,16 @@ class OnnxEvaluator:
 
     def __call__(self, *inputs: NDArray[Any]) -> Arrays:
         if len(inputs[0]) == 1:  # a lone row takes other kernels, which round differently
-            return tuple(output[:1] for output in self(*(each[[0, 0]] for each in inputs)))
+            return tuple(output[:1] for output in self(*_repeated(inputs, 2)))
         return tuple(self.session.run(self._outputs, dict(zip(self._inputs, inputs, strict=True))))
 
 
+@dataclass(frozen=True)
 class TorchEvaluator:
-    """A frozen copy of a network in torch, in half precision if asked."""
+    """torch on the CPU, which every other back end must agree with."""
 
-    def __init__(self, network: torch.nn.Module, device: torch.device, half: bool = False) -> None:
-        self.network = copy.deepcopy(network).to(device).eval()
-        self.device, self.half = device, half
+    network: torch.nn.Module
 
     def __call__(self, *inputs: NDArray[Any]) -> Arrays:
-        with torch.inference_mode(), torch.autocast(self.device.type, torch.half, self.half):
-            outputs = self.network(*(torch.from_numpy(each).to(self.device) for each in inputs))
-        return tuple(output.cpu().numpy() for output in outputs)
-
-
-class BatchingEvaluator:
-    """Joins the batches of all waiting threads into one, as a GPU wants them.
-
-    Whoever finds the device free runs it for everyone who is waiting.
-    """
-
-    def __init__(self, evaluator: Evaluator) -> None:
-        self.evaluator = evaluator
-        self._waiting: list[tuple[Arrays, Future[Arrays]]] = []
-        self._queue, self._device = threading.Lock(), threading.Lock()
-
-    def __call__(self, *inputs: NDArray[Any]) -> Arrays:
-        answer: Future[Arrays] = Future()
-        with self._queue:
-            self._waiting.append((inputs, answer))
-        with self._device:
-            if not answer.done():
-                self._serve_all()
-        return answer.result()
-
-    def _serve_all(self) -> None:
-        with self._queue:
-            waiting, self._waiting = self._waiting, []
-        try:
-            outputs = self.evaluator(*joined([inputs for inputs, _ in waiting]))
-        except Exception as error:
-            for _, answer in waiting:
-                answer.set_exception(error)
-            return
-        start = 0
-        for inputs, answer in waiting:
-            rows = slice(start, start := start + len(inputs[0]))
-            answer.set_result(tuple(output[rows] for output in outputs))
-
-
-def joined(batches: list[Arrays]) -> Arrays:
-    return tuple(np.concatenate(parts) for parts in zip(*batches, strict=True))
+        with torch.inference_mode():
+            return tuple(output.numpy() for output in self.network(*map(torch.from_numpy, inputs)))

@@ -22,4 +22,4 @@ class NetworkSettings(Section):
     latent: int | None = Field(default=None, ge=2, le=4096)
     """MuZero: the numbers in a latent, or in a resnet its channels."""
     backend: Backend = "auto"
-    """What answers the search: onnxruntime in int8 or float32, or torch. Auto measures."""
+    """What answers the search: int8 (on a GPU, float16), float32 or plain torch. Auto measures."""

@@ -1,8 +1,12 @@
 """Networks, checkpoints, and the inference server."""
 
+import logging
 import os
+import subprocess
+import sys
 import threading
-import time
+import warnings
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -19,7 +23,7 @@ from nets import export, server
 from nets.alphazero import AlphaZeroNetwork, CellLogits
 from nets.checkpoint import Checkpoint
 from nets.network import Architecture
-from nets.server import BatchingEvaluator, Server, TorchEvaluator
+from nets.server import Server
 
 CPU = torch.device("cpu")
 
@@ -106,28 +110,39 @@ def test_the_newer_exporter_stands_in_for_the_older(monkeypatch):
     assert served.in_use == "float32"
 
 
-def test_merged_batches_return_to_their_askers(connect4):
-    plain, views = TorchEvaluator(network_for(connect4), CPU), sample(connect4).observations
-    sizes, answers = [], {}
+@pytest.mark.parametrize("has_handler", [False, True])
+def test_an_export_silences_only_its_own_advice(connect4, has_handler, monkeypatch, capsys):
+    network, mine = network_for(connect4), logging.getLogger("a.program")
+    monkeypatch.setattr(logging.root, "handlers", [])
+    monkeypatch.setattr(mine, "handlers", [logging.StreamHandler()] if has_handler else [])
 
-    def device(batch):
-        while not sizes and len(batch) + sum(len(b[0]) for b, _ in merged._waiting) < 36:
-            time.sleep(0.001)  # busy until everyone has asked
-        sizes.append(len(batch))
-        return plain(batch)
+    def speak():
+        mine.warning("from another thread")
+        warnings.warn("also heard", stacklevel=1)
 
-    def ask(rows):
-        answers[rows] = merged(views[rows : 2 * rows])
-
-    merged = BatchingEvaluator(device)
-    threads = [threading.Thread(target=ask, args=(rows,)) for rows in range(1, 9)]
-    for thread in threads:
+    def meanwhile(*_):
+        thread = threading.Thread(target=speak)
         thread.start()
-    for thread in threads:
         thread.join()
-    assert len(sizes) <= 2
-    for rows in range(1, 9):
-        assert answers[rows][0] == pytest.approx(plain(views[rows : 2 * rows])[0], abs=1e-5)
+
+    network.register_forward_hook(meanwhile)
+    [part] = network.parts(sample(connect4).observations)
+    with warnings.catch_warnings(record=True, action="always") as heard:
+        export.quantised(export.to_onnx(part), part)
+    assert capsys.readouterr().err == "from another thread\n"
+    assert [str(warning.message) for warning in heard] == ["also heard"]
+    assert logging.root.handlers == logging.root.filters == []
+
+
+@pytest.mark.parametrize(("given", "found"), [(None, "1"), ("0", "0")])
+def test_telemetry_is_off_unless_the_user_says_otherwise(given, found, monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY", raising=False)
+    if given:
+        monkeypatch.setenv("ORT_DISABLE_TELEMETRY", given)
+    code = "import nets, os, sys; print('onnxruntime' in sys.modules, os.environ[sys.argv[1]])"
+    command = [sys.executable, "-c", code, "ORT_DISABLE_TELEMETRY"]
+    printed = subprocess.check_output(command, cwd=Path(__file__).parent.parent, text=True)
+    assert printed.split() == ["False", found]
 
 
 def test_each_move_reads_its_own_cell():

@@ -1,0 +1,145 @@
+"""The device thread, with the CPU as a stand-in, and on a GPU where there is one."""
+
+import gc
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+from conftest import TINY
+from test_nets import network_for
+
+import games
+from games import InputError
+from games.sampling import sample
+from nets import device, server
+from nets.device import CPU, DeviceEvaluator, find_device, on_device
+from nets.server import Server, TorchEvaluator
+
+CUDA = torch.device("cuda")
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+
+
+@pytest.fixture(scope="module")
+def network():
+    return network_for(games.load("connect4"))
+
+
+@pytest.fixture(scope="module")
+def views():
+    return sample(games.load("connect4")).observations
+
+
+def watched(hook):
+    """A stand-in for a GPU, which shows each batch to `hook`."""
+    network = network_for(games.load("connect4"))
+    network.register_forward_pre_hook(lambda _, inputs: hook(inputs[0]))
+    return DeviceEvaluator(network, CPU)
+
+
+def ask_at_once(evaluator, network, views, tolerance):
+    batches = [views[rows : 2 * rows] for rows in range(1, 9)]
+    with ThreadPoolExecutor(len(batches)) as askers:
+        answers = list(askers.map(evaluator, batches))
+    for batch, answer in zip(batches, answers, strict=True):
+        for found, true in zip(answer, TorchEvaluator(network)(batch), strict=True):
+            assert found == pytest.approx(true, abs=tolerance)
+
+
+def test_merged_batches_return_to_their_askers(network, views):
+    sizes, everyone_has_asked = [], threading.Event()
+    evaluator = watched(lambda batch: sizes.append(len(batch)))
+
+    def keep_busy():
+        while len(evaluator._waiting) < 8:
+            time.sleep(0.001)
+        everyone_has_asked.set()
+
+    device._device_thread.submit(keep_busy)
+    ask_at_once(evaluator, network, views, 1e-5)
+    assert everyone_has_asked.is_set()
+    assert sizes == [64]  # 36 rows
+
+
+def test_the_device_sees_one_thread_and_few_sizes(views):
+    seen = set()
+    evaluator = watched(lambda batch: seen.add((threading.current_thread(), len(batch))))
+    for rows in range(1, 100, 3):
+        asker = threading.Thread(target=evaluator, args=(views[:rows],))
+        asker.start()
+        asker.join()
+    thread = on_device(CUDA, lambda: on_device(CUDA, threading.current_thread))
+    assert seen == {(thread, size) for size in (16, 32, 64, 128)}
+
+
+def test_a_failure_reaches_the_asker_and_spares_the_thread(views):
+    evaluator = watched(lambda batch: 1 / (len(batch) - 32) and None)
+    with pytest.raises(ZeroDivisionError):
+        evaluator(views[:20])
+    assert len(evaluator(views[:3])[0]) == 3
+
+
+def test_a_card_without_kernels_is_not_taken(monkeypatch, caplog, request):
+    def no_kernels(*args, **keywords):
+        raise RuntimeError("CUDA error: no kernel image is available\nFor debugging...")
+
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 1)
+    monkeypatch.setattr("torch.ones", no_kernels)
+    for remembered in (device._fault, device._working_card):
+        remembered.cache_clear()
+        request.addfinalizer(remembered.cache_clear)
+    assert find_device("auto") == find_device("auto") == CPU
+    assert caplog.text.count("no kernel image") == 1
+    with pytest.raises(InputError, match=r"no kernel image is available\. Use --device cpu"):
+        find_device("cuda")
+
+
+@pytest.mark.parametrize(("row_seconds", "wanted"), [(1e-6, False), (1e-4, True)])
+def test_a_card_must_beat_the_cores(row_seconds, wanted, network, views, monkeypatch):
+    now = [0.0]
+
+    def serve(self, network, observations):
+        def evaluator(rows):  # a card takes a millisecond for any batch
+            now[0] += len(rows) * row_seconds if self.device == CPU else 1e-3
+
+        return evaluator
+
+    monkeypatch.setattr(Server, "serve", serve)
+    monkeypatch.setattr(server.time, "perf_counter", lambda: now[0])
+    assert server.beats_cpu(CUDA, network, views, batch=64, threads=4) == wanted
+
+
+@needs_cuda
+@pytest.mark.parametrize(
+    ("backend", "used"), [("auto", "float16"), ("float32",) * 2, ("torch",) * 2]
+)
+def test_a_gpu_agrees_with_the_cpu(backend, used, network, views, caplog):
+    served = Server(CUDA, backend)
+    evaluator = served.serve(network, views)
+    assert (served.in_use, caplog.text) == (used, "")
+    for _ in range(5):
+        ask_at_once(evaluator, network, views, 5e-3)
+
+
+@needs_cuda
+def test_old_champions_leave_no_memory_on_the_gpu(network, views):
+    reserved = []
+    for _ in range(12):
+        Server(CUDA).serve(network, views)(views[np.arange(1000) % len(views)])
+        gc.collect()
+        reserved.append(torch.cuda.memory_reserved())
+    assert max(reserved[6:]) <= max(reserved[:6])
+
+
+@needs_cuda
+@pytest.mark.parametrize("algorithm", ["alphazero", "muzero"])
+def test_a_run_on_a_gpu_resumes_and_plays_anywhere(algorithm, cli):
+    train = ["train", "connect4", "--algorithm", algorithm, "--out", "run", *TINY, "--threads", 2]
+    for iterations, where in enumerate(["cuda", "cuda", "cpu", "cuda"], start=1):
+        outcome = cli(*train, "--iterations", iterations, "--device", where, "--json")
+        assert (outcome.json["iterations"], outcome.err) == (iterations, "")
+    match = cli("pit", "run", "random", "--games", 8, "--sims", 8, "--device", "cuda", "--json")
+    assert match.json["games"] == 8
