@@ -14,10 +14,14 @@ The values are the returns still to come, for the mover first and then for each 
 
 @runtime_checkable
 class Model(Protocol):
-    """An evaluator that also returns latents (batch, numbers), and can go on from them."""
+    """MuZero's evaluator, which stands in for the rules too."""
+
+    def __call__(self, observations: NDArray[Any]) -> tuple[NDArray[Any], ...]:
+        """Initial inference: logits and values as from any evaluator, then latents (batch, n)."""
 
     def step(self, latents: NDArray[Any], moves: NDArray[Any]) -> tuple[NDArray[Any], ...]:
-        """The next logits, values and latents; then rewards and turns, both (batch, players).
+        """Recurrent inference: the next logits, values and latents, then rewards and next movers.
 
-        Rewards start with the seat that moved. Turns peak at how many seats on the next mover is.
+        The last two are (batch, players), and start with the seat that moved. The seat with the
+        highest score among the next movers moves next.
         """

@@ -1,4 +1,19 @@
-"""Tree search over flat arrays. It sees rules and an evaluator, never a network."""
+"""Monte Carlo tree search over flat arrays. It sees rules and an evaluator, never a network.
+
+In reading order:
+
+    search       the way in: a `Request` becomes an `Analysis`, many at once
+    tree         the arrays of a tree
+    simulate     one simulation (select, expand, back up), and the choice that ends a search
+    puct         which move to try, by upper confidence bounds
+    gumbel       which move to try at the root, by sequential halving
+    solver       exact values, proven from the ends of the game
+    cache        how a leaf gets its evaluation: from the cache, or in the next batch
+    compiled     the three expanders, which play a move for the tree: by compiled rules,
+    interpreted  by rules in Python,
+    latent       and by MuZero's learned model
+    jit          how all this is compiled
+"""
 
 import runpy
 from pathlib import Path

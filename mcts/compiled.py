@@ -1,4 +1,9 @@
-"""Expansion by compiled rules, which the kernel calls without returning to Python."""
+"""Expansion by compiled rules, which the kernel calls without returning to Python.
+
+The kernel receives the rules as function values. So it holds nothing of any one game, and is
+compiled once for all of them. It has no traceback to show when a rule fails or hangs, so it
+leaves a trail of the moves that it is trying, which Python can play again one call at a time.
+"""
 
 import threading
 import warnings
@@ -16,9 +21,9 @@ from games.compiler import SIGNATURES
 from games.laws import Entries
 from games.rules import OVER
 from games.watchdog import inside_rules
-from mcts.cache import Batch, Cache, enqueue_leaf
+from mcts.cache import Cache, LeafBatch, LeafQueue, enqueue_leaf
 from mcts.jit import array_helper, borrowed, helper, kernel
-from mcts.simulate import evaluate, expand, looks_for_wins, next_ply, select
+from mcts.simulate import expand, finish_simulation, looks_for_wins, next_ply, select
 from mcts.tree import (
     EVALUATE,
     EXPAND,
@@ -26,7 +31,9 @@ from mcts.tree import (
     ROOT,
     SELECT,
     Constants,
+    Floats,
     Forest,
+    Integers,
     Tree,
     draw_index,
     grown,
@@ -35,13 +42,237 @@ from mcts.tree import (
 )
 
 STEPS = 64  # for each tree in one call, which keeps calls short even if nothing needs a network
+PLAYOUT_MOVES_PER_STEP = 8
 SCRATCH = -1  # a state beyond each tree's slots, for moves that are only tried
-AT_TREE, AT_LENGTH, AT_MOVES = range(3)  # the trail: a tree, then the moves tried past its parent
+AT_TREE, AT_LENGTH, AT_MOVES = range(3)  # the trail: a tree, and the moves tried from `head.slot`
+
+
+class CompiledExpander:
+    """Keeps each slot's state in an array."""
+
+    exploration_grows = False
+    value_noise = 0.0
+
+    def __init__(self, rules: Rules, queue: LeafQueue) -> None:
+        self._rules = rules
+        self._queue = queue
+        self._packed = _packed(rules.compiled)
+        self._states = np.zeros((0, 0, len(rules.start().state)), np.int64)  # (trees, slots, state)
+        self._trail = np.zeros(AT_MOVES + rules.max_moves + 2, np.int64)
+        self._roots: dict[int, Position] = {}
+
+    def resize(self, trees: int, slots: int) -> None:
+        self._states = grown(self._states, trees, slots + 1)
+        self._queue.resize(trees)
+
+    def set_root(self, t: int, position: Position, observation: NDArray[Any] | None) -> None:
+        self._states[t, ROOT] = position.state
+        self._roots[t] = position
+
+    def load_kernels(self, forest: Forest, c: Constants) -> None:
+        self._simulate(forest, c)
+        self._queue.load_kernels(forest, c)
+
+    def advance(self, forest: Forest, c: Constants) -> None:
+        thread = threading.get_ident()
+        inside_rules[thread] = lambda: self._name_stuck_rule(forest)
+        try:
+            self._simulate(forest, c)
+        except Exception as error:
+            self._retrace(forest)
+            raise RulesError(
+                f"{self._rules.name}: the compiled rules raised {error!r} in a search, but not "
+                "when the same moves were played again. Do they draw random numbers?"
+            ) from error
+        finally:
+            inside_rules.pop(thread, None)
+        self._queue.flush(forest, c)
+
+    def _simulate(self, forest: Forest, c: Constants) -> None:
+        queue = self._queue
+        simulate(forest, c, queue.batch, queue.cache, self._packed, self._states, self._trail)
+
+    def _retrace(self, forest: Forest) -> None:
+        """Play the kernel's last moves again one call at a time, so that a failure has a name."""
+        t = self._trail[AT_TREE]
+        moves = self._trail[AT_MOVES : AT_MOVES + self._trail[AT_LENGTH]].tolist()
+        tree = tree_at(forest, t)
+        edges = tree.edges[: tree.head.edge_count]
+        slot = tree.head.slot
+        if tree.head.phase == EVALUATE or slot == NONE:
+            del moves[0]  # it led to `slot` itself, or there was none
+        while slot > ROOT:
+            moves.insert(0, edges["move"][edges["child"] == slot][0])
+            slot = tree.nodes[slot].parent
+        position = self._roots[t]
+        for move in moves:
+            position = self._rules.play(position, move)
+        if position.mover >= 0:
+            self._rules.observe(position)
+
+    def _name_stuck_rule(self, forest: Forest) -> str:
+        """Retrace on a spare thread, and see in which call that one stops too."""
+        spare = threading.Thread(target=self._retrace, args=(forest,), daemon=True)
+        spare.start()
+        spare.join(timeout=1)
+        call = inside_rules.get(spare.ident or 0)
+        return call() if call else f"{self._rules.name}: a search"
+
+
+@kernel
+def simulate(
+    forest: Forest,
+    c: Constants,
+    batch: LeafBatch,
+    cache: Cache,
+    rules: Entries,
+    states: Integers,
+    trail: Integers,
+) -> None:
+    """Run simulations in every tree, until it needs the evaluator or is done."""
+    states = borrowed(states)
+    trail = borrowed(trail)
+    for t in range(len(forest.head)):
+        tree = tree_at(forest, t)
+        steps = 0
+        while steps < STEPS:
+            steps += 1
+            if tree.head.phase == SELECT:
+                select(tree, c)
+                continue
+            if tree.head.phase != EXPAND:
+                break
+            trail[AT_TREE] = t
+            leave_trail(trail, 1, tree.head.move)
+            play_into_slot(tree, c, rules, states[t], trail)
+            if tree.head.phase != EVALUATE:
+                continue
+            if c.playouts:
+                play_out(tree, c, rules, states[t], trail)
+                steps += trail[AT_LENGTH] // PLAYOUT_MOVES_PER_STEP
+                finish_simulation(tree, c)
+            elif enqueue_leaf(tree, t, rules.observe(states[t, tree.head.slot]), batch, cache):
+                finish_simulation(tree, c)
+
+
+@array_helper
+def play_into_slot(
+    tree: Tree, c: Constants, rules: Entries, states: Integers, trail: Integers
+) -> None:
+    """Play the selected move, and expand the free slot with what the rules then say."""
+    head = tree.head
+    state = states[head.node_count]
+    reward = tree.reward[head.node_count]
+    for seat in range(len(reward)):
+        reward[seat] = 0.0
+    over = False
+    if head.slot != NONE:  # the root's state is in place
+        copy_state(states[head.slot], state)
+        rules.play(state, head.move)
+        over = rules.is_over(state) or next_ply(tree) >= c.max_moves
+        if over or c.scored:
+            set_payment(rules, c, states[head.slot], state, reward)
+
+    mover = OVER if over else rules.mover(state)
+    moves = state[:0]  # both empty
+    chances = reward[:0]
+    win = NONE
+    if mover == CHANCE:
+        chances = rules.chances(state)
+        moves = possible_outcomes(chances)
+    elif mover != OVER:
+        moves = rules.legal_moves(state)
+        if looks_for_wins(tree, c):
+            win = winning_move(rules, c, state, states[SCRATCH], moves, trail)
+    expand(tree, mover, moves, chances, win)
+
+
+@array_helper
+def set_payment(rules: Entries, c: Constants, before: State, after: State, paid: Floats) -> None:
+    """Set what each seat is paid between two states. Unless the game is scored, the second is
+    its last: either its end, or its cap, which counts as a draw."""
+    if not (c.scored or rules.is_over(after)):
+        for seat in range(len(paid)):
+            paid[seat] = c.draw
+        return
+    results = rules.results(after)
+    for seat in range(len(paid)):
+        paid[seat] = results[seat]
+    if c.scored:
+        results = rules.results(before)
+        for seat in range(len(paid)):
+            paid[seat] -= results[seat]
+
+
+@array_helper
+def possible_outcomes(chances: Floats) -> Integers:
+    """The outcomes that can happen. Their probabilities move to the front of `chances`."""
+    outcomes = np.empty(len(chances), np.int64)
+    count = 0
+    for outcome in range(len(chances)):
+        if chances[outcome] > 0:
+            outcomes[count] = outcome
+            chances[count] = chances[outcome]
+            count += 1
+    return outcomes[:count]
+
+
+@array_helper
+def winning_move(
+    rules: Entries, c: Constants, state: State, scratch: State, moves: Integers, trail: Integers
+) -> int:
+    """The index of a move that ends the game with the mover's best result, or NONE."""
+    mover = rules.mover(state)
+    win = NONE
+    for i in range(len(moves)):
+        leave_trail(trail, 2, moves[i])
+        copy_state(state, scratch)
+        rules.play(scratch, moves[i])
+        if rules.is_over(scratch) and rules.results(scratch)[mover] >= c.best:
+            win = i
+            break
+    trail[AT_LENGTH] = 1
+    return win
+
+
+@array_helper
+def play_out(tree: Tree, c: Constants, rules: Entries, states: Integers, trail: Integers) -> None:
+    """Value the leaf by one game of random moves."""
+    slot = tree.head.slot
+    state = states[SCRATCH]
+    copy_state(states[slot], state)
+    for played in range(c.max_moves - tree.nodes[slot].ply):
+        if rules.is_over(state):
+            break
+        if rules.mover(state) == CHANCE:
+            move = draw_index(rules.chances(state), tree.rng)
+        else:
+            moves = rules.legal_moves(state)
+            move = moves[int(uniform(tree.rng) * len(moves))]
+        leave_trail(trail, 2 + played, move)
+        rules.play(state, move)
+    set_payment(rules, c, states[slot], state, tree.value[slot])
+
+
+@helper
+def copy_state(source: State, target: State) -> None:
+    for i in range(len(source)):
+        target[i] = source[i]
+
+
+@helper
+def leave_trail(trail: Integers, length: int, move: int) -> None:
+    """Make `move` the last of a trail of this length."""
+    trail[AT_LENGTH] = length
+    trail[AT_MOVES + length - 1] = move
+
+
+# Passing seven functions to a kernel costs 200 microseconds a call, and one struct of them, one.
 
 
 @structref.register
 class _RulesType(types.StructRef):  # type: ignore[misc]
-    """The rules as first-class functions, so that the kernel holds nothing of any one game."""
+    pass
 
 
 class _PackedRules(structref.StructRefProxy):  # type: ignore[misc]
@@ -54,189 +285,23 @@ _RULES = _RulesType(_FUNCTIONS)
 
 
 @kernel
-def _pack(play: Any, over: Any, mover: Any, moves: Any, odds: Any, results: Any, view: Any) -> Any:
+def _pack(
+    play: Any, is_over: Any, mover: Any, legal_moves: Any, chances: Any, results: Any, observe: Any
+) -> Any:
     rules = structref.new(_RULES)
-    rules.play, rules.is_over, rules.mover, rules.legal_moves = play, over, mover, moves
-    rules.chances, rules.results, rules.observe = odds, results, view
+    rules.play = play
+    rules.is_over = is_over
+    rules.mover = mover
+    rules.legal_moves = legal_moves
+    rules.chances = chances
+    rules.results = results
+    rules.observe = observe
     return rules
 
 
 @once
 def _packed(entries: Entries) -> Any:
-    """Passing seven functions costs 200 microseconds a call, and passing one struct, one."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", NumbaExperimentalFeatureWarning)
         pack = cast(Any, _pack).compile(tuple(kind for _, kind in _FUNCTIONS))
         return pack(*entries)
-
-
-@helper
-def copy_state(source: State, target: State) -> None:
-    for i in range(len(source)):
-        target[i] = source[i]
-
-
-@helper
-def leave_trail(trail: NDArray[np.int64], length: int, move: int) -> None:
-    trail[AT_LENGTH], trail[AT_MOVES + length - 1] = length, move
-
-
-@array_helper
-def winning_move(
-    rules: Entries, c: Constants, state: State, after: State, moves: Any, trail: Any
-) -> int:
-    mover, win = rules.mover(state), NONE
-    for i in range(len(moves)):
-        leave_trail(trail, 2, moves[i])
-        copy_state(state, after)
-        rules.play(after, moves[i])
-        if rules.is_over(after) and rules.results(after)[mover] >= c.best:
-            win = i
-            break
-    trail[AT_LENGTH] = 1
-    return win
-
-
-@array_helper
-def add_payment(rules: Entries, c: Constants, state: State, sign: int, totals: Any) -> None:
-    """Add or subtract what each seat has been paid so far."""
-    if c.scored or rules.is_over(state):
-        results = rules.results(state)
-        for seat in range(len(totals)):
-            totals[seat] += sign * results[seat]
-
-
-@array_helper
-def play_out(tree: Tree, c: Constants, rules: Entries, states: Any, trail: Any) -> None:
-    """Value the new node by one random game."""
-    slot = tree.head.parent
-    start, state = states[slot], states[SCRATCH]
-    copy_state(start, state)
-    for played in range(c.max_moves - tree.nodes[slot].ply):
-        if rules.is_over(state):
-            break
-        if rules.mover(state) == CHANCE:
-            move = draw_index(rules.chances(state), tree.rng)
-        else:
-            moves = rules.legal_moves(state)
-            move = moves[int(uniform(tree.rng) * len(moves))]
-        leave_trail(trail, 2 + played, move)
-        rules.play(state, move)
-    add_payment(rules, c, state, 1, tree.value[slot])
-    add_payment(rules, c, start, -1, tree.value[slot])
-
-
-@array_helper
-def play_into_slot(tree: Tree, c: Constants, rules: Entries, states: Any, trail: Any) -> None:
-    """Play the selected move, and expand the free slot with what the rules then say."""
-    head = tree.head
-    state, reward = states[head.nodes], tree.reward[head.nodes]
-    for seat in range(len(reward)):
-        reward[seat] = 0.0
-    if head.nodes != ROOT:
-        copy_state(states[head.parent], state)
-        rules.play(state, head.move)
-        add_payment(rules, c, state, 1, reward)
-        if c.scored:
-            add_payment(rules, c, states[head.parent], -1, reward)
-
-    over = rules.is_over(state) or next_ply(tree) >= c.max_moves
-    mover = OVER if over else rules.mover(state)
-    moves, chances, win = state[:0], reward[:0], NONE
-    if mover == CHANCE:
-        chances = rules.chances(state)
-        moves, count = np.empty(len(chances), np.int64), 0
-        for outcome in range(len(chances)):
-            if chances[outcome] > 0:
-                moves[count], chances[count] = outcome, chances[outcome]
-                count += 1
-        moves = moves[:count]
-    elif mover != OVER:
-        moves = rules.legal_moves(state)
-        if looks_for_wins(tree, c):
-            win = winning_move(rules, c, state, states[SCRATCH], moves, trail)
-    expand(tree, mover, moves, chances, win)
-
-
-@kernel
-def advance(
-    forest: Forest, c: Constants, batch: Batch, cache: Cache, rules: Any, states: Any, trail: Any
-) -> None:
-    """Search on in every tree, until it needs the evaluator or is done."""
-    states, trail = borrowed(states), borrowed(trail)
-    for t in range(len(forest.head)):
-        tree, steps = tree_at(forest, t), 0
-        while steps < STEPS:
-            steps += 1
-            if tree.head.phase == SELECT:
-                select(tree, c)
-                continue
-            if tree.head.phase != EXPAND:
-                break
-            trail[AT_TREE], trail[AT_LENGTH], trail[AT_MOVES] = t, 1, tree.head.move
-            play_into_slot(tree, c, rules, states[t], trail)
-            if tree.head.phase == EVALUATE:
-                state = states[t, tree.head.parent]
-                if c.playouts:
-                    play_out(tree, c, rules, states[t], trail)
-                    steps += trail[AT_LENGTH] // 8
-                if c.playouts or enqueue_leaf(tree, t, rules.observe(state), batch, cache):
-                    evaluate(tree, c)
-
-
-class CompiledExpander:
-    """Keeps each slot's state in an array."""
-
-    def __init__(self, rules: Rules) -> None:
-        self.rules, self.packed = rules, _packed(rules.compiled)
-        self.states = np.zeros((0, 0, len(rules.start().state)), np.int64)  # (trees, slots, state)
-        self.trail = np.zeros(AT_MOVES + rules.max_moves + 2, np.int64)
-        self.roots: dict[int, Position] = {}
-
-    def resize(self, trees: int, slots: int) -> None:
-        self.states = grown(self.states, trees, slots + 1)
-
-    def set_root(self, t: int, position: Position, observation: NDArray[Any] | None) -> None:
-        self.states[t, ROOT] = position.state
-        self.roots[t] = position
-
-    def load_kernels(self, forest: Forest, c: Constants, batch: Batch, cache: Cache) -> None:
-        advance(forest, c, batch, cache, self.packed, self.states, self.trail)  # all trees are idle
-
-    def advance(self, forest: Forest, c: Constants, batch: Batch, cache: Cache) -> None:
-        thread = threading.get_ident()
-        inside_rules[thread] = lambda: self._name_stuck_rule(forest)
-        try:
-            advance(forest, c, batch, cache, self.packed, self.states, self.trail)
-        except Exception as error:
-            self._retrace(forest)
-            raise RulesError(
-                f"{self.rules.name}: the compiled rules raised {error!r} in a search, but not "
-                "when the same moves were played again. Do they draw random numbers?"
-            ) from error
-        finally:
-            inside_rules.pop(thread, None)
-
-    def _retrace(self, forest: Forest) -> None:
-        """Play the kernel's last moves again one call at a time, so that a failure has a name."""
-        t, length = self.trail[AT_TREE], self.trail[AT_LENGTH]
-        tree, moves = tree_at(forest, t), self.trail[AT_MOVES : AT_MOVES + length].tolist()
-        edges, slot = tree.edges[: tree.head.edges], tree.head.parent
-        if tree.head.phase == EVALUATE or slot == NONE:
-            del moves[0]  # it led to `slot` itself, or there was none
-        while slot > ROOT:
-            moves.insert(0, edges["move"][edges["child"] == slot][0])
-            slot = tree.nodes[slot].parent
-        position = self.roots[t]
-        for move in moves:
-            position = self.rules.play(position, move)
-        if position.mover >= 0:
-            self.rules.observe(position)
-
-    def _name_stuck_rule(self, forest: Forest) -> str:
-        """Retrace on a spare thread, and see in which call that one stops too."""
-        spare = threading.Thread(target=self._retrace, args=(forest,), daemon=True)
-        spare.start()
-        spare.join(timeout=1)
-        call = inside_rules.get(spare.ident or 0)
-        return call() if call else f"{self.rules.name}: a search"

@@ -1,4 +1,4 @@
-"""Expansion by rules that run in Python, between the kernel's selection and its backing up."""
+"""Expansion by rules that run in Python, between calls of the kernels that do all the rest."""
 
 from collections.abc import Hashable
 from typing import Any
@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from games import CHANCE, Position, Rules
 from games.rules import NO_CHANCES, NO_MOVES
-from mcts.cache import Batch, Cache, enqueue_leaf
+from mcts.cache import Array, Cache, LeafBatch, LeafQueue, enqueue_leaf
 from mcts.jit import kernel
-from mcts.simulate import evaluate, expand, looks_for_wins, select
+from mcts.simulate import expand, finish_simulation, looks_for_wins, select
 from mcts.tree import (
     EVALUATE,
     EXPAND,
@@ -21,14 +21,106 @@ from mcts.tree import (
     Constants,
     Floats,
     Forest,
-    Tree,
+    Integers,
     draw_index,
+    draw_seed,
     tree_at,
     uniform,
 )
 
-ROUNDS = 4  # of expansions in one call, for the trees that did not need the evaluator yet
+STEPS = 4  # expansions for each tree in one call, if it does not need the evaluator sooner
 NO_OBSERVATION = np.empty(0, np.float32)
+
+
+class InterpretedExpander:
+    """Keeps each slot's position in a list.
+
+    Chance whose outcomes are not listed has no edges. Each visit samples it afresh, and finds
+    the child by the key of the position that comes up.
+    """
+
+    exploration_grows = False
+    value_noise = 0.0
+
+    def __init__(self, rules: Rules, queue: LeafQueue) -> None:
+        self._rules = rules
+        self._queue = queue
+        self._positions: dict[int, list[Position]] = {}  # by tree, then by slot
+        self._sampled: dict[int, dict[Hashable, int]] = {}  # by tree: (parent, key) -> slot
+
+    def resize(self, trees: int, slots: int) -> None:
+        self._queue.resize(trees)
+
+    def set_root(self, t: int, position: Position, observation: NDArray[Any] | None) -> None:
+        self._positions[t] = [position]
+        self._sampled[t] = {}
+
+    def load_kernels(self, forest: Forest, c: Constants) -> None:
+        select_all(forest, c)
+        expand_one(forest, 0, NONE, NO_MOVES, NO_CHANCES, NONE)
+        evaluate_one(forest, c, self._queue.batch, self._queue.cache, 0, NO_OBSERVATION)
+        self._queue.load_kernels(forest, c)
+
+    def advance(self, forest: Forest, c: Constants) -> None:
+        phases = forest.head["phase"]
+        for _ in range(STEPS):
+            select_all(forest, c)
+            for t in np.flatnonzero(phases == EXPAND).tolist():
+                self._expand(forest, c, t)
+                if phases[t] == EVALUATE:
+                    self._evaluate(forest, c, t)
+        self._queue.flush(forest, c)
+
+    def _expand(self, forest: Forest, c: Constants, t: int) -> None:
+        """Play the selected move, and expand the free slot with the position after it."""
+        tree = tree_at(forest, t)
+        head = tree.head
+        positions = self._positions[t]
+        parent = int(head.slot)
+        slot = int(head.node_count)
+        before = positions[max(parent, ROOT)]
+        position = before if slot == ROOT else self._rules.play(before, head.move)
+
+        is_sampled = slot != ROOT and head.edge == NONE
+        outcome = (parent, self._rules.key(position)) if is_sampled else None
+        if outcome in self._sampled[t]:
+            head.slot = self._sampled[t][outcome]
+            head.phase = SELECT
+            return
+
+        looks = position.mover >= 0 and looks_for_wins(tree, c)
+        win = self._rules.winning_move(position) if looks else NONE
+        tree.reward[slot] = position.results - before.results
+        expand_one(forest, t, position.mover, position.moves, position.chances, win)
+        if head.phase != NEEDS_GROWTH:
+            positions[slot:] = [position]
+            if is_sampled:
+                self._sampled[t][outcome] = slot
+
+    def _evaluate(self, forest: Forest, c: Constants, t: int) -> None:
+        """Evaluate the newest node, or put it in the batch."""
+        slot = len(self._positions[t]) - 1
+        position = self._positions[t][slot]
+        if c.playouts:
+            forest.value[t, slot] = self._play_out(position, forest.rng[t])
+        observation = NO_OBSERVATION if c.playouts else self._rules.observe(position).ravel()
+        evaluate_one(forest, c, self._queue.batch, self._queue.cache, t, observation)
+
+    def _play_out(self, start: Position, rng: NDArray[np.uint64]) -> Floats:
+        """What each seat is paid in one game of random moves."""
+        position = start
+        while not position.over:
+            if len(position.moves) == 0:
+                move = draw_seed(rng)
+            elif position.mover == CHANCE:
+                move = position.moves[draw_index(position.chances, rng)]
+            else:
+                move = position.moves[int(uniform(rng) * len(position.moves))]
+            position = self._rules.play(position, move)
+        return position.results - start.results
+
+
+# Each kernel checks the phase, so that a call on an idle tree only loads it.
 
 
 @kernel
@@ -41,7 +133,7 @@ def select_all(forest: Forest, c: Constants) -> None:
 
 @kernel
 def expand_one(
-    forest: Forest, t: int, mover: int, moves: NDArray[np.int64], chances: Floats, win: int
+    forest: Forest, t: int, mover: int, moves: Integers, chances: Floats, win: int
 ) -> None:
     tree = tree_at(forest, t)
     if tree.head.phase == EXPAND:
@@ -50,83 +142,10 @@ def expand_one(
 
 @kernel
 def evaluate_one(
-    forest: Forest, c: Constants, batch: Batch, cache: Cache, t: int, view: NDArray[np.float32]
+    forest: Forest, c: Constants, batch: LeafBatch, cache: Cache, t: int, observation: Array
 ) -> None:
     tree = tree_at(forest, t)
-    if tree.head.phase == EVALUATE and (c.playouts or enqueue_leaf(tree, t, view, batch, cache)):
-        evaluate(tree, c)
-
-
-class InterpretedExpander:
-    """Keeps each slot's position in a list."""
-
-    def __init__(self, rules: Rules) -> None:
-        self.rules = rules
-        self.positions: dict[int, list[Position]] = {}  # by tree, then by slot
-        self.sampled: dict[int, dict[Hashable, int]] = {}  # by tree: (parent, outcome) -> slot
-
-    def resize(self, trees: int, slots: int) -> None:
-        """Lists grow by themselves."""
-
-    def set_root(self, t: int, position: Position, observation: NDArray[Any] | None) -> None:
-        self.positions[t] = [position]
-        self.sampled[t] = {}
-
-    def load_kernels(self, forest: Forest, c: Constants, batch: Batch, cache: Cache) -> None:
-        """The kernels check the phase, so on an idle tree they do nothing."""
-        select_all(forest, c)
-        expand_one(forest, 0, NONE, NO_MOVES, NO_CHANCES, NONE)
-        evaluate_one(forest, c, batch, cache, 0, NO_OBSERVATION)
-
-    def advance(self, forest: Forest, c: Constants, batch: Batch, cache: Cache) -> None:
-        for _ in range(ROUNDS):
-            select_all(forest, c)
-            for t in np.flatnonzero(forest.head["phase"] == EXPAND).tolist():
-                tree = tree_at(forest, t)
-                position = self._expand(forest, c, t, tree)
-                if tree.head.phase != EVALUATE:
-                    continue
-                if c.playouts:
-                    tree.value[tree.head.parent] = self._play_out(position, tree.rng)
-                view = NO_OBSERVATION if c.playouts else self.rules.observe(position).ravel()
-                evaluate_one(forest, c, batch, cache, t, view)
-
-    def _expand(self, forest: Forest, c: Constants, t: int, tree: Tree) -> Position:
-        head, positions = tree.head, self.positions[t]
-        slot, parent = int(head.nodes), int(head.parent)
-        before = position = positions[max(parent, ROOT)]
-        outcome = None
-        if slot != ROOT and head.move == NONE:  # sample afresh, and see if it has come up before
-            position = self.rules.play(before, _seed(tree.rng))
-            outcome = parent, self.rules.key(position)
-            if outcome in self.sampled[t]:
-                head.parent, head.phase = self.sampled[t][outcome], SELECT
-                return position
-        elif slot != ROOT:
-            position = self.rules.play(before, head.move)
-
-        looks = position.mover >= 0 and looks_for_wins(tree, c)
-        win = self.rules.winning_move(position) if looks else NONE
-        tree.reward[slot] = position.results - before.results
-        expand_one(forest, t, position.mover, position.moves, position.chances, win)
-        if head.phase != NEEDS_GROWTH:
-            positions[slot:] = [position]
-            if outcome is not None:
-                self.sampled[t][outcome] = slot
-        return position
-
-    def _play_out(self, start: Position, rng: NDArray[np.uint64]) -> Floats:
-        position = start
-        while not position.over:
-            if len(position.moves) == 0:
-                move = _seed(rng)
-            elif position.mover == CHANCE:
-                move = position.moves[draw_index(position.chances, rng)]
-            else:
-                move = position.moves[int(uniform(rng) * len(position.moves))]
-            position = self.rules.play(position, move)
-        return position.results - start.results
-
-
-def _seed(rng: NDArray[np.uint64]) -> int:
-    return int(uniform(rng) * 2**31)
+    if tree.head.phase != EVALUATE:
+        return
+    if c.playouts or enqueue_leaf(tree, t, observation, batch, cache):
+        finish_simulation(tree, c)

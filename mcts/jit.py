@@ -1,4 +1,7 @@
-"""How the search's functions are compiled."""
+"""How the search's functions are compiled with numba.
+
+All of them are also plain Python, which `NUMBA_DISABLE_JIT=1` runs with the same results.
+"""
 
 import hashlib
 from collections.abc import Callable
@@ -12,13 +15,13 @@ F = TypeVar("F", bound=Callable[..., Any])
 A = TypeVar("A")
 
 # numba's cache would miss an edit to a helper in another file, so kernels are named by all of them.
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-_DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
+_SOURCES = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
+_DIGEST = hashlib.sha256(b"".join(text for text in _SOURCES if b"mcts.jit" in text)).hexdigest()
 
 
 def kernel(function: F) -> F:
     """A function that Python calls, which runs without the GIL and is cached on disk."""
-    function.__qualname__ += f"_{_DIGEST}"
+    function.__qualname__ += f"_{_DIGEST[:12]}"
     try:
         return cast(F, numba.njit(nogil=True, cache=True)(function))
     except RuntimeError:  # no folder to cache in
@@ -56,7 +59,8 @@ def borrowed(array: A) -> A:
 def _ownerless(typing: Any, array: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         view = context.make_array(array)(context, builder, arguments[0])
-        view.meminfo, view.parent = view.meminfo.type(None), view.parent.type(None)
+        view.meminfo = view.meminfo.type(None)
+        view.parent = view.parent.type(None)
         return view._getvalue()
 
     return array(array), build

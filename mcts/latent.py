@@ -1,148 +1,190 @@
-"""Expansion by a learned model, a batch of latents at a time. Only the root knows the rules."""
+"""Expansion by a learned model: the search of MuZero (Schrittwieser et al., 2020).
+
+    initial inference     observation  -> logits, values, latent
+    recurrent inference   latent, move -> logits, values, latent, rewards, next mover
+
+Only the root knows the rules. Below it every action is a move, and no game ever ends. One call
+both plays a move and evaluates it, so a leaf gets its slot first and its contents afterwards.
+"""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from games import Position, Rules
-from mcts.cache import Batch, Cache, take_answer
-from mcts.jit import array_helper, helper, kernel
-from mcts.simulate import evaluate, expand, select
+from games.evaluator import Evaluator
+from mcts.cache import NO_ANSWERS, Array, set_evaluation
+from mcts.jit import helper, kernel
+from mcts.simulate import expand, finish_simulation, select
 from mcts.tree import (
+    EVALUATE,
     EXPAND,
-    NEEDS_GROWTH,
     NONE,
     ROOT,
     SELECT,
     Constants,
     Forest,
+    Integers,
+    Records,
     Tree,
     grown,
+    record,
     tree_at,
     uniform,
 )
 
-Array = NDArray[np.float32]
-Integers = NDArray[np.int64]
-Consult = Callable[..., tuple[Array, ...]]
+REAL_ROOT = record(mover="i8", count="i8")  # of its legal moves
+LATENT_LEAF = record(tree="i8", slot="i8", parent="i8", move="i8")
+
+
+class LatentExpander:
+    """Keeps each slot's latent in an array."""
+
+    exploration_grows = True
+    value_noise = 0.02  # scaling by a spread that is only the model's error would blow it up
+
+    def __init__(
+        self, rules: Rules, children: int, initial: Evaluator, recurrent: Evaluator
+    ) -> None:
+        """A node below the root gets so many `children`, or with 0 one for each action."""
+        self._rules = rules
+        self._initial_inference = initial
+        self._recurrent_inference = recurrent
+        _, _, latents = initial(np.zeros((1, *rules.observation_shape), np.float32))
+        self._latents = np.zeros((0, 0, latents.shape[1]), np.float32)  # (trees, slots, latent)
+        self._inner_moves = np.arange(min(children or rules.actions, rules.actions))
+        self._roots = np.zeros(0, REAL_ROOT)  # (trees,)
+        self._root_moves = np.zeros((0, rules.actions), np.int64)  # (trees, actions)
+        self._observations: dict[int, NDArray[Any]] = {}  # of the roots yet to be evaluated
+
+    def resize(self, trees: int, slots: int) -> None:
+        self._latents = grown(self._latents, trees, slots)
+        self._roots = grown(self._roots, trees)
+        self._root_moves = grown(self._root_moves, trees)
+        self._leaves = np.zeros(trees, LATENT_LEAF)
+
+    def set_root(self, t: int, position: Position, observation: NDArray[Any] | None) -> None:
+        self._roots[t] = (position.mover, len(position.moves))
+        self._root_moves[t, : len(position.moves)] = position.moves
+        self._observations[t] = (
+            self._rules.observe(position) if observation is None else observation
+        )
+
+    def load_kernels(self, forest: Forest, c: Constants) -> None:
+        leaves = self._select_leaves(forest, c)
+        apply_inference(forest, c, leaves, NO_ANSWERS, NO_ANSWERS, NO_ANSWERS, NO_ANSWERS)
+
+    def advance(self, forest: Forest, c: Constants) -> None:
+        if len(leaves := self._select_leaves(forest, c)):
+            self._evaluate_leaves(forest, c, leaves)
+        has_root = forest.head["node_count"] > 0
+        if trees := [t for t in self._observations if has_root[t]]:
+            self._evaluate_roots(forest, c, trees)
+
+    def _select_leaves(self, forest: Forest, c: Constants) -> Records:
+        roots = (self._roots, self._root_moves)
+        return self._leaves[: select_leaves(forest, c, *roots, self._inner_moves, self._leaves)]
+
+    def _evaluate_leaves(self, forest: Forest, c: Constants, leaves: Records) -> None:
+        parents = self._latents[leaves["tree"], leaves["parent"]]
+        answers = self._recurrent_inference(parents, leaves["move"].copy())
+        logits, values, latents, rewards, next_movers = answers
+        self._latents[leaves["tree"], leaves["slot"]] = latents
+        apply_inference(forest, c, leaves, logits, values, rewards, next_movers)
+
+    def _evaluate_roots(self, forest: Forest, c: Constants, trees: list[int]) -> None:
+        observations = np.array([self._observations.pop(t) for t in trees], np.float32)
+        logits, values, latents = self._initial_inference(observations)
+        self._latents[trees, ROOT] = latents
+        roots = np.array([(t, ROOT, NONE, NONE) for t in trees], LATENT_LEAF)
+        apply_inference(forest, c, roots, logits, values, NO_ANSWERS, NO_ANSWERS)
 
 
 @kernel
-def select_leaves(forest: Forest, c: Constants, actions: int, leaves: Integers) -> int:
-    """Note the tree, the parent and the move of each new node below a root. Returns how many."""
+def select_leaves(
+    forest: Forest,
+    c: Constants,
+    roots: Records,
+    root_moves: Integers,
+    inner_moves: Integers,
+    leaves: Records,
+) -> int:
+    """Give every tree a new leaf, list those below a root in `leaves`, and return their number."""
     count = 0
     for t in range(len(forest.head)):
         tree = tree_at(forest, t)
         while tree.head.phase == SELECT:
             select(tree, c)
-        if tree.head.phase == EXPAND and tree.head.edges + actions > len(tree.edges):
-            tree.head.phase = NEEDS_GROWTH  # before the model is asked, so that no answer is wasted
-        elif tree.head.phase == EXPAND and tree.head.nodes != ROOT:
-            leaves[0, count], leaves[1, count] = t, tree.head.parent
-            leaves[2, count] = tree.head.move
+        if tree.head.phase != EXPAND:
+            continue
+        parent = tree.head.slot
+        # Below the root, the mover and the moves only hold a place until the model has answered.
+        moves = root_moves[t, : roots[t].count] if parent == NONE else inner_moves
+        expand(tree, roots[t].mover, moves, tree.carry[:0], NONE)
+        if tree.head.phase == EVALUATE and parent != NONE:
+            leaf = leaves[count]
+            leaf.tree = t
+            leaf.slot = tree.head.slot
+            leaf.parent = parent
+            leaf.move = tree.head.move
             count += 1
     return count
 
 
-@helper
-def pass_turn(tree: Tree, rewards: Array, turns: Array) -> int:
-    """Set the free slot's rewards, and return its mover.
-
-    Both arrays start with the parent's mover, which for a root counts as seat 0.
-    """
-    slot, players, turn = tree.head.nodes, len(turns), 0
-    before = 0 if slot == ROOT else int(tree.nodes[tree.head.parent].mover)
-    for ahead in range(players):
-        tree.reward[slot, (before + ahead) % players] = rewards[ahead]
-        turn = ahead if turns[ahead] > turns[turn] else turn
-    return (before + turn) % players
-
-
-@array_helper
-def sampled_moves(tree: Tree, logits: Array, count: int) -> Integers:
-    """All moves, or so many different ones drawn by their priors: the highest under noise."""
-    if not 0 < count < len(logits):
-        return np.arange(len(logits))
-    moves, keys = np.empty(count, np.int64), np.full(count, -math.inf)
-    for move in range(len(logits)):
-        key, weakest = logits[move] - math.log(-math.log(uniform(tree.rng) + 1e-300)), 0
-        for i in range(count):
-            weakest = i if keys[i] < keys[weakest] else weakest
-        if key > keys[weakest]:
-            moves[weakest], keys[weakest] = move, key
-    return moves
-
-
 @kernel
-def expand_leaves(
+def apply_inference(
     forest: Forest,
     c: Constants,
-    leaves: Integers,
-    legal: NDArray[np.bool_],
+    leaves: Records,
     logits: Array,
     values: Array,
     rewards: Array,
-    turns: Array,
+    next_movers: Array,
 ) -> None:
-    """Fill each tree's free slot, and leave its number in place of the parent's."""
-    for row in range(len(logits)):
-        tree = tree_at(forest, leaves[0, row])
-        leaves[1, row] = tree.head.nodes
-        mover = pass_turn(tree, rewards[row], turns[row])
-        if tree.head.nodes == ROOT:
-            moves = np.flatnonzero(legal[row])
-        else:
-            moves = sampled_moves(tree, logits[row], c.children)
-        expand(tree, mover, moves, tree.carry[:0], NONE)
-        take_answer(tree, logits[row], values[row])
-        evaluate(tree, c)
+    """Hand out the model's answers, one row for each leaf. Roots take only the first two."""
+    for row in range(len(leaves)):
+        tree = tree_at(forest, leaves[row].tree)
+        slot = leaves[row].slot
+        if slot != ROOT:
+            set_transition(tree, slot, rewards[row], next_movers[row])
+            if tree.nodes[slot].count < logits.shape[1]:
+                sample_moves(tree, slot, logits[row])
+        set_evaluation(tree, slot, logits[row], values[row])
+        finish_simulation(tree, c)
 
 
-class LatentExpander:
-    """Keeps each slot's latent in an array. `root` and `step` call the model's two parts."""
+@helper
+def set_transition(tree: Tree, slot: int, rewards: Array, next_movers: Array) -> None:
+    """Set a leaf's reward and mover. Both arrays are (players,), from the seat that moved on."""
+    node = tree.nodes[slot]
+    moved = tree.nodes[node.parent].mover
+    players = len(rewards)
+    likeliest = 0
+    for ahead in range(players):
+        tree.reward[slot, (moved + ahead) % players] = rewards[ahead]
+        if next_movers[ahead] > next_movers[likeliest]:
+            likeliest = ahead
+    node.mover = (moved + likeliest) % players
 
-    def __init__(self, rules: Rules, root: Consult, step: Consult) -> None:
-        self.rules, self._root, self._step = rules, root, step
-        size = root(np.zeros((1, *rules.observation_shape), np.float32))[2].shape[1]
-        self.latents = np.zeros((0, 0, size), np.float32)  # (trees, slots, latent)
-        self._new_roots: dict[int, tuple[Position, NDArray[Any] | None]] = {}
-        self._any_move = np.zeros((0, rules.actions), bool)
 
-    def resize(self, trees: int, slots: int) -> None:
-        self.latents = grown(self.latents, trees, slots)
-        self._leaves = np.zeros((3, trees), np.int64)  # a tree, a slot and a move in each column
+@helper
+def sample_moves(tree: Tree, slot: int, logits: Array) -> None:
+    """Draw the moves of a leaf's edges by their priors, without replacement.
 
-    def set_root(self, t: int, position: Position, observation: NDArray[Any] | None) -> None:
-        self._new_roots[t] = position, observation
-
-    def load_kernels(self, forest: Forest, c: Constants, batch: Batch, cache: Cache) -> None:
-        select_leaves(forest, c, self.rules.actions, self._leaves)
-        expand_leaves(forest, c, self._leaves, self._any_move, *[np.zeros((0, 0), np.float32)] * 4)
-
-    def advance(self, forest: Forest, c: Constants, batch: Batch, cache: Cache) -> None:
-        if count := select_leaves(forest, c, self.rules.actions, self._leaves):
-            trees, parents, moves = self._leaves[:, :count]
-            self._expand(
-                forest, c, self._any_move, *self._step(self.latents[trees, parents], moves)
-            )
-        if trees_to_open := [t for t in self._new_roots if forest.head["phase"][t] == EXPAND]:
-            self._open(forest, c, trees_to_open)
-
-    def _open(self, forest: Forest, c: Constants, trees: list[int]) -> None:
-        views, legal = [], np.zeros((len(trees), self.rules.actions), bool)
-        turns = np.zeros((len(trees), self.rules.players), np.float32)
-        for row, t in enumerate(trees):
-            position, view = self._new_roots.pop(t)
-            views.append(self.rules.observe(position) if view is None else view)
-            legal[row, position.moves], turns[row, position.mover] = True, 1
-        self._leaves[0, : len(trees)] = trees
-        self._expand(forest, c, legal, *self._root(np.array(views, np.float32)), 0 * turns, turns)
-
-    def _expand(self, forest: Forest, c: Constants, legal: NDArray[Any], *answers: Array) -> None:
-        logits, values, latents, rewards, turns = answers
-        expand_leaves(forest, c, self._leaves, legal, logits, values, rewards, turns)
-        trees, slots, _ = self._leaves[:, : len(latents)]
-        self.latents[trees, slots] = latents
+    Those are the moves with the highest logit + Gumbel noise, which `prior` holds meanwhile.
+    """
+    node = tree.nodes[slot]
+    edges = tree.edges[node.first : node.first + node.count]
+    for edge in edges:
+        edge.prior = -math.inf
+    for move in range(len(logits)):
+        noised = logits[move] - math.log(-math.log(uniform(tree.rng) + 1e-300))
+        weakest = 0
+        for i in range(len(edges)):
+            if edges[i].prior < edges[weakest].prior:
+                weakest = i
+        if noised > edges[weakest].prior:
+            edges[weakest].move = move
+            edges[weakest].prior = noised

@@ -1,4 +1,8 @@
-"""Selection by upper confidence bounds: PUCT with a network, and UCT with random playouts."""
+"""Selection by upper confidence bounds: PUCT with a network, and UCT with random playouts.
+
+At one node, P(a) is a move's prior, N(a) its visits and T their sum. q(a) is the move's mean
+value for the player who moves there, in the unit of `value_unit`.
+"""
 
 import math
 
@@ -6,54 +10,83 @@ from mcts.jit import helper
 from mcts.solver import is_lost
 from mcts.tree import NONE, ROOT, UCT, Constants, Records, Tree, q_value, uniform, value_unit
 
-ROOT_TEMPERATURE = 1.1  # flattens the root's prior before noise is mixed in
+ROOT_TEMPERATURE = 1.1
 UCT_EXPLORATION = 2.0
-MUZERO_BASE = 19652
-
-
-@helper
-def reach_after(visits: int, c: Constants) -> float:
-    """What multiplies the prior. In MuZero's form the constant grows slowly with the visits."""
-    growth = math.log((visits + MUZERO_BASE + 1) / MUZERO_BASE) if c.learned else 0.0
-    return (c.exploration + growth) * math.sqrt(visits + 0.01)
+UNTRIED_BONUS = 1e6  # UCT tries every move once before it tries any twice
+GROWTH_BASE = 19652
 
 
 @helper
 def choose_edge(tree: Tree, c: Constants, slot: int) -> int:
-    """The edge with the highest bound, among those not proven lost."""
-    node, unit = tree.nodes[slot], value_unit(tree, c)
-    total, prior_tried = 0, 0.0
+    """The edge with the highest score, among those not proven lost.
+
+        PUCT (Silver et al., 2018):       q(a) + exploration * sqrt(T) * P(a) / (1 + N(a))
+        UCT (Kocsis and Szepesvari, 2006): q(a) + 2 * sqrt(ln(T + 1) / N(a))
+
+    An untried move has no q. In PUCT it starts a little below the node's own value, and the more
+    so as the likely moves have been tried (first-play urgency):
+
+        q(a) = value - first_play_urgency * sqrt(the sum of P over the moves tried)
+
+    With forced playouts (Wu, 2019), a noised root first takes any move that it has tried and
+    that has N(a) < sqrt(2 P(a) T), so that one bad evaluation cannot undo the noise.
+    """
+    node = tree.nodes[slot]
+    unit = value_unit(tree, c)
+    total = 0
+    prior_tried = 0.0
     for edge in range(node.first, node.first + node.count):
         if tree.edges[edge].child != NONE:
             total += tree.nodes[tree.edges[edge].child].visits
             prior_tried += tree.edges[edge].prior
     untried_q = tree.value[slot, node.mover] / unit - c.first_play_urgency * math.sqrt(prior_tried)
-    reach = reach_after(total, c)
+    weight = exploration_weight(total, c)
     forcing = c.forced_playouts and slot == ROOT and tree.head.noisy != 0
 
-    best, best_score = NONE, -math.inf
+    best = NONE
+    best_score = -math.inf
     for edge in range(node.first, node.first + node.count):
-        child, prior = int(tree.edges[edge].child), tree.edges[edge].prior
+        child = int(tree.edges[edge].child)
         if is_lost(tree, c, child, node.mover):
             continue
+        prior = tree.edges[edge].prior
         visits = 0 if child == NONE else int(tree.nodes[child].visits)
         q = untried_q if child == NONE else q_value(tree, c, child, node.mover) / unit
-        if tree.head.rule == UCT:
-            bonus = math.sqrt(math.log(total + 1) / visits) if visits else 1e6 + uniform(tree.rng)
-            score = q + UCT_EXPLORATION * bonus
+        if tree.head.rule == UCT and visits == 0:
+            score = q + UCT_EXPLORATION * (UNTRIED_BONUS + uniform(tree.rng))
+        elif tree.head.rule == UCT:
+            score = q + UCT_EXPLORATION * math.sqrt(math.log(total + 1) / visits)
         elif forcing and 0 < visits < math.sqrt(2 * prior * total):
             return edge
         else:
-            score = q + reach * prior / (1 + visits)
+            score = q + weight * prior / (1 + visits)
         if best == NONE or score > best_score:
-            best, best_score = edge, score
+            best = edge
+            best_score = score
     return best
 
 
 @helper
+def exploration_weight(total: int, c: Constants) -> float:
+    """What multiplies P(a) / (1 + N(a)) in PUCT: exploration * sqrt(T).
+
+    T is raised a little, so that the priors decide the first visit. In MuZero (Schrittwieser et
+    al., 2020) the constant grows slowly with the visits, by ln((T + 19653) / 19652).
+    """
+    growth = math.log((total + GROWTH_BASE + 1) / GROWTH_BASE) if c.exploration_grows else 0.0
+    return (c.exploration + growth) * math.sqrt(total + 0.01)
+
+
+@helper
 def add_root_noise(tree: Tree, c: Constants) -> None:
-    """Mix the noise into the root's edges; the network's own priors stay in `tree.root`."""
-    count, total = tree.nodes[ROOT].count, 0.0
+    """Make self-play try moves that the network dislikes.
+
+        P(a) = (1 - noise) * normalised(P(a) ** (1 / 1.1)) + noise * Dirichlet(a)
+
+    Only the edges change. The network's own priors stay in `tree.root`, and in the cache.
+    """
+    count = tree.nodes[ROOT].count
+    total = 0.0
     for i in range(count):
         total += tree.root[i].prior ** (1 / ROOT_TEMPERATURE)
     for i in range(count):
@@ -63,14 +96,23 @@ def add_root_noise(tree: Tree, c: Constants) -> None:
 
 @helper
 def most_visited(root: Records) -> int:
-    """Weigh the root's moves by their visits, or failing any by their priors; return the best."""
-    best, best_rank = NONE, (0, 0.0)
+    """The move to play, by its visits and then by its value.
+
+    Each move's `policy` becomes its visits or, if there were none, its prior.
+    """
+    best = NONE
+    best_rank = (0, 0.0)
     for i in range(len(root)):
-        rank = int(root[i].visits), root[i].q if root[i].visits else root[i].prior
-        if not root[i].lost and (best == NONE or rank > best_rank):
-            best, best_rank = i, rank
+        move = root[i]
+        rank = (int(move.visits), move.q if move.visits else move.prior)
+        if not move.lost and (best == NONE or rank > best_rank):
+            best = i
+            best_rank = rank
     for move in root:
-        move.policy = 0.0 if move.lost else move.visits if root[best].visits else move.prior
+        if move.lost:
+            move.policy = 0.0
+        else:
+            move.policy = move.visits if root[best].visits else move.prior
     return best
 
 
@@ -78,13 +120,17 @@ def most_visited(root: Records) -> int:
 def prune_forced_visits(
     root: Records, edges: Records, c: Constants, unit: float, best: int
 ) -> None:
-    """Take from each move's weight the visits that PUCT would not have given it."""
+    """Policy target pruning (Wu, 2019): take back the visits that PUCT would not have made.
+
+    A move keeps the N(a) at which its score would equal the best move's.
+    """
     total = 0
     for move in root:
         total += move.visits
-    reach = reach_after(total, c)
-    bar = root[best].q / unit + reach * edges[best].prior / (1 + root[best].visits)
+    weight = exploration_weight(total, c)
+    bar = root[best].q / unit + weight * edges[best].prior / (1 + root[best].visits)
     for i in range(len(root)):
-        if i != best and root[i].visits and root[i].q / unit < bar:
-            earned = reach * edges[i].prior / (bar - root[i].q / unit) - 1
-            root[i].policy = math.ceil(min(root[i].policy, max(0.0, earned)))
+        move = root[i]
+        if i != best and move.visits and move.q / unit < bar:
+            earned = weight * edges[i].prior / (bar - move.q / unit) - 1
+            move.policy = math.ceil(min(move.policy, max(0.0, earned)))

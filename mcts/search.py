@@ -1,16 +1,20 @@
-"""Many searches at once, whose questions reach the evaluator in one batch.
+"""Many searches at once, whose leaves reach the evaluator in one batch.
 
-A game is a generator: it yields a search and a request, is sent the analysis, and in the end
-returns its result. Self-play, matches and analysis are all written this way, and a `Pool`
-interleaves them on one thread.
+A network is many times faster on a batch than on one position. So a `Search` holds a forest, with
+a tree for each `Request`, and a step runs every tree until it needs the evaluator.
+
+Whoever wants searches is written as a `Task`: a generator that yields a search and a request, is
+sent the `Analysis`, and in the end returns its result. A game of self-play or of a match is thus
+a plain loop over its moves, and a `Pool` interleaves many of them on one thread.
 """
 
 import math
 import threading
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
@@ -18,7 +22,7 @@ from numpy.typing import NDArray
 
 from games import InputError, Position, Rules
 from games.evaluator import Evaluator, Model
-from mcts.cache import Batch, Cache, apply_batch, empty_batch, empty_cache
+from mcts.cache import LeafQueue
 from mcts.compiled import CompiledExpander
 from mcts.interpreted import InterpretedExpander
 from mcts.latent import LatentExpander
@@ -40,14 +44,16 @@ from mcts.tree import (
     grown_forest,
 )
 
-_FRESH_HEAD = np.zeros(1, HEAD)[0]
-_FRESH_HEAD.phase = EXPAND
-_FRESH_HEAD.parent = _FRESH_HEAD.edge = _FRESH_HEAD.move = NONE
-
 T = TypeVar("T")
+
+_FRESH_HEAD = np.zeros(1, HEAD)[0]  # of a tree that is about to expand its root
+_FRESH_HEAD.phase = EXPAND
+_FRESH_HEAD.slot = _FRESH_HEAD.edge = _FRESH_HEAD.move = NONE
 
 
 class Request(NamedTuple):
+    """A position to search. The result depends on nothing else, however it is batched."""
+
     position: Position
     sims: int
     rng: np.random.Generator  # the search's own, never the one that rolls the real dice
@@ -60,7 +66,7 @@ class Analysis:
     """The search's view of a position. The arrays have one entry per legal move."""
 
     best: int
-    moves: NDArray[np.int64]
+    moves: NDArray[np.int64]  # in the order in which the rules list them
     priors: NDArray[np.float64]  # the network's, without noise
     visits: NDArray[np.int64]
     values: NDArray[np.float64]  # for the mover; NaN where the move was not tried
@@ -79,29 +85,37 @@ class Analysis:
 class Expander(Protocol):
     """What stands behind the tree's slots: the one part of a search that knows the game."""
 
-    def resize(self, trees: int, slots: int) -> None: ...
+    exploration_grows: bool  # these two are described in `Constants`
+    value_noise: float
 
-    def set_root(self, t: int, position: Position, observation: NDArray[Any] | None) -> None: ...
+    def resize(self, trees: int, slots: int) -> None:
+        """Follow the forest to a larger size."""
 
-    def load_kernels(self, forest: Forest, c: Constants, batch: Batch, cache: Cache) -> None: ...
+    def set_root(self, t: int, position: Position, observation: NDArray[Any] | None) -> None:
+        """Put a position behind the root of tree `t`."""
 
-    def advance(self, forest: Forest, c: Constants, batch: Batch, cache: Cache) -> None: ...
+    def load_kernels(self, forest: Forest, c: Constants) -> None:
+        """Compile now, so that no clock takes it for searching, nor the watchdog for a hang."""
+
+    def advance(self, forest: Forest, c: Constants) -> None:
+        """Run simulations until every tree needs the evaluator, and evaluate that batch."""
 
 
 class Search:
     """A forest of searches for one thread. With no evaluator, it is UCT with random playouts."""
 
     def __init__(self, rules: Rules, settings: SearchSettings, evaluator: Evaluator | None) -> None:
-        self.rules, self.settings, self.evaluator = rules, settings, evaluator
+        self.rules = rules
+        self.settings = settings
+        self.evaluator = evaluator
         self.counts: Counter[str] = Counter()  # sims, evals, hits, batches, search_ns, network_ns
-        self._constants = _constants(rules, settings, evaluator)
         self._expander = self._choose_expander()
+        self._constants = self._gather_constants()
         self._forest = empty_forest(rules.players)
-        self._cache = self._new_cache()
         self._running: dict[int, tuple[Request, Callable[[Analysis], None]]] = {}  # by tree
         self._free: list[int] = []
         self._grow(trees=1, slots=64, edges=256)
-        self._load_kernels()
+        self._expander.load_kernels(self._forest, self._constants)
 
     def __len__(self) -> int:
         return len(self._running)
@@ -115,104 +129,98 @@ class Search:
         if len(position.moves) > self._forest.root.shape[1]:
             self._grow(moves=len(position.moves))
         t = self._free.pop()
-        self._running[t] = request, then
+        self._running[t] = (request, then)
         self._set_root(t, request)
-
-    def use(self, evaluator: Evaluator) -> None:
-        """Change evaluators, and forget all that the old one said, in the trees too."""
-        self.evaluator = evaluator
-        self._cache = self._new_cache()
-        for t, (request, _) in self._running.items():
-            self._set_root(t, request)
 
     def step(self) -> None:
         """Advance every search by one batch."""
+        began = time.perf_counter_ns()
         with np.errstate(over="ignore"):  # hashes wrap round, also when kernels run in Python
-            began = time.perf_counter_ns()
-            self._expander.advance(self._forest, self._constants, self._batch, self._cache)
-            self._evaluate()
-            self.counts["search_ns"] += time.perf_counter_ns() - began
+            self._expander.advance(self._forest, self._constants)
+        self.counts["search_ns"] += time.perf_counter_ns() - began
         phases = self._forest.head["phase"]
         if (phases == NEEDS_GROWTH).any():
             self._make_room()
         for t in np.flatnonzero(phases == DONE).tolist():
             self._finish(t)
 
+    def use(self, evaluator: Evaluator) -> None:
+        """Take new weights, and forget all that the old ones said: running searches start again."""
+        self.evaluator = evaluator
+        self._expander = self._choose_expander()
+        self._expander.resize(*self._forest.nodes.shape)
+        for t, (request, _) in self._running.items():
+            self._set_root(t, request)
+
     def _choose_expander(self) -> Expander:
-        if self._constants.learned:
-            return LatentExpander(self.rules, self._initial_inference, self._recurrent_inference)
-        if not self.rules.copyable:
-            raise InputError(f"{self.rules.name} cannot be copied, so only MuZero can search it.")
-        return (CompiledExpander if self.rules.compiled else InterpretedExpander)(self.rules)
+        rules = self.rules
+        evaluator = self.evaluator
+        checked = partial(_checked, rules=rules, counts=self.counts)
+        if isinstance(evaluator, Model):
+            return LatentExpander(
+                rules,
+                self.settings.children,
+                initial=checked(evaluator),
+                recurrent=checked(evaluator.step),
+            )
+        if not rules.copyable:
+            raise InputError(f"{rules.name} cannot be copied, so only MuZero can search it.")
+        evaluate = None if evaluator is None else checked(evaluator)
+        queue = LeafQueue(rules, evaluate, self.settings.cache_mb, self.counts)
+        if rules.compiled:
+            return CompiledExpander(rules, queue)
+        return InterpretedExpander(rules, queue)
 
-    def _new_cache(self) -> Cache:
-        has_use = not (self._constants.playouts or self._constants.learned)
-        return empty_cache(self.settings.cache_mb * has_use)
-
-    def _load_kernels(self) -> None:
-        """Compile now, so that no clock takes it for searching, nor the watchdog for a hang."""
-        self._expander.load_kernels(self._forest, self._constants, self._batch, self._cache)
-        if not self._constants.learned:
-            nothing = np.zeros((0, 0), np.float32)
-            apply_batch(self._forest, self._constants, self._batch, self._cache, nothing, nothing)
+    def _gather_constants(self) -> Constants:
+        rules = self.rules
+        worst, best = (-math.inf, math.inf) if rules.scored else rules.result_range
+        return Constants(
+            **self.settings.model_dump(include=set(Constants._fields)),
+            worst=float(worst),
+            best=float(best),
+            draw=0.0,
+            scored=bool(rules.scored),
+            max_moves=int(rules.max_moves),
+            playouts=self.evaluator is None,
+            exploration_grows=self._expander.exploration_grows,
+            value_noise=self._expander.value_noise,
+        )
 
     def _set_root(self, t: int, request: Request) -> None:
-        settings, forest, rng = self.settings, self._forest, request.rng
-        name = settings.rule if request.explore else settings.match_rule
-        rule = UCT if self.evaluator is None else GUMBEL if name == "gumbel" else PUCT
+        """Empty a tree, and draw its seed and its root's noise."""
+        forest = self._forest
+        rng = request.rng
+        rule = self._root_rule(request)
         forest.head[t] = _FRESH_HEAD
-        head, count = forest.head[t], len(request.position.moves)
-        head["rule"], head["noisy"] = rule, request.explore
-        head["budget"], head["ply"] = request.sims, request.position.ply
-        forest.rng[t] = rng.bit_generator.random_raw() | 1
+        head = forest.head[t]
+        head["rule"] = rule
+        head["noisy"] = request.explore
+        head["budget"] = request.sims
+        head["ply"] = request.position.ply
+        forest.rng[t] = rng.bit_generator.random_raw() | 1  # xorshift would stay at 0
+
+        count = len(request.position.moves)
         noise = forest.root["noise"][t, :count]
         if not request.explore:
             noise[:] = 0
         elif rule == GUMBEL:
             noise[:] = rng.gumbel(size=count)
         else:
-            noise[:] = rng.dirichlet(np.full(count, settings.noise_concentration / count))
+            noise[:] = rng.dirichlet(np.full(count, self.settings.noise_concentration / count))
         self._expander.set_root(t, request.position, request.observation)
 
-    def _evaluate(self) -> None:
-        rows, hits = self._batch.tally[0].item()
-        self.counts["hits"] += hits
-        self._batch.tally["hits"] = 0
-        if rows == 0:
-            return
-        observations = self._batch.observations[:rows].reshape(rows, *self.rules.observation_shape)
-        logits, values = self._initial_inference(observations)
-        apply_batch(self._forest, self._constants, self._batch, self._cache, logits, values)
-
-    def _initial_inference(
-        self, observations: NDArray[np.float32]
-    ) -> tuple[NDArray[np.float32], ...]:
-        assert self.evaluator is not None
-        return self._call(self.evaluator, observations)
-
-    def _recurrent_inference(
-        self, *latents_and_moves: NDArray[Any]
-    ) -> tuple[NDArray[np.float32], ...]:
-        model: Any = self.evaluator
-        return self._call(model.step, *latents_and_moves)
-
-    def _call(self, function: Evaluator, *inputs: NDArray[Any]) -> tuple[NDArray[np.float32], ...]:
-        began, rows = time.perf_counter_ns(), len(inputs[0])
-        answers = tuple(np.ascontiguousarray(array, np.float32) for array in function(*inputs))
-        logits, values = answers[:2]
-        self.counts["network_ns"] += time.perf_counter_ns() - began
-        self.counts["evals"] += rows
-        self.counts["batches"] += 1
-        # Kernels do not check bounds, so nothing malformed may reach them.
-        if (logits.shape, values.shape) != ((rows, self.rules.actions), (rows, self.rules.players)):
-            raise ValueError(f"the evaluator returned the shapes {logits.shape} and {values.shape}")
-        if not (np.isfinite(logits).all() and np.isfinite(values).all()):
-            raise FloatingPointError("The network returned a number that is not finite.")
-        return answers
+    def _root_rule(self, request: Request) -> int:
+        if self.evaluator is None:
+            return UCT
+        name = self.settings.rule if request.explore else self.settings.match_rule
+        return GUMBEL if name == "gumbel" else PUCT
 
     def _finish(self, t: int) -> None:
-        forest, (request, then) = self._forest, self._running.pop(t)
-        head, moves = forest.head[t], request.position.moves
+        """Hand over the analysis of a tree that is done, and free the tree."""
+        forest = self._forest
+        request, then = self._running.pop(t)
+        moves = request.position.moves
+        head = forest.head[t]
         root = forest.root[t, : len(moves)]
         analysis = Analysis(
             best=int(moves[head["best"]]),
@@ -231,27 +239,39 @@ class Search:
 
     def _make_room(self) -> None:
         """Double whichever array a tree has run out of."""
-        head, slots = self._forest.head, self._forest.nodes.shape[1]
-        cramped = head["phase"] == NEEDS_GROWTH
-        head["phase"][cramped] = EXPAND
-        if (head["nodes"][cramped] == slots).any():
+        head = self._forest.head
+        slots = self._forest.nodes.shape[1]
+        full = head["phase"] == NEEDS_GROWTH
+        head["phase"][full] = EXPAND
+        if (head["node_count"][full] == slots).any():
             self._grow(slots=2 * slots)
         else:
             self._grow(edges=2 * self._forest.edges.shape[1])
 
     def _grow(self, trees: int = 0, slots: int = 0, edges: int = 0, moves: int = 0) -> None:
-        self._free += range(trees - 1, len(self._forest.head) - 1, -1)
+        self._free += reversed(range(len(self._forest.head), trees))
         self._forest = grown_forest(self._forest, trees, slots, edges, moves)
         self._expander.resize(*self._forest.nodes.shape)
-        self._batch = empty_batch(len(self._forest.head), math.prod(self.rules.observation_shape))
 
 
-def _constants(rules: Rules, settings: SearchSettings, evaluator: Evaluator | None) -> Constants:
-    worst, best = (-math.inf, math.inf) if rules.scored else map(float, rules.result_range)
-    shared = settings.model_dump(include=set(Constants._fields))
-    shared |= {"scored": bool(rules.scored), "max_moves": int(rules.max_moves)}
-    shared |= {"playouts": evaluator is None, "learned": isinstance(evaluator, Model)}
-    return Constants(**shared, worst=worst, best=best)
+def _checked(evaluator: Evaluator, rules: Rules, counts: Counter[str]) -> Evaluator:
+    """The evaluator, with its work counted and its answers fit for kernels, which check nothing."""
+
+    def evaluate(*inputs: NDArray[Any]) -> tuple[NDArray[np.float32], ...]:
+        rows = len(inputs[0])
+        began = time.perf_counter_ns()
+        answers = tuple(np.ascontiguousarray(array, np.float32) for array in evaluator(*inputs))
+        counts["network_ns"] += time.perf_counter_ns() - began
+        counts["evals"] += rows
+        counts["batches"] += 1
+        logits, values = answers[:2]
+        if logits.shape != (rows, rules.actions) or values.shape != (rows, rules.players):
+            raise ValueError(f"the evaluator returned the shapes {logits.shape} and {values.shape}")
+        if not (np.isfinite(logits).all() and np.isfinite(values).all()):
+            raise FloatingPointError("The network returned a number that is not finite.")
+        return answers
+
+    return evaluate
 
 
 Task: TypeAlias = Generator[tuple[Search, Request], Analysis, T]
@@ -261,10 +281,11 @@ class Pool(Generic[T]):
     """Keeps up to `size` tasks in flight. They survive from one `run` to the next."""
 
     def __init__(self, tasks: Iterator[Task[T]], size: int) -> None:
-        self._tasks, self._size = tasks, size
-        self._searches: dict[int, Search] = {}
+        self._tasks = tasks
+        self._size = size
+        self._searches: dict[int, Search] = {}  # by id
         self._in_flight = 0
-        self._finished: list[T] = []
+        self._finished: deque[T] = deque()
 
     def run(self, stop: threading.Event) -> Iterator[T]:
         """Yield the tasks' results as they finish, until there are no more or `stop` is set."""
@@ -276,7 +297,7 @@ class Pool(Generic[T]):
                 if len(search):
                     search.step()
             while self._finished:
-                yield self._finished.pop(0)
+                yield self._finished.popleft()
 
     def _top_up(self) -> None:
         while self._in_flight + len(self._finished) < self._size:
@@ -287,6 +308,7 @@ class Pool(Generic[T]):
             self._resume(task, None)
 
     def _resume(self, task: Task[T], analysis: Analysis | None) -> None:
+        """Run a task up to its next request, or to its end."""
         try:
             search, request = next(task) if analysis is None else task.send(analysis)
         except StopIteration as end:
@@ -294,4 +316,4 @@ class Pool(Generic[T]):
             self._finished.append(end.value)
         else:
             self._searches[id(search)] = search
-            search.submit(request, lambda analysis: self._resume(task, analysis))
+            search.submit(request, partial(self._resume, task))

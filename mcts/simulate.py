@@ -1,19 +1,22 @@
-"""One simulation: select, expand, back up. Every kind of game runs these same functions.
+"""One simulation, and the choice that ends a search. Every kind of game runs these functions.
 
-`select` names a parent, a move and a free slot. Whoever knows the game plays that move and
-tells `expand` what came of it. A position that needs a value waits for `evaluate`.
+A simulation adds one leaf to the tree, in the steps of AlphaZero (Silver et al., 2018):
+
+    select     walk down from the root to a move that has not been tried
+    expand     an expander plays that move, and fills a free slot with what came of it
+    evaluate   the leaf gets a prior for each move and a value for each seat (`mcts.cache`)
+    back up    that value goes into the mean of every node on the way
+
+The evaluator wants many leaves at once, so no function here waits for it. Each does its step and
+leaves in `head.phase` what the tree needs next, and the caller moves on to another tree.
 """
 
 import math
-
-import numpy as np
-from numpy.typing import NDArray
 
 from games import CHANCE
 from games.rules import OVER
 from mcts import gumbel, puct
 from mcts.jit import helper
-from mcts.puct import choose_edge
 from mcts.solver import is_lost, is_proven, proving_child, rank, try_to_prove
 from mcts.tree import (
     DONE,
@@ -27,7 +30,9 @@ from mcts.tree import (
     SELECT,
     Constants,
     Floats,
+    Integers,
     Tree,
+    draw_seed,
     q_value,
     uniform,
     value_unit,
@@ -38,112 +43,43 @@ GOLDEN_RATIO = 0.6180339887498949
 
 @helper
 def select(tree: Tree, c: Constants) -> None:
-    """Walk on down to a move that has no child yet, or to a proven node, which is a leaf."""
+    """Walk down from `head.slot` to a move that has no child, and ask for its expansion.
+
+    A proven node needs no more search: a walk that meets one backs up its exact value instead.
+    """
     head = tree.head
-    while not is_proven(tree, head.parent):
-        node = tree.nodes[head.parent]
+    while not is_proven(tree, head.slot):
+        node = tree.nodes[head.slot]
         if node.mover == CHANCE:
-            head.edge = choose_outcome(tree, head.parent)
+            head.edge = choose_outcome(tree, head.slot)
         elif node.win != NONE:
             head.edge = node.win
-        elif head.parent == ROOT and head.rule == GUMBEL:
+        elif head.slot == ROOT and head.rule == GUMBEL:
             head.edge = choose_by_gumbel(tree, c)
         else:
-            head.edge = choose_edge(tree, c, head.parent)
+            head.edge = puct.choose_edge(tree, c, head.slot)
         if head.edge == NONE or tree.edges[head.edge].child == NONE:
-            head.move = NONE if head.edge == NONE else tree.edges[head.edge].move
-            head.phase = EXPAND if head.nodes < len(tree.nodes) else NEEDS_GROWTH
+            # A seed is drawn here, since an expansion is repeated if the tree has to grow.
+            head.move = draw_seed(tree.rng) if head.edge == NONE else tree.edges[head.edge].move
+            head.phase = EXPAND if head.node_count < len(tree.nodes) else NEEDS_GROWTH
             return
-        head.parent = tree.edges[head.edge].child
-    back_up(tree, c, head.parent)
-
-
-@helper
-def next_ply(tree: Tree) -> int:
-    """The ply of the node about to be expanded."""
-    head = tree.head
-    return int(head.ply if head.parent == NONE else tree.nodes[head.parent].ply + 1)
-
-
-@helper
-def expand(tree: Tree, mover: int, moves: NDArray[np.int64], chances: Floats, win: int) -> None:
-    """Fill the free slot, whose reward is already set. `win` is an index into `moves`, or NONE."""
-    head = tree.head
-    if head.edges + len(moves) > len(tree.edges):
-        head.phase = NEEDS_GROWTH
-        return
-    slot, node = head.nodes, tree.nodes[head.nodes]
-    node.parent, node.mover, node.ply = head.parent, mover, next_ply(tree)
-    node.first, node.count, node.visits = head.edges, len(moves), 0
-    node.win = NONE if win == NONE else head.edges + win
-    node.proof = 0 if mover == OVER else NONE
-    for seat in range(len(tree.carry)):
-        tree.value[slot, seat] = 0.0
-    for i in range(len(moves)):
-        edge = tree.edges[head.edges + i]
-        edge.move, edge.child = moves[i], NONE
-        edge.prior = chances[i] if mover == CHANCE else 1 / len(moves)
-    if head.edge != NONE:
-        tree.edges[head.edge].child = slot
-    head.nodes, head.edges, head.parent = slot + 1, head.edges + len(moves), slot
-    # Ends, dice and wins in one need no opinion: the simulation just goes on from them.
-    head.phase = EVALUATE if slot == ROOT or (mover >= 0 and win == NONE) else SELECT
-
-
-@helper
-def evaluate(tree: Tree, c: Constants) -> None:
-    """Finish the simulation, now that the new node has its priors and its value."""
-    if tree.head.parent == ROOT:
-        open_root(tree, c)
-    back_up(tree, c, tree.head.parent)
-
-
-@helper
-def back_up(tree: Tree, c: Constants, leaf: int) -> None:
-    """Carry the leaf's value, and the rewards on the way, into the mean of every ancestor."""
-    head, carry, slot = tree.head, tree.carry, leaf
-    while slot != NONE:
-        node = tree.nodes[slot]
-        node.visits += 1
-        exact = slot == leaf or is_proven(tree, slot)
-        for seat in range(len(carry)):
-            if exact:
-                carry[seat] = tree.value[slot, seat]
-            else:
-                tree.value[slot, seat] += (carry[seat] - tree.value[slot, seat]) / node.visits
-            carry[seat] = tree.reward[slot, seat] + c.discount * carry[seat]
-        head.lowest = min(head.lowest, carry[tree.nodes[ROOT].mover])
-        head.highest = max(head.highest, carry[tree.nodes[ROOT].mover])
-        if c.solver and slot != ROOT and is_proven(tree, slot):
-            try_to_prove(tree, c, int(node.parent))
-        slot = int(node.parent)
-
-    head.sims += leaf != ROOT
-    head.parent, head.phase = ROOT, SELECT
-    if head.sims >= head.budget or is_proven(tree, ROOT):
-        conclude(tree, c)
-
-
-@helper
-def looks_for_wins(tree: Tree, c: Constants) -> bool:
-    """Whether to try the new node's moves for an immediate win. The root always does, since
-    the solver might prove a slower win first."""
-    wanted = c.lookahead or tree.head.nodes == ROOT
-    return bool(wanted and c.solver and not c.scored and tree.head.budget > 0)
+        head.slot = tree.edges[head.edge].child
+    back_up(tree, c, head.slot)
 
 
 @helper
 def choose_outcome(tree: Tree, slot: int) -> int:
-    """An edge of a chance node, by its probability, or NONE if outcomes are only sampled.
+    """An edge of a chance node, by its probability, or NONE if outcomes can only be sampled.
 
-    Steps of the golden ratio from a random start make each draw fair, yet cover the outcomes
-    far more evenly than independent draws do.
+    The number that picks it starts at random, and then steps by u = (u + golden ratio) mod 1.
+    Each draw is fair, yet a few of them cover the outcomes far more evenly than independent ones.
     """
     node = tree.nodes[slot]
     if node.count == 0:
         return NONE
     node.dice = (node.dice + GOLDEN_RATIO) % 1.0 if node.visits else uniform(tree.rng)
-    left, edge = node.dice, int(node.first)
+    left = node.dice
+    edge = int(node.first)
     while edge < node.first + node.count - 1 and left >= tree.edges[edge].prior:
         left -= tree.edges[edge].prior
         edge += 1
@@ -151,55 +87,143 @@ def choose_outcome(tree: Tree, slot: int) -> int:
 
 
 @helper
-def open_root(tree: Tree, c: Constants) -> None:
-    """Keep the evaluator's view of the root, before noise and search change it."""
-    node = tree.nodes[ROOT]
-    tree.head.estimate = tree.head.lowest = tree.head.highest = tree.value[ROOT, node.mover]
-    for i in range(node.count):
-        tree.root[i].prior = tree.edges[i].prior
-    if tree.head.noisy and tree.head.rule == PUCT:
-        puct.add_root_noise(tree, c)
-
-
-@helper
-def survey_root(tree: Tree, c: Constants) -> None:
-    """Bring `tree.root` up to date with the root's children."""
-    node = tree.nodes[ROOT]
-    for i in range(node.count):
-        child, move = int(tree.edges[i].child), tree.root[i]
-        move.visits = 0 if child == NONE else tree.nodes[child].visits
-        move.q = math.nan if child == NONE else q_value(tree, c, child, node.mover)
-        move.lost = is_lost(tree, c, child, node.mover)
-
-
-@helper
 def choose_by_gumbel(tree: Tree, c: Constants) -> int:
+    """The root's edge whose turn it is in sequential halving."""
+    head = tree.head
+    root = tree.root[: tree.nodes[ROOT].count]
     survey_root(tree, c)
-    head, root = tree.head, tree.root[: tree.nodes[ROOT].count]
     gumbel.improve_logits(root, head.estimate, c.gumbel_scale / value_unit(tree, c))
     required = gumbel.required_visits(min(c.gumbel_moves, len(root)), head.budget, head.sims)
     return gumbel.best_with_visits(root, required)
 
 
 @helper
-def best_by_proof(tree: Tree, c: Constants) -> int:
-    """Weigh equally the moves that are as good as the proof, and return the likeliest."""
-    node, best = tree.nodes[ROOT], NONE
-    bar = rank(tree, c, proving_child(tree, c, ROOT), node.mover)
+def expand(tree: Tree, mover: int, moves: Integers, chances: Floats, win: int) -> None:
+    """Fill the free slot with the position after the selected move, and step into it.
+
+    Args:
+        mover: a seat, CHANCE or OVER. The expander has already set the slot's reward.
+        moves: (count,) the legal moves in any order, or the possible outcomes of chance.
+        chances: (count,) the outcomes' probabilities. It is read only at a chance node.
+        win: the index in `moves` of one that wins at once, or NONE.
+    """
+    head = tree.head
+    if head.edge_count + len(moves) > len(tree.edges):
+        head.phase = NEEDS_GROWTH
+        return
+
+    slot = head.node_count
+    node = tree.nodes[slot]
+    node.parent = head.slot
+    node.mover = mover
+    node.ply = next_ply(tree)
+    node.first = head.edge_count
+    node.count = len(moves)
+    node.visits = 0
+    node.win = NONE if win == NONE else node.first + win
+    node.proof = 0 if mover == OVER else NONE
+    for seat in range(len(tree.carry)):
+        tree.value[slot, seat] = 0.0
+    for i in range(len(moves)):
+        edge = tree.edges[node.first + i]
+        edge.move = moves[i]
+        edge.child = NONE
+        edge.prior = chances[i] if mover == CHANCE else 1 / len(moves)
+
+    if head.edge != NONE:
+        tree.edges[head.edge].child = slot
+    head.node_count += 1
+    head.edge_count += len(moves)
+    head.slot = slot
+    # An end, a roll of the dice and a win in one need no evaluation: the walk goes on from them.
+    needs_evaluation = slot == ROOT or (mover >= 0 and win == NONE)
+    head.phase = EVALUATE if needs_evaluation else SELECT
+
+
+@helper
+def next_ply(tree: Tree) -> int:
+    """The ply of the node about to be expanded."""
+    head = tree.head
+    return int(head.ply if head.slot == NONE else tree.nodes[head.slot].ply + 1)
+
+
+@helper
+def looks_for_wins(tree: Tree, c: Constants) -> bool:
+    """Whether the expander should try each move of the new node for an immediate win.
+
+    At the root it always does, since the solver might prove a slower win first.
+    """
+    wanted = c.lookahead or tree.head.slot == NONE
+    return bool(wanted and c.solver and not c.scored and tree.head.budget > 0)
+
+
+@helper
+def finish_simulation(tree: Tree, c: Constants) -> None:
+    """Go on from EVALUATE, now that the leaf has its priors and its value."""
+    if tree.head.slot == ROOT:
+        open_root(tree, c)
+    back_up(tree, c, tree.head.slot)
+
+
+@helper
+def open_root(tree: Tree, c: Constants) -> None:
+    """Keep the evaluator's view of the root, before noise and search change it."""
+    head = tree.head
+    node = tree.nodes[ROOT]
+    head.estimate = head.lowest = head.highest = tree.value[ROOT, node.mover]
     for i in range(node.count):
-        child = int(tree.edges[i].child)
-        as_good = is_proven(tree, child) and rank(tree, c, child, node.mover) >= bar
-        tree.root[i].policy = as_good
-        if as_good and (best == NONE or tree.root[i].prior > tree.root[best].prior):
-            best = i
-    return best
+        tree.root[i].prior = tree.edges[i].prior
+    if head.noisy and head.rule == PUCT:
+        puct.add_root_noise(tree, c)
+
+
+@helper
+def back_up(tree: Tree, c: Constants, leaf: int) -> None:
+    """Carry a leaf's value to the root, and start the next simulation or end the search.
+
+    The return G, a vector by seat, starts as the leaf's value. At each node on the way up:
+
+        visits += 1
+        value += (G - value) / visits
+        G = reward + discount * G
+
+    A node that is proven on the way keeps its exact value, and passes that on in place of G.
+    """
+    head = tree.head
+    carry = tree.carry
+    root_mover = tree.nodes[ROOT].mover
+    slot = leaf
+    while slot != NONE:
+        node = tree.nodes[slot]
+        node.visits += 1
+        keeps_value = slot == leaf or is_proven(tree, slot)
+        for seat in range(len(carry)):
+            if keeps_value:
+                carry[seat] = tree.value[slot, seat]
+            else:
+                tree.value[slot, seat] += (carry[seat] - tree.value[slot, seat]) / node.visits
+            carry[seat] = tree.reward[slot, seat] + c.discount * carry[seat]
+        head.lowest = min(head.lowest, carry[root_mover])
+        head.highest = max(head.highest, carry[root_mover])
+        if c.solver and slot != ROOT and is_proven(tree, slot):
+            try_to_prove(tree, c, int(node.parent))
+        slot = int(node.parent)
+
+    if leaf != ROOT:
+        head.sims += 1
+    head.slot = ROOT
+    head.phase = SELECT
+    if head.sims >= head.budget or is_proven(tree, ROOT):
+        conclude(tree, c)
 
 
 @helper
 def conclude(tree: Tree, c: Constants) -> None:
-    """End the search: set the policy, the best move and that move's value."""
+    """End the search: set the best move, that move's value, and the improved policy."""
+    head = tree.head
+    root = tree.root[: tree.nodes[ROOT].count]
+    unit = value_unit(tree, c)
     survey_root(tree, c)
-    head, root, unit = tree.head, tree.root[: tree.nodes[ROOT].count], value_unit(tree, c)
     if is_proven(tree, ROOT):
         head.best = best_by_proof(tree, c)
     elif head.rule == GUMBEL:
@@ -216,8 +240,36 @@ def conclude(tree: Tree, c: Constants) -> None:
         total += move.policy
     for move in root:
         move.policy /= total
+    # The best move's value, and not the root's mean, which every exploring visit has lowered.
     child = int(tree.edges[head.best].child)
     for seat in range(len(tree.carry)):
         untried = child == NONE
         tree.carry[seat] = tree.value[ROOT, seat] if untried else q_value(tree, c, child, seat)
     head.phase = DONE
+
+
+@helper
+def survey_root(tree: Tree, c: Constants) -> None:
+    """Bring `tree.root` up to date with the root's children."""
+    node = tree.nodes[ROOT]
+    for i in range(node.count):
+        child = int(tree.edges[i].child)
+        move = tree.root[i]
+        move.visits = 0 if child == NONE else tree.nodes[child].visits
+        move.q = math.nan if child == NONE else q_value(tree, c, child, node.mover)
+        move.lost = is_lost(tree, c, child, node.mover)
+
+
+@helper
+def best_by_proof(tree: Tree, c: Constants) -> int:
+    """Weigh equally the moves that are as good as the root's proof, and return the likeliest."""
+    node = tree.nodes[ROOT]
+    bar = rank(tree, c, proving_child(tree, c, ROOT), node.mover)
+    best = NONE
+    for i in range(node.count):
+        child = int(tree.edges[i].child)
+        as_good = is_proven(tree, child) and rank(tree, c, child, node.mover) >= bar
+        tree.root[i].policy = 1.0 if as_good else 0.0
+        if as_good and (best == NONE or tree.root[i].prior > tree.root[best].prior):
+            best = i
+    return best

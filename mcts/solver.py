@@ -1,4 +1,9 @@
-"""Proves exact values, from the ends of the game upwards."""
+"""Exact values, proven from the ends of the game upwards: MCTS-Solver (Winands et al., 2008).
+
+A finished game is proven. A decision is proven once one move is a proven win for its mover, or
+once all moves are proven. A chance node is proven if all its outcomes are proven alike. A proven
+node's `value` is exact, and its `proof` counts the moves to the end.
+"""
 
 from games import CHANCE
 from mcts.jit import helper
@@ -17,17 +22,22 @@ def is_lost(tree: Tree, c: Constants, child: int, seat: int) -> bool:
 
 
 @helper
-def rank(tree: Tree, c: Constants, child: int, seat: int) -> tuple[float, float]:
-    """Orders proven moves: by value, then the shortest win or the longest loss."""
-    q, length = q_value(tree, c, child, seat), float(tree.nodes[child].proof)
-    return q, -length if q >= c.best else length if q <= c.worst else 0.0
+def try_to_prove(tree: Tree, c: Constants, slot: int) -> None:
+    """Give a node its exact value, if its children now settle it."""
+    node = tree.nodes[slot]
+    child = proving_outcome(tree, c, slot) if node.mover == CHANCE else proving_child(tree, c, slot)
+    if child != NONE:
+        node.proof = tree.nodes[child].proof + 1
+        for seat in range(len(tree.carry)):
+            tree.value[slot, seat] = q_value(tree, c, child, seat)
 
 
 @helper
 def proving_child(tree: Tree, c: Constants, slot: int) -> int:
-    """The child that settles a decision node: a proven win, or the best when all are proven."""
+    """The child that settles a decision: a proven win, or the best when all are proven."""
     node = tree.nodes[slot]
-    best, all_proven = NONE, True
+    best = NONE
+    all_proven = True
     for edge in range(node.first, node.first + node.count):
         child = int(tree.edges[edge].child)
         if not is_proven(tree, child):
@@ -40,27 +50,28 @@ def proving_child(tree: Tree, c: Constants, slot: int) -> int:
 
 @helper
 def proving_outcome(tree: Tree, c: Constants, slot: int) -> int:
-    """The slowest child of a chance node, if all its outcomes are proven alike."""
+    """The child of a chance node with the longest proof, if all its outcomes are proven alike."""
     node = tree.nodes[slot]
-    slowest = NONE
+    longest = NONE
     for edge in range(node.first, node.first + node.count):
         child = int(tree.edges[edge].child)
         if not is_proven(tree, child):
             return NONE
         for seat in range(len(tree.carry)):
-            if slowest != NONE and q_value(tree, c, child, seat) != q_value(tree, c, slowest, seat):
+            if longest != NONE and q_value(tree, c, child, seat) != q_value(tree, c, longest, seat):
                 return NONE
-        if slowest == NONE or tree.nodes[child].proof > tree.nodes[slowest].proof:
-            slowest = child
-    return slowest
+        if longest == NONE or tree.nodes[child].proof > tree.nodes[longest].proof:
+            longest = child
+    return longest
 
 
 @helper
-def try_to_prove(tree: Tree, c: Constants, slot: int) -> None:
-    """Give a node its exact value, if its children now settle it."""
-    node = tree.nodes[slot]
-    child = proving_outcome(tree, c, slot) if node.mover == CHANCE else proving_child(tree, c, slot)
-    if child != NONE:
-        node.proof = tree.nodes[child].proof + 1
-        for seat in range(len(tree.carry)):
-            tree.value[slot, seat] = q_value(tree, c, child, seat)
+def rank(tree: Tree, c: Constants, child: int, seat: int) -> tuple[float, float]:
+    """Orders proven moves for a seat: by value, then the shortest win or the longest loss."""
+    q = q_value(tree, c, child, seat)
+    length = float(tree.nodes[child].proof)
+    if q >= c.best:
+        return q, -length
+    if q <= c.worst:
+        return q, length
+    return q, 0.0

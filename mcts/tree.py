@@ -1,4 +1,12 @@
-"""The arrays of a search tree. It holds slots, never states, and only legal moves."""
+"""The arrays of a search tree.
+
+A node is an index into these arrays, called its slot. The tree never holds a state: an expander
+keeps whatever stands behind each slot. A node owns a run of edges, one for each legal move or
+outcome of chance, so a tree grows with the moves that are legal and not with the action space.
+
+Values are vectors by seat, and count only what is still to be paid. So nothing is negated on the
+way up, and extra turns, any number of players and rewards along the way need no special case.
+"""
 
 from typing import Any, NamedTuple, TypeAlias
 
@@ -9,13 +17,14 @@ from mcts.jit import borrowed, helper, inlined
 
 Records: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
+Integers: TypeAlias = NDArray[np.int64]
 
-NONE = -1
+NONE = -1  # in place of a slot, an edge or a move
 ROOT = 0
-MODEL_NOISE = 0.02  # as a share of the value
 
-# What a tree needs next. NEEDS_GROWTH is EXPAND, once the arrays have grown.
+# The phases: what a tree needs next. NEEDS_GROWTH is EXPAND, once the arrays have grown.
 IDLE, SELECT, EXPAND, NEEDS_GROWTH, EVALUATE, DONE = range(6)
+# The rules for choosing a move at the root.
 PUCT, GUMBEL, UCT = range(3)
 
 
@@ -25,19 +34,23 @@ def record(**fields: str) -> np.dtype[Any]:
 
 
 HEAD = record(
-    phase="i8",
-    rule="i8",  # at the root
-    noisy="i8",
-    budget="i8",
-    sims="i8",  # finished so far
-    nodes="i8",  # slots in use, so also the next free one
-    edges="i8",
-    parent="i8",  # the slot that the running simulation has reached
-    edge="i8",  # and the edge by which it leaves, or NONE where chance is sampled
-    move="i8",
+    # What was asked for.
+    rule="i8",
+    noisy="i8",  # whether the root explores, as in self-play
+    budget="i8",  # of simulations
     ply="i8",  # of the root, in the real game
-    estimate="f8",  # the evaluator's value of the root, for its mover
-    lowest="f8",  # the extremes of the values seen, for the root's mover
+    # How far the search is.
+    phase="i8",
+    sims="i8",
+    node_count="i8",  # so also the next free slot
+    edge_count="i8",
+    # Where the running simulation is.
+    slot="i8",  # NONE until the root exists
+    edge="i8",  # by which it leaves that node, or NONE where chance is sampled
+    move="i8",  # of that edge, or else the seed of the sample
+    # What has been found, for the root's mover.
+    estimate="f8",  # the evaluator's value of the root
+    lowest="f8",  # the extremes of the returns seen
     highest="f8",
     best="i8",  # once DONE, an index into the root's moves
 )
@@ -52,19 +65,30 @@ NODE = record(
     proof="i4",  # moves to the end if the value is exact, or else NONE
     dice="f8",  # the last number drawn at a chance node
 )
-EDGE = record(move="i4", child="i4", prior="f8")  # at a chance node, the prior is the probability
-CHOICE = record(prior="f8", noise="f8", visits="i8", q="f8", lost="i8", policy="f8")
+EDGE = record(
+    move="i4",
+    child="i4",  # NONE until the move is tried
+    prior="f8",  # at a chance node, the outcome's probability
+)
+ROOT_MOVE = record(
+    prior="f8",  # the evaluator's, without noise
+    noise="f8",  # Gumbel or Dirichlet, by the rule
+    visits="i8",
+    q="f8",  # for the root's mover; NaN if untried
+    lost="i8",  # proven to give that seat the worst result
+    policy="f8",  # once DONE, the improved policy; until then, scratch space
+)
 
 
 class Tree(NamedTuple):
     """One tree or, with one more axis in front of each array, a forest of them."""
 
     head: Any  # HEAD
-    rng: NDArray[np.uint64]  # (1,)
+    rng: NDArray[np.uint64]  # (1,) its own random stream, so that no tree disturbs another
     nodes: Records  # (slots,) NODE
-    edges: Records  # (edges,) EDGE
-    root: Records  # (moves,) CHOICE: the root's edges, seen by its mover
-    value: Floats  # (slots, players) the mean return from a node on, by seat
+    edges: Records  # (edges,) EDGE; the root's come first
+    root: Records  # (moves,) ROOT_MOVE, in the order of the root's edges
+    value: Floats  # (slots, players) the mean return from a node on
     reward: Floats  # (slots, players) paid on the way into a node
     carry: Floats  # (players,) the return being backed up; once DONE, the best move's
 
@@ -73,8 +97,9 @@ Forest: TypeAlias = Tree
 
 
 class Constants(NamedTuple):
-    """The settings, and the facts of the game, in the form that kernels take."""
+    """What holds for every tree of a forest, in the form that kernels take."""
 
+    # From `SearchSettings`.
     exploration: float
     first_play_urgency: float
     noise: float
@@ -84,75 +109,52 @@ class Constants(NamedTuple):
     solver: bool
     lookahead: bool
     discount: float
+    # From the game.
     worst: float  # the bounds of a result, infinite in a scored game
     best: float
+    draw: float  # what each seat is paid at `max_moves`, unless the game is scored
     scored: bool
     max_moves: int
-    children: int  # the most moves at a learned node below the root, or 0
-    learned: bool  # a model stands in for the rules
-    playouts: bool  # evaluate by playing on at random, not by asking the evaluator
-
-
-def empty_forest(players: int) -> Forest:
-    return Forest(
-        head=np.zeros(0, HEAD),
-        rng=np.zeros((0, 1), np.uint64),
-        nodes=np.zeros((0, 0), NODE),
-        edges=np.zeros((0, 0), EDGE),
-        root=np.zeros((0, 0), CHOICE),
-        value=np.zeros((0, 0, players)),
-        reward=np.zeros((0, 0, players)),
-        carry=np.zeros((0, players)),
-    )
-
-
-def grown(array: NDArray[Any], *sizes: int) -> NDArray[Any]:
-    """An array with the same contents, whose leading axes are at least this long."""
-    shape = (*map(max, sizes, array.shape), *array.shape[len(sizes) :])
-    if shape == array.shape:
-        return array
-    larger = np.zeros(shape, array.dtype)
-    larger[tuple(map(slice, array.shape))] = array
-    return larger
-
-
-def grown_forest(forest: Forest, trees: int, slots: int, edges: int, moves: int) -> Forest:
-    return Forest(
-        head=grown(forest.head, trees),
-        rng=grown(forest.rng, trees),
-        nodes=grown(forest.nodes, trees, slots),
-        edges=grown(forest.edges, trees, edges),
-        root=grown(forest.root, trees, moves),
-        value=grown(forest.value, trees, slots),
-        reward=grown(forest.reward, trees, slots),
-        carry=grown(forest.carry, trees),
-    )
+    # From the way in which leaves are expanded and evaluated.
+    playouts: bool  # a leaf's value is the result of a random game, and no evaluator's
+    exploration_grows: bool  # with the visits: see `puct.exploration_weight`
+    value_noise: float  # the share of a value below which differences mean nothing
 
 
 @inlined
 def tree_at(forest: Forest, t: int) -> Tree:
-    head, rng, nodes, edges, root, value, reward, carry = forest
-    rng, nodes, edges, root = borrowed(rng), borrowed(nodes), borrowed(edges), borrowed(root)
-    value, reward, carry = borrowed(value), borrowed(reward), borrowed(carry)
-    return Tree(head[t], rng[t], nodes[t], edges[t], root[t], value[t], reward[t], carry[t])
+    """A view of one tree."""
+    return Tree(
+        forest.head[t],
+        borrowed(forest.rng)[t],
+        borrowed(forest.nodes)[t],
+        borrowed(forest.edges)[t],
+        borrowed(forest.root)[t],
+        borrowed(forest.value)[t],
+        borrowed(forest.reward)[t],
+        borrowed(forest.carry)[t],
+    )
 
 
 @helper
 def q_value(tree: Tree, c: Constants, child: int, seat: int) -> float:
-    """What the move into `child` is worth to a seat."""
+    """What the move into `child` is worth to a seat: q = reward + discount * value."""
     return float(tree.reward[child, seat] + c.discount * tree.value[child, seat])
 
 
 @helper
 def value_unit(tree: Tree, c: Constants) -> float:
-    """The difference in value that counts as 1: half the range, or all that a scored game
-    has shown in this search."""
+    """The difference in value that the selection rules count as 1.
+
+    It is half the range of results, as if they ran from -1 to 1. A scored game's range says
+    little, so there it is the spread of the returns that this search has seen, which is MuZero's
+    min-max normalisation (Schrittwieser et al., 2020).
+    """
     if not c.scored:
         return (c.best - c.worst) / 2
-    spread = float(tree.head.highest - tree.head.lowest)
-    if c.learned:  # a tiny spread is the model's noise, which must not count as a difference
-        spread = max(spread, MODEL_NOISE * abs(float(tree.head.highest)))
-    return spread if spread > 0 else 1.0
+    head = tree.head
+    spread = max(head.highest - head.lowest, c.value_noise * abs(head.highest))
+    return float(spread) if spread > 0 else 1.0
 
 
 @helper
@@ -167,9 +169,55 @@ def uniform(rng: NDArray[np.uint64]) -> float:
 
 
 @helper
+def draw_seed(rng: NDArray[np.uint64]) -> int:
+    """A move for chance whose outcomes are not listed, and can only be sampled."""
+    return int(uniform(rng) * 2**31)
+
+
+@helper
 def draw_index(chances: Floats, rng: NDArray[np.uint64]) -> int:
-    left, drawn = uniform(rng), 0
+    """An index, with these probabilities."""
+    left = uniform(rng)
+    drawn = 0
     for index in range(len(chances)):
         if chances[index] > 0 and left >= 0:
-            left, drawn = left - chances[index], index
+            left -= chances[index]
+            drawn = index
     return drawn
+
+
+def empty_forest(players: int) -> Forest:
+    return Forest(
+        head=np.zeros(0, HEAD),
+        rng=np.zeros((0, 1), np.uint64),
+        nodes=np.zeros((0, 0), NODE),
+        edges=np.zeros((0, 0), EDGE),
+        root=np.zeros((0, 0), ROOT_MOVE),
+        value=np.zeros((0, 0, players)),
+        reward=np.zeros((0, 0, players)),
+        carry=np.zeros((0, players)),
+    )
+
+
+def grown_forest(forest: Forest, trees: int, slots: int, edges: int, moves: int) -> Forest:
+    """The same trees, with room for at least so many of each."""
+    return Forest(
+        head=grown(forest.head, trees),
+        rng=grown(forest.rng, trees),
+        nodes=grown(forest.nodes, trees, slots),
+        edges=grown(forest.edges, trees, edges),
+        root=grown(forest.root, trees, moves),
+        value=grown(forest.value, trees, slots),
+        reward=grown(forest.reward, trees, slots),
+        carry=grown(forest.carry, trees),
+    )
+
+
+def grown(array: NDArray[Any], *sizes: int) -> NDArray[Any]:
+    """An array with the same contents, whose leading axes are at least this long."""
+    shape = (*map(max, sizes, array.shape), *array.shape[len(sizes) :])
+    if shape == array.shape:
+        return array
+    larger = np.zeros(shape, array.dtype)
+    larger[tuple(map(slice, array.shape))] = array
+    return larger

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 import pytest
-from toys import Gamble, Wide, interpreted, search_all, search_one
+from toys import Gamble, Wide, ignorant, interpreted, search_all, search_one
 
 from mcts import gumbel, puct
-from mcts.search import _constants
+from mcts.search import Search
 from mcts.settings import SearchSettings
-from mcts.tree import CHOICE, EDGE
+from mcts.tree import EDGE, ROOT_MOVE
 
 WIDE = interpreted(Wide(100))
 
@@ -44,7 +44,7 @@ def test_sequential_halving(moves, sims, visits):
 
 
 def test_completed_values_and_improved_policy():
-    root = records(CHOICE, prior=[0.5, 0.3, 0.2], visits=[3, 1, 0], q=[0.1, 0.4, math.nan])
+    root = records(ROOT_MOVE, prior=[0.5, 0.3, 0.2], visits=[3, 1, 0], q=[0.1, 0.4, math.nan])
     assert gumbel.mixed_value(root, 0.2) == pytest.approx(0.21)
     gumbel.improve_logits(root, 0.2, scale=0.1 / (0.4 - 0.1))  # rescaled by the values' range
     gumbel.weigh_by_logits(root)
@@ -64,9 +64,9 @@ def test_puct_with_first_play_urgency(urgency, visits):
 def test_pruning_of_forced_visits():
     # E = 1.5 sqrt(100.01) = 15.0, S = .5 + 15 * .5 / 81 = .593. The second move keeps
     # ceil(15 * .3 / .593 - 1) = 7 visits, and the third ceil(15 * .2 / 1.393 - 1) = 2.
-    root = records(CHOICE, visits=[80, 12, 8], q=[0.5, 0.0, -0.8])
+    root = records(ROOT_MOVE, visits=[80, 12, 8], q=[0.5, 0.0, -0.8])
     assert puct.most_visited(root) == 0
-    constants = _constants(WIDE, SearchSettings(exploration=1.5), evaluator=lambda views: ())
+    constants = Search(WIDE, SearchSettings(exploration=1.5), ignorant(WIDE))._constants
     puct.prune_forced_visits(root, records(EDGE, prior=[0.5, 0.3, 0.2]), constants, 1.0, best=0)
     assert root["policy"].tolist() == [80, 7, 2]
 
