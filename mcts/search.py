@@ -178,7 +178,7 @@ class Search:
             **self.settings.model_dump(include=set(Constants._fields)),
             worst=float(worst),
             best=float(best),
-            draw=0.0,
+            draw=float(rules.draw_result),
             scored=bool(rules.scored),
             max_moves=int(rules.max_moves),
             playouts=self.evaluator is None,

@@ -5,10 +5,13 @@ import pytest
 from toys import (
     Endless,
     Gamble,
+    LongDice,
     Payday,
     SampledGamble,
+    Stalling,
     Table,
     Wide,
+    ask,
     finish,
     ignorant,
     interpreted,
@@ -44,6 +47,16 @@ def test_a_game_without_end_is_searched_to_its_cap():
     near_the_cap = search_one(rules, rules.after("0" * 27), 100)
     assert near_the_cap.proven
     assert near_the_cap.value.tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("load", [interpreted, games.load])
+def test_the_cap_pays_a_draw_in_the_tree_and_in_playouts(load):
+    rules = load(Stalling())
+    view = search_one(rules, rules.start(), 50, exploration=50)
+    assert (view.proven, view.best, view.value.tolist()) == (True, 0, [2, 2])
+    playouts = Search(rules, SearchSettings(), None)
+    [view] = finish([ask(playouts, rules.after("0"), sims=0)])
+    assert (view.proven, view.value.tolist()) == (False, [2, 2])
 
 
 @pytest.mark.parametrize("rule", RULES)
@@ -113,6 +126,14 @@ def test_chance_that_can_only_be_sampled_is_sampled_afresh():
     views = search_all(rules, [rules.start()] * 8, 400, match_rule="gumbel")
     assert [view.best for view in views] == [1] * 8
     assert [view.values[1] for view in views] == pytest.approx([0.6] * 8, abs=0.2)
+
+
+def test_sampled_chance_gives_one_search_in_a_new_forest_and_a_grown_one():
+    rules = LongDice()
+    search = Search(rules, SearchSettings(lookahead=False), opinionated(rules))
+    new, grown = (finish([ask(search, rules.start(), sims=200)])[0] for _ in range(2))
+    assert new.visits.tolist() == grown.visits.tolist()
+    assert new.value.tolist() == grown.value.tolist()
 
 
 def test_chance_is_proven_when_all_its_outcomes_are_alike():

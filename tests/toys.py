@@ -40,6 +40,11 @@ def finish(tasks, size=64):
     return list(Pool(iter(tasks), size).run(threading.Event()))
 
 
+def ask(search, position, sims, seed=0):
+    """A task of one search."""
+    return (yield search, Request(position, sims, np.random.default_rng(seed)))
+
+
 def search_all(rules, positions, sims, evaluator=None, explore=False, seed=0, **settings):
     search = Search(rules, SearchSettings(**settings), evaluator or ignorant(rules))
 
@@ -194,3 +199,50 @@ class SampledGamble(NativeRules):
         if state[0] == 2:
             move = 0 if np.random.default_rng(move).random() < self.game.heads else 2
         return super()._play(state, move)
+
+
+class LongDice(NativeRules):
+    """Every second move is chance with outcomes that are not listed, and the game is long."""
+
+    def __init__(self):
+        super().__init__(Wide(100), "LongDice")
+        self.max_moves = 40
+
+    def _mover(self, state):
+        return CHANCE if state[0] % 2 else 0
+
+    def _chances(self, state):
+        return NO_CHANCES
+
+    def _play(self, state, move):
+        return (state + 1 + 2 * (move % 5)) % 12
+
+
+class Stalling(Game):
+    """Resign at once (1), or wait (0) for the cap. A loss is 1 and a win 3, so a draw is 2."""
+
+    actions = 2
+    max_moves = 4
+    result_range = (1, 3)
+
+    def start(self):
+        return np.zeros(2, np.int64)  # the moves made, and whether the last one resigned
+
+    def mover(self, state):
+        return state[0] % 2
+
+    def legal_moves(self, state):
+        return np.arange(2 if state[0] == 0 else 1)
+
+    def play(self, state, move):
+        state[0] += 1
+        state[1] = move
+
+    def is_over(self, state):
+        return state[1] == 1
+
+    def results(self, state):
+        return (1, 3)
+
+    def observe(self, state):
+        return np.ones(1)
