@@ -48,10 +48,10 @@ def best_with_visits(root: Records, visits: int) -> int:
     If the solver has ruled all of those out, the nearest number of visits will do.
     """
     best = NONE
-    best_rank = (0, 0.0)
+    best_rank = (0, 0.0, 0.0)
     for i in range(len(root)):
         move = root[i]
-        rank = (-abs(int(move.visits) - visits), move.policy + move.noise)
+        rank = (-abs(int(move.visits) - visits), move.policy + move.noise, move.lot)
         if not move.lost and (best == NONE or rank > best_rank):
             best = i
             best_rank = rank

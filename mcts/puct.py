@@ -12,13 +12,12 @@ from mcts.tree import NONE, ROOT, UCT, Constants, Records, Tree, q_value, unifor
 
 ROOT_TEMPERATURE = 1.1
 UCT_EXPLORATION = 2.0
-UNTRIED_BONUS = 1e6  # UCT tries every move once before it tries any twice
 GROWTH_BASE = 19652
 
 
 @helper
 def choose_edge(tree: Tree, c: Constants, slot: int) -> int:
-    """The edge with the highest score, among those not proven lost.
+    """The edge with the highest score, among those not proven lost. Ties are drawn by lot.
 
         PUCT (Silver et al., 2018):       q(a) + exploration * sqrt(T) * P(a) / (1 + N(a))
         UCT (Kocsis and Szepesvari, 2006): q(a) + 2 * sqrt(ln(T + 1) / N(a))
@@ -45,6 +44,7 @@ def choose_edge(tree: Tree, c: Constants, slot: int) -> int:
 
     best = NONE
     best_score = -math.inf
+    best_lot = 0.0
     for edge in range(node.first, node.first + node.count):
         child = int(tree.edges[edge].child)
         if is_lost(tree, c, child, node.mover):
@@ -53,16 +53,20 @@ def choose_edge(tree: Tree, c: Constants, slot: int) -> int:
         visits = 0 if child == NONE else int(tree.nodes[child].visits)
         q = untried_q if child == NONE else q_value(tree, c, child, node.mover) / unit
         if tree.head.rule == UCT and visits == 0:
-            score = q + UCT_EXPLORATION * (UNTRIED_BONUS + uniform(tree.rng))
+            score = math.inf
         elif tree.head.rule == UCT:
             score = q + UCT_EXPLORATION * math.sqrt(math.log(total + 1) / visits)
         elif forcing and 0 < visits < math.sqrt(2 * prior * total):
             return edge
         else:
             score = q + weight * prior / (1 + visits)
-        if best == NONE or score > best_score:
+        if score < best_score:
+            continue
+        lot = uniform(tree.rng)
+        if best == NONE or score > best_score or lot > best_lot:
             best = edge
             best_score = score
+            best_lot = lot
     return best
 
 
@@ -101,10 +105,10 @@ def most_visited(root: Records) -> int:
     Each move's `policy` becomes its visits or, if there were none, its prior.
     """
     best = NONE
-    best_rank = (0, 0.0)
+    best_rank = (0, 0.0, 0.0)
     for i in range(len(root)):
         move = root[i]
-        rank = (int(move.visits), move.q if move.visits else move.prior)
+        rank = (int(move.visits), move.q if move.visits else move.prior, move.lot)
         if not move.lost and (best == NONE or rank > best_rank):
             best = i
             best_rank = rank

@@ -173,6 +173,7 @@ def open_root(tree: Tree, c: Constants) -> None:
     head.estimate = head.lowest = head.highest = tree.value[ROOT, node.mover]
     for i in range(node.count):
         tree.root[i].prior = tree.edges[i].prior
+        tree.root[i].lot = uniform(tree.rng)
     if head.noisy and head.rule == PUCT:
         puct.add_root_noise(tree, c)
 
@@ -266,10 +267,13 @@ def best_by_proof(tree: Tree, c: Constants) -> int:
     node = tree.nodes[ROOT]
     bar = rank(tree, c, proving_child(tree, c, ROOT), node.mover)
     best = NONE
+    best_rank = (0.0, 0.0)
     for i in range(node.count):
         child = int(tree.edges[i].child)
+        move = tree.root[i]
         as_good = is_proven(tree, child) and rank(tree, c, child, node.mover) >= bar
-        tree.root[i].policy = 1.0 if as_good else 0.0
-        if as_good and (best == NONE or tree.root[i].prior > tree.root[best].prior):
+        move.policy = 1.0 if as_good else 0.0
+        if as_good and (best == NONE or (move.prior, move.lot) > best_rank):
             best = i
+            best_rank = (move.prior, move.lot)
     return best

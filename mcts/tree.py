@@ -73,6 +73,7 @@ EDGE = record(
 ROOT_MOVE = record(
     prior="f8",  # the evaluator's, without noise
     noise="f8",  # Gumbel or Dirichlet, by the rule
+    lot="f8",  # a random number, which breaks ties
     visits="i8",
     q="f8",  # for the root's mover; NaN if untried
     lost="i8",  # proven to give that seat the worst result

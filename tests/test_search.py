@@ -1,5 +1,7 @@
 """The search against exhaustive solvers and positions with known answers."""
 
+import copy
+
 import numpy as np
 import pytest
 from toys import (
@@ -162,6 +164,35 @@ def test_tiny_budgets_give_a_legal_move(connect4, sims, rule):
         assert view.policy.sum() == pytest.approx(1)
 
 
+@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("sims", [0, 3, 7])
+def test_equal_moves_are_chosen_equally_often(connect4, sims, rule):
+    views = search_all(connect4, [connect4.start()] * 700, sims, match_rule=rule)
+    assert np.bincount([view.best for view in views]) == pytest.approx([100] * 7, abs=35)
+
+
+def test_equal_moves_are_tried_equally_often_below_the_root(connect4):
+    replies = np.zeros(7)
+
+    def evaluator(views):
+        mine = views[:, 0].sum((1, 2))
+        replies[:] += views[mine == 1, 1].sum((0, 1))  # the columns of the second player's discs
+        return ignorant(connect4)(views)
+
+    search_all(connect4, [connect4.start()] * 700, 2, evaluator, first_play_urgency=9, cache_mb=0)
+    assert replies == pytest.approx([100] * 7, abs=35)
+
+
+def test_equal_proofs_are_chosen_equally_often():
+    rules = games.load("tictactoe")
+    drawn = rules.after(["b2", "a1", "a3", "c1", "b1", "b3"])  # each of the three cells draws
+    views = search_all(rules, [drawn] * 300, 50)
+    assert all(view.proven for view in views)
+    assert np.unique([view.best for view in views], return_counts=True)[1] == pytest.approx(
+        [100] * 3, abs=35
+    )
+
+
 def test_no_simulations_is_the_bare_network(connect4):
     def evaluator(views):
         return np.tile(np.arange(7.0), (len(views), 1)), np.tile([0.5, -0.25], (len(views), 1))
@@ -258,7 +289,8 @@ def test_neither_the_cache_nor_the_batch_changes_an_answer(connect4, megabytes):
     positions, evaluator = random_positions(connect4, 300, 3), opinionated(connect4)
     together = search_all(connect4, positions, 200, evaluator, cache_mb=megabytes)
     for number in range(0, len(positions), 23):
-        alone = search_one(connect4, positions[number], 200, evaluator, cache_mb=0)
+        search = Search(connect4, SearchSettings(cache_mb=0), evaluator)
+        [alone] = finish([ask(search, positions[number], 200, seed=[0, number])])
         assert alone.visits.tolist() == together[number].visits.tolist()
         assert alone.value.tolist() == together[number].value.tolist()
 
@@ -266,14 +298,18 @@ def test_neither_the_cache_nor_the_batch_changes_an_answer(connect4, megabytes):
 def test_no_answer_comes_from_old_weights(connect4):
     old, new = opinionated(connect4, 1), opinionated(connect4, 2)
     search, answers = Search(connect4, SearchSettings(), old), []
-    search.submit(Request(connect4.start(), 100, np.random.default_rng(0)), answers.append)
+    rng = np.random.default_rng(0)
+    search.submit(Request(connect4.start(), 100, rng), answers.append)
     for _ in range(20):
         search.step()
     assert not answers
+    same_rng = copy.deepcopy(rng)
     search.use(new)
     while not answers:
         search.step()
-    fresh = search_one(connect4, connect4.start(), 100, new)
+    [fresh] = finish(
+        [ask(Search(connect4, SearchSettings(), new), connect4.start(), 100, same_rng)]
+    )
     assert answers[0].priors.tolist() == fresh.priors.tolist()
     assert np.array_equal(answers[0].values, fresh.values, equal_nan=True)
 

@@ -20,7 +20,7 @@ from mcts import SearchSettings
 from mcts.search import Search
 
 LINES = [*np.arange(9).reshape(3, 3), *np.arange(9).reshape(3, 3).T, [0, 4, 8], [2, 4, 6]]
-SETTINGS = SearchSettings(sims=40, gumbel_scale=5, exploration=20)
+SETTINGS = SearchSettings(sims=40, match_rule="gumbel", gumbel_scale=5)
 
 
 class Shuffled(TicTacToe):
