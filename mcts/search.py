@@ -22,6 +22,7 @@ from numpy.typing import NDArray
 
 from games import InputError, Position, Rules
 from games.evaluator import Evaluator, Model
+from games.sampling import sample
 from mcts.cache import LeafQueue
 from mcts.compiled import CompiledExpander
 from mcts.interpreted import InterpretedExpander
@@ -29,14 +30,17 @@ from mcts.latent import LatentExpander
 from mcts.settings import SearchSettings
 from mcts.tree import (
     DONE,
+    EDGE,
     EXPAND,
     GUMBEL,
     HEAD,
     IDLE,
     NEEDS_GROWTH,
+    NODE,
     NONE,
     PUCT,
     ROOT,
+    ROOT_MOVE,
     UCT,
     Constants,
     Forest,
@@ -45,6 +49,8 @@ from mcts.tree import (
 )
 
 T = TypeVar("T")
+
+POSITION_BYTES = 1000  # a guess at the Python objects of one position of interpreted rules
 
 _FRESH_HEAD = np.zeros(1, HEAD)[0]  # of a tree that is about to expand its root
 _FRESH_HEAD.phase = EXPAND
@@ -250,8 +256,30 @@ class Search:
 
     def _grow(self, trees: int = 0, slots: int = 0, edges: int = 0, moves: int = 0) -> None:
         self._free += reversed(range(len(self._forest.head), trees))
-        self._forest = grown_forest(self._forest, trees, slots, edges, moves)
-        self._expander.resize(*self._forest.nodes.shape)
+        try:
+            self._forest = grown_forest(self._forest, trees, slots, edges, moves)
+            self._expander.resize(*self._forest.nodes.shape)
+        except MemoryError:
+            raise InputError(
+                f"The searches of {self.rules.name} have run out of memory. "
+                "Use fewer simulations, or fewer games at once."
+            ) from None
+
+
+def tree_bytes(rules: Rules, sims: int, branching: float | None = None) -> int:
+    """About the most memory that one search takes, for deciding how many to run at once.
+
+    `branching` is the edges of a node. By default it is what random games show, but a learned
+    model has an edge for every action.
+    """
+    games_seen = sample(rules)
+    edges = games_seen.branching if branching is None else branching
+    nodes = 2 if games_seen.has_dice else 1  # that a simulation adds
+    node = NODE.itemsize + 2 * 8 * rules.players  # with its value and its reward
+    # Interpreted rules keep a position for each slot, with its own list of the moves.
+    state = rules.start().state.nbytes if rules.compiled else POSITION_BYTES + 8 * edges
+    used = (sims + 1) * (nodes * (node + state) + edges * EDGE.itemsize)
+    return round(2 * used + edges * ROOT_MOVE.itemsize)  # arrays grow by doubling
 
 
 def _checked(evaluator: Evaluator, rules: Rules, counts: Counter[str]) -> Evaluator:

@@ -1,6 +1,7 @@
 """The search against exhaustive solvers and positions with known answers."""
 
 import copy
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -26,7 +27,7 @@ from toys import (
 import games
 from games import InputError
 from mcts import SearchSettings
-from mcts.search import Request, Search
+from mcts.search import Request, Search, tree_bytes
 
 RULES = ["puct", "gumbel"]
 
@@ -335,6 +336,20 @@ def test_a_tree_grows_with_the_legal_moves_not_the_actions():
             search.step()
         sizes.append(sum(array.nbytes for array in search._forest))
     assert sizes[0] == sizes[1]
+
+
+@pytest.mark.parametrize("game", ["connect4", "pig:players=3", "wide"])
+def test_the_estimate_of_memory_is_near_the_truth(game):
+    rules = interpreted(Wide(100)) if game == "wide" else games.load(game)
+    settings = SearchSettings(cache_mb=0, solver=False)
+    search = Search(rules, settings, opinionated(rules))
+    tracemalloc.start()
+    try:
+        finish([ask(search, rules.roll(rules.start(), np.random.default_rng(0)), sims=700)])
+        held, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert held < tree_bytes(rules, 700) < 3 * held
 
 
 @pytest.mark.parametrize(("logit", "width"), [(np.nan, 7), (0.0, 6)])
