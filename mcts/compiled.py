@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from games import CHANCE, Position, Rules, RulesError, State
 from games.compiler import SIGNATURES
 from games.laws import Entries
-from games.rules import OVER
+from games.rules import FAILURES, OVER
 from games.watchdog import inside_rules
 from mcts.cache import Cache, LeafBatch, LeafQueue, enqueue_leaf
 from mcts.jit import array_helper, borrowed, helper, kernel
@@ -78,7 +78,7 @@ class CompiledExpander:
         inside_rules[thread] = lambda: self._name_stuck_rule(forest)
         try:
             self._simulate(forest, c)
-        except Exception as error:
+        except FAILURES as error:
             self._retrace(forest)
             raise RulesError(
                 f"{self._rules.name}: the compiled rules raised {error!r} in a search, but not "

@@ -25,13 +25,14 @@ def ignorant(rules):
 
 
 def opinionated(rules, seed=0):
-    """An evaluator whose arbitrary answers depend on each row alone."""
+    """An evaluator whose arbitrary answers depend on each row alone. No two priors tie."""
     size, outputs = np.prod(rules.observation_shape), rules.actions + rules.players
     weights = np.random.default_rng(seed).integers(-8, 9, (size, outputs)) / 16
 
     def evaluate(views):
         answers = views.reshape(len(views), -1) @ weights
-        return answers[:, : rules.actions], np.sin(answers[:, rules.actions :]) / 2
+        logits = answers[:, : rules.actions] + np.arange(rules.actions) / 2**14
+        return logits, np.sin(answers[:, rules.actions :]) / 2
 
     return evaluate
 
