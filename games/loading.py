@@ -69,6 +69,11 @@ def imports_nothing(spec: str) -> bool:
     return ".py" not in spec and prefix in bundled_names()
 
 
+def are_namesakes(stored: str, wanted: str) -> bool:
+    """Whether the first spec is of a user's class that is called as the second, a bundled game."""
+    return wanted.partition(":")[0] in bundled_names() and stored.endswith(f":{wanted}")
+
+
 def how_to_name(spec: str) -> str:
     """Advice on how to play a user's game again, given the spec that was stored for it."""
     name = spec.removeprefix(IN_MEMORY)
@@ -126,7 +131,7 @@ def _from_instance(game: Game) -> NativeRules:
     rules = NativeRules(game, full_name(name, given, defaults))
     rules.sources = files_behind(module) if module else []
     if not (_can_be_imported(kind) and _is_made_by(game, given)):
-        rules.spec = IN_MEMORY + rules.name
+        rules.spec = IN_MEMORY + full_name(kind.__name__, given, defaults)
     elif is_bundled:
         rules.trusted = True
     else:

@@ -317,8 +317,32 @@ def test_other_warnings(members, words):
 def test_a_quick_check_gives_up_on_a_game_without_end():
     endless = race(is_over=lambda _, s: False, observe=lambda _, s: s / 1e9, max_moves=10**7)
     report = quick_check(NativeRules(endless, "endless"))
-    assert report.passed and report.profile is None
-    assert "finished no game" in str(report)
+    assert report.failure is None and report.profile is None
+    assert not report.passed and "finished no game" in str(report)
+
+
+def test_the_command_fails_if_it_finished_no_game(cli):
+    result = cli("check", "tictactoe", "--seconds", 1e-9)
+    assert result.status == 1 and "--seconds 20" in result.out
+    assert '"passed": false' in cli("check", "tictactoe", "--seconds", 1e-9, "--json").out
+
+
+def test_games_that_were_all_cut_off_are_not_said_to_keep_every_law():
+    report = check(race(max_moves=2))
+    assert "keeps every law" not in str(report) and "nor its results were tested" in str(report)
+
+
+@pytest.mark.parametrize(
+    ("bounds", "draw"), [((0, 1), 0.5), ((0, 3), 1), ((1, 3), 2), ((-2, 0), -1), ((-1, 3), 1)]
+)
+def test_a_draw_is_not_sent_to_zero_where_zero_is_no_draw(bounds, draw):
+    assert not check(race(result_range=bounds, results=lambda _, s: (draw, draw))).warnings
+
+
+@pytest.mark.parametrize("member", ["picture", "narrate"])
+def test_a_picture_or_a_narration_that_raises(member):
+    report = check(race(**{member: lambda _, state, *more: 1 // int(state[0] - 4) and None}))
+    assert verdict(report) == (faults.RETURNS, f"{member}()")
 
 
 def test_bad_input_is_no_failed_check():

@@ -12,7 +12,7 @@ import games
 from games import InputError, RulesError
 from games.bundled.othello import Othello
 from games.bundled.tictactoe import TicTacToe
-from games.loading import how_to_name, imports_nothing
+from games.loading import are_namesakes, how_to_name, imports_nothing
 from games.native import NativeRules
 
 PAGE = (Path(__file__).parent.parent / "docs" / "library.md").read_text(encoding="utf-8")
@@ -135,6 +135,7 @@ def test_a_neighbour_hides_no_library_and_no_other_folder_hides_it(
 def test_a_notebooks_game_is_never_taken_for_a_bundled_one(interpreted, name, tmp_path):
     rules = games.load(in_a_notebook(name)(stones=9))
     assert not rules.trusted and not imports_nothing(rules.spec)
+    assert are_namesakes(rules.spec, rules.name) == (name == "hex")
     with pytest.raises(InputError, match="script or a notebook") as refusal:
         games.load(rules.spec)
     (tmp_path / "my_game.py").write_text(heap(name))

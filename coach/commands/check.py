@@ -10,7 +10,7 @@ from games import check
 
 @dataclass
 class Arguments(OutputOptions):
-    """Prove a game's rules sound on random games. The exit status is 1 if they are not."""
+    """Prove a game's rules sound on random games. The exit status is 1 if that fails."""
 
     game: Positional[Annotated[str, arg(metavar="GAME")]]
     """Any game, such as my_game.py or othello:size=6."""
@@ -24,5 +24,8 @@ class Arguments(OutputOptions):
 
 def run(arguments: Arguments) -> int:
     report = check(arguments.game, arguments.games, arguments.seed, arguments.seconds)
-    arguments.show(report, {"passed": report.passed, **asdict(report)})
+    text = str(report)
+    if report.failure is None and not report.passed:
+        text += f"\nIf its games are slow or long, try --seconds {5 * max(arguments.seconds, 4):g}."
+    arguments.show(text, {"passed": report.passed, **asdict(report)})
     return DONE if report.passed else FAILED

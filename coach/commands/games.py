@@ -33,7 +33,8 @@ def _list(arguments: Arguments) -> None:
     classes = {name: bundled_class(name) for name in bundled_names()}
     classes |= {name: installed_class(name) for name in installed_names() if name not in classes}
     for name, game in classes.items():
-        summary, parameters = (inspect.getdoc(game) or "").partition("\n")[0], parameters_of(game)
+        summary = (inspect.getdoc(game) or "").partition("\n")[0]
+        parameters = parameters_of(game)
         entries.append({"name": name, "parameters": parameters, "summary": summary})
         spelled = ",".join(f"{key}={str(value).lower()}" for key, value in parameters.items())
         lines.append(f"{f'{name}:{spelled}'.rstrip(':'):33}{summary}")
@@ -64,4 +65,4 @@ def _describe(arguments: Arguments, spec: str) -> None:
         facts |= {"observation_space": str(spaces[0]), "action_space": str(spaces[1])}
     board = supervised(lambda: rules.draw(rules.roll(rules.start(), np.random.default_rng(0))))
     lines = [f"{name.replace('_', ' '):19}{value}" for name, value in facts.items()]
-    arguments.show("\n".join([*lines, "", board]), facts)
+    arguments.show("\n".join([*lines, *rules.notes, "", board]), facts | {"notes": rules.notes})

@@ -2,39 +2,34 @@
 
 import time
 from collections.abc import Sequence
-from pathlib import Path
+from os import PathLike
 
 import numpy as np
 
 from games.checker import faults
-from games.checker.faults import Fault
+from games.checker.faults import Fault, StepChecker
 from games.checker.report import Failure, Report
 from games.checker.shrinking import random_move, shrink
-from games.checker.steps import Examiner
-from games.checker.survey import Survey
-from games.checker.symmetry import Mirror
+from games.checker.statistics import Statistics
+from games.checker.symmetry import SymmetryChecker
 from games.errors import InputError, RulesError
-from games.game import Game
-from games.loading import load
+from games.loading import GameLike, load
 from games.rules import Position, RuleFailure, Rules
 from games.watchdog import supervised
 
 THOROUGH = 5  # one game in so many also runs the slow checks: names, drawing, interpreted rules
 
 
-def check(
-    game: str | Path | Game | Rules, games: int = 200, seed: int = 0, seconds: float = 20.0
-) -> Report:
+def check(game: GameLike, games: int = 200, seed: int = 0, seconds: float = 20.0) -> Report:
     """Prove the laws on so many random games, or as many as fit in `seconds`. Prints nothing."""
     if games < 1 or not seconds > 0 or seed < 0:
         raise InputError("A check needs at least one game, some time, and a seed from 0.")
-    name = game.name if isinstance(game, Rules) else type(game).__name__
-    name = str(game) if isinstance(game, str | Path) else name
+    name = _name_of(game)
     try:
         try:
             rules = load(game)
         except RuleFailure as failure:
-            return Report(name, _written_up(failure.rules, Fault.of(failure)))
+            return Report(name, _failure_of(failure.rules, Fault.of(failure)))
         if not rules.copyable:
             raise InputError(
                 f"{rules.name} cannot be copied, so it has no laws to prove. Gymnasium's own "
@@ -45,70 +40,83 @@ def check(
         return Report(name, Failure(faults.RETURNS, "", str(error)))
 
 
-def quick_check(game: str | Path | Game | Rules) -> Report:
-    """A check of about half a second, for the start of a run."""
+def quick_check(game: GameLike) -> Report:
+    """A check of about half a second, for the start of a run. It need not finish a game."""
     return check(game, games=10, seconds=0.5)
+
+
+def _name_of(game: GameLike) -> str:
+    """For the report on a game that may fail to load."""
+    if isinstance(game, Rules):
+        return game.name
+    if isinstance(game, str | PathLike):
+        return str(game)
+    return game.__name__ if isinstance(game, type) else type(game).__name__
 
 
 class _Check:
     def __init__(self, rules: Rules, seconds: float) -> None:
-        self.rules, self.examiner, self.survey = rules, Examiner(rules), Survey(rules)
-        self.mirrors = [
-            Mirror(rules, symmetry, f"symmetries[{index}]")
+        self.rules = rules
+        self.steps = StepChecker(rules)
+        self.statistics = Statistics(rules)
+        self.symmetries = [
+            SymmetryChecker(rules, symmetry, f"symmetries[{index}]")
             for index, symmetry in enumerate(rules.symmetries)
         ]
         self.deadline = time.monotonic() + seconds
 
     def run(self, games: int, seed: int) -> Report:
+        rules = self.rules
         fault = self._first_fault(games, np.random.default_rng(seed))
         if fault is None:
-            proven = sum(mirror.proven for mirror in self.mirrors)
-            profile = self.survey.profile(proven)
-            return Report(self.rules.name, None, self._warnings(), profile, self.rules.notes)
-        self.examiner.compares = True
-        if fault.position.ply > 0:
-            fault = shrink(self.rules, fault, self._replay)
-        failure = _written_up(self.rules, fault)
-        if self.rules.foreign and fault.law in (faults.REPEATS, faults.SYMMETRY):
-            return Report(self.rules.name, None, [f"The check stopped early. {failure}"])
-        return Report(self.rules.name, failure)
+            warnings = self._warnings()
+        else:
+            self.steps.thorough = True
+            if fault.position.ply > 0:
+                fault = shrink(rules, fault, self._replay)
+            failure = _failure_of(rules, fault)
+            if not (rules.foreign and fault.law in (faults.REPEATS, faults.SYMMETRY)):
+                return Report(rules.name, failure, notes=rules.notes)
+            warnings = [f"The check stopped early. {failure}"]
+        profile = self.statistics.profile(sum(symmetry.proven for symmetry in self.symmetries))
+        return Report(rules.name, warnings=warnings, profile=profile, notes=rules.notes)
 
     def _first_fault(self, games: int, rng: np.random.Generator) -> Fault | None:
         try:
-            self._declarations(self.examiner.start())
+            self._check_declarations(self.steps.start())
             for number in range(games):
                 if number and time.monotonic() > self.deadline:
                     break
-                self.examiner.compares = number % THOROUGH == 0
-                position = self.examiner.start()
+                self.steps.thorough = number % THOROUGH == 0
+                position = self.steps.start()
                 while not position.over and (position.ply < 4 or time.monotonic() < self.deadline):
-                    position = self.examiner.play(position, random_move(self.rules, position, rng))
-                for mirror in self.mirrors:
-                    mirror.follow(position)
-                self.survey.add(position)
+                    position = self.steps.play(position, random_move(self.rules, position, rng))
+                for symmetry in self.symmetries:
+                    symmetry.follow(position)
+                self.statistics.add(position)
         except RuleFailure as failure:
             return Fault.of(failure)
         except Fault as fault:
             return fault
         return None
 
-    def _declarations(self, start: Position) -> None:
+    def _check_declarations(self, start: Position) -> None:
         layout = self.rules.layout
         if layout is not None and len(layout.cells) > self.rules.actions:
             problem = f"has cells for {len(layout.cells)} moves, which is more than `actions`."
             raise Fault(faults.SHAPES, "layout", problem, start)
-        for mirror in self.mirrors:
-            mirror.check_shapes(start)
+        for symmetry in self.symmetries:
+            symmetry.check_shapes(start)
 
     def _replay(self, moves: Sequence[int]) -> Fault | None:
         try:
-            position = self.examiner.start()
+            position = self.steps.start()
             for move in moves:
                 if position.over or (len(position.moves) and move not in position.moves):
                     break
-                position = self.examiner.play(position, move)
-            for mirror in self.mirrors:
-                mirror.follow(position)
+                position = self.steps.play(position, move)
+            for symmetry in self.symmetries:
+                symmetry.follow(position)
         except RuleFailure as failure:
             return Fault.of(failure)
         except Fault as fault:
@@ -116,9 +124,9 @@ class _Check:
         return None
 
     def _warnings(self) -> list[str]:
-        warnings = list(self.survey.warnings())
-        unproven = [mirror.name for mirror in self.mirrors if not mirror.proven]
-        if unproven and self.survey.ends and not self.rules.foreign:
+        warnings = list(self.statistics.warnings())
+        unproven = [symmetry.name for symmetry in self.symmetries if not symmetry.proven]
+        if unproven and self.statistics.playouts and not self.rules.foreign:
             warnings.append(
                 f"Could not prove {', '.join(unproven)}: no position was found that looks like "
                 "the image of the start, or of a deal. Training trusts what is declared."
@@ -126,7 +134,7 @@ class _Check:
         return warnings
 
 
-def _written_up(rules: Rules, fault: Fault) -> Failure:
+def _failure_of(rules: Rules, fault: Fault) -> Failure:
     """Name the moves and draw the board, with rules that may fail at that too."""
     try:
         moves = rules.history(fault.position)

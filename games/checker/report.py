@@ -40,12 +40,11 @@ class Profile:
     compiled: bool
 
     def __str__(self) -> str:
-        seats = [
-            f"seat {seat + 1}: mean {mean:+.2f}"
-            + f", wins {wins / self.games:.0%}" * any(self.wins)
-            for seat, (mean, wins) in enumerate(zip(self.mean_results, self.wins, strict=True))
-        ]
-        capped = f"; {self.capped} games capped" * bool(self.capped)
+        seats = [f"seat {i + 1}: mean {mean:+.2f}" for i, mean in enumerate(self.mean_results)]
+        if any(self.wins):
+            shares = (wins / self.games for wins in self.wins)
+            seats = [f"{seat}, wins {share:.0%}" for seat, share in zip(seats, shares, strict=True)]
+        capped = f"; {self.capped} games capped" if self.capped else ""
         rows = {
             "length": f"{self.mean_length:.1f} moves ({self.shortest} to {self.longest}){capped}",
             "branching": f"{self.mean_branching:.1f} legal moves (up to {self.most_branching})",
@@ -67,16 +66,19 @@ class Report:
 
     @property
     def passed(self) -> bool:
-        return self.failure is None
+        """Whether whole games kept every law. With none finished, the end is untested."""
+        return self.failure is None and self.profile is not None
 
     def __str__(self) -> str:
+        warnings = (f"Warning: {warning}" for warning in self.warnings)
+        return "\n".join([self._verdict(), *self.notes, *warnings])
+
+    def _verdict(self) -> str:
         if self.failure is not None:
-            verdict = f"{self.game} fails its check.\n{self.failure}"
-        elif self.profile is not None:
-            verdict = f"{self.game} keeps every law in {self.profile.games} random games.\n"
-            verdict += str(self.profile)
-        else:
-            verdict = f"{self.game} broke no law, but finished no game in the time allowed."
-        return "\n".join(
-            [verdict, *self.notes, *(f"Warning: {warning}" for warning in self.warnings)]
-        )
+            return f"{self.game} fails its check.\n{self.failure}"
+        if self.profile is None:
+            return f"{self.game} is not proved sound, since the check finished no game."
+        games = f"{self.profile.games} random games"
+        if self.profile.capped == self.profile.games:
+            return f"{self.game} broke no law in {games}, but all were cut off.\n{self.profile}"
+        return f"{self.game} keeps every law in {games}.\n{self.profile}"

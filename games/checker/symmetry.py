@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.checker import faults
-from games.checker.faults import Fault
-from games.checker.steps import alike
+from games.checker.faults import Fault, alike
 from games.errors import InputError
 from games.game import CHANCE
 from games.layout import Symmetry
@@ -27,12 +26,15 @@ class Unproven(Exception):
     """No twin could be found to go on with, which is no evidence against the symmetry."""
 
 
-class Mirror:
+class SymmetryChecker:
     """One symmetry of one game."""
 
     def __init__(self, rules: Rules, symmetry: Symmetry, name: str) -> None:
-        self.rules, self.symmetry, self.name = rules, symmetry, name
-        self.cells, self.order = np.asarray(symmetry.cells), np.asarray(symmetry.moves)
+        self.rules = rules
+        self.symmetry = symmetry
+        self.name = name
+        self.cells = np.asarray(symmetry.cells)
+        self.order = np.asarray(symmetry.moves)
         self.image_of = np.arange(rules.actions)  # by move, filled once the shapes are checked
         self.proven = False  # whether a twin has kept up through a whole game
 
@@ -77,18 +79,19 @@ class Mirror:
 
     def _first_twins(self, path: Sequence[Position]) -> Iterator[Position]:
         """Positions that look like the image of the first decision."""
-        first, seen = path[-1], set()
+        first = path[-1]
+        seen = set()
         guesses = (self._at(state) for state in self.rules.images(first, self.symmetry))
-        for twin in chain(self._first_deals(path), islice(guesses, TRIES)):
+        for twin in chain(self._first_set_ups(path), islice(guesses, TRIES)):
             if twin is not None and self.rules.key(twin) not in seen:
                 seen.add(self.rules.key(twin))
                 if self._looks_right(first, twin):
                     twin.ply = first.ply  # so that both reach the cap together
                     yield twin
 
-    def _first_deals(self, path: Sequence[Position]) -> Iterator[Position]:
+    def _first_set_ups(self, path: Sequence[Position]) -> Iterator[Position]:
         with suppress(Unproven):
-            yield from self._dealt(path, path[0])
+            yield from self._after_chance(path, path[0])
 
     def _at(self, state: object) -> Position | None:
         try:
@@ -111,16 +114,18 @@ class Mirror:
             stop = next((i for i in range(index, len(path)) if path[i].mover != CHANCE), None)
             if stop is None:
                 return
-            twins = self._dealt(path[index : stop + 1], twin)
+            twins = self._after_chance(path[index : stop + 1], twin)
             match = next((t for t in twins if not self._difference(path[stop], t)), None)
             if match is None:
                 problem = "leaves no outcome of chance that is as likely and gives the image."
                 raise Fault(faults.SYMMETRY, self.name, problem, path[stop])
-            index, twin = stop, match
+            index = stop
+            twin = match
 
-    def _dealt(self, run: Sequence[Position], twin: Position) -> Iterator[Position]:
+    def _after_chance(self, run: Sequence[Position], twin: Position) -> Iterator[Position]:
         """Where the twin can get to by outcomes as likely as the run's, the same ones first."""
-        todo, exhaustive = [(twin, NO_MOVE, 0)], True
+        todo = [(twin, NO_MOVE, 0)]  # a position, an outcome to play in it, and the depth after it
+        exhaustive = True
         for _ in range(TRIES):
             if not todo:
                 break
@@ -131,7 +136,8 @@ class Mirror:
             elif twin.mover == CHANCE:
                 before, taken = run[depth], run[depth + 1].last_move
                 if len(before.moves) == 0:  # sampled: the same seed is the only guess
-                    options, exhaustive = [taken] * (len(twin.moves) == 0), False
+                    options = [taken] if len(twin.moves) == 0 else []
+                    exhaustive = False
                 else:
                     likely = before.chances[before.moves == taken]
                     options = twin.moves[np.isclose(twin.chances, likely)].tolist()

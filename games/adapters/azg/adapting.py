@@ -10,7 +10,7 @@ from games.adapters.azg.boards import Encoder
 from games.adapters.azg.dialects import NPlayer, Original, dialect_of
 from games.adapters.azg.rules import AzgRules
 from games.checker.faults import Fault
-from games.checker.symmetry import Mirror
+from games.checker.symmetry import SymmetryChecker as Mirror
 from games.errors import InputError, RulesError
 from games.layout import Symmetry
 from games.rules import Position, explain
