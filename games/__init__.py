@@ -1,10 +1,10 @@
 """Rules: the `Game` that a user writes, and the `Rules` that the framework plays."""
 
-from games.checker import Report, check
+from games.checker import Report
 from games.errors import InputError, RulesError
 from games.game import CHANCE, Game, State
 from games.layout import Layout, Symmetry
-from games.loading import load
+from games.loading import check, load
 from games.picture import Panel, Picture
 from games.rules import Position, Rules
 

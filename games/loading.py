@@ -8,12 +8,14 @@ import pkgutil
 import re
 import shlex
 import sys
+from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from games import bundled
-from games.errors import InputError, nearest
+from games.checker import Report, check_rules, failed
+from games.errors import InputError, RulesError, nearest
 from games.fingerprint import edition
 from games.game import Game, require_within
 from games.native import NativeRules
@@ -59,6 +61,18 @@ def load(game: GameLike) -> Rules:
     return rules
 
 
+def check(game: GameLike, games: int = 200, seed: int = 0, seconds: float = 20.0) -> Report:
+    """Prove the laws on so many random games, or as many as fit in `seconds`. Prints nothing."""
+    if games < 1 or not seconds > 0 or seed < 0:
+        raise InputError("A check needs at least one game, some time, and a seed from 0.")
+    try:
+        rules = load(game)
+    except RulesError as error:
+        kind = game if isinstance(game, type) else type(game)
+        return failed(str(game) if isinstance(game, str | PathLike) else kind.__name__, error)
+    return check_rules(rules, games, seed, seconds)
+
+
 def imports_nothing(spec: str) -> bool:
     """Whether loading a game runs no code but ours and its framework's."""
     prefix, _, rest = spec.partition(":")
@@ -89,7 +103,15 @@ def how_to_name(spec: str) -> str:
 
 
 def _from_adapter(adapter: str, text: str) -> Rules:
-    rules: Rules = importlib.import_module(f"games.adapters.{adapter}").load(text)
+    """Each is imported only when it is used, since two of them need an extra."""
+    load_adapted: Callable[[str], Rules]
+    if adapter == "azg":
+        from games.adapters.azg import load as load_adapted
+    elif adapter == "gym":
+        from games.adapters.gym import load as load_adapted
+    else:
+        from games.adapters.openspiel import load as load_adapted
+    rules = load_adapted(text)
     require_within(rules.name, "actions", rules.actions)
     require_within(rules.name, "numbers in an observation", math.prod(rules.observation_shape))
     return rules

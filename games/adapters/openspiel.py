@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games import laws
-from games.adapters import naming, tensors
+from games.adapters import conversion
 from games.errors import InputError, nearest, require_extra
 from games.game import CHANCE
 from games.rules import NO_CHANCES, Rules
@@ -71,7 +71,7 @@ class OpenSpielRules(Rules):
         self._shape = tuple(game.observation_tensor_shape())
         self._channels_last = game.observation_tensor_layout() == pyspiel.TensorLayout.HWC
         self.observation_shape = self._encode(np.zeros(self._shape), 0).shape
-        self.layout = tensors.layout_for(self.observation_shape, self.actions)
+        self.layout = conversion.layout_for(self.observation_shape, self.actions)
 
     def _as_state(self, given: Any) -> Any:
         if not isinstance(given, _pyspiel().State) or str(given.get_game()) != str(self.game):
@@ -111,8 +111,8 @@ class OpenSpielRules(Rules):
         return laws.checked_observation(self._encode(tensor, seat), self.observation_shape)
 
     def _encode(self, tensor: NDArray[Any], seat: int) -> NDArray[np.float32]:
-        planes = tensors.as_planes(tensor, self._channels_last and tensor.ndim == 3)
-        return tensors.observation(planes, seat, self.players)
+        planes = conversion.as_planes(tensor, self._channels_last and tensor.ndim == 3)
+        return conversion.observation(planes, seat, self.players)
 
     def _key(self, state: Any) -> Hashable:
         # Neither the text nor the tensor always tells who moves, or what is legal.
@@ -123,12 +123,12 @@ class OpenSpielRules(Rules):
         return str(move) if self._sampled and state.is_chance_node() else _names(state)[move]
 
     def _draw(self, state: Any) -> str:
-        return naming.plain(str(state))
+        return conversion.plain(str(state))
 
 
 @lru_cache(maxsize=4)  # by identity, since the moves of a position are named one by one
 def _names(state: Any) -> dict[int, str]:
-    return naming.move_names(state.legal_actions(), state.action_to_string)
+    return conversion.move_names(state.legal_actions(), state.action_to_string)
 
 
 def _pyspiel() -> Any:

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from os import PathLike
 
 import numpy as np
 
@@ -13,45 +12,35 @@ from games.checker.shrinking import random_move, shrink
 from games.checker.statistics import Statistics
 from games.checker.symmetry import SymmetryChecker
 from games.errors import InputError, RulesError
-from games.loading import GameLike, load
 from games.rules import Position, RuleFailure, Rules
 from games.watchdog import supervised
 
 THOROUGH = 5  # one game in so many also runs the slow checks: names, drawing, interpreted rules
 
 
-def check(game: GameLike, games: int = 200, seed: int = 0, seconds: float = 20.0) -> Report:
-    """Prove the laws on so many random games, or as many as fit in `seconds`. Prints nothing."""
-    if games < 1 or not seconds > 0 or seed < 0:
-        raise InputError("A check needs at least one game, some time, and a seed from 0.")
-    name = _name_of(game)
+def check_rules(rules: Rules, games: int, seed: int, seconds: float) -> Report:
+    """Prove the laws on so many random games, or as many as fit in `seconds`."""
+    if not rules.copyable:
+        raise InputError(
+            f"{rules.name} cannot be copied, so it has no laws to prove. Gymnasium's own "
+            "check_env() tests an environment, and the games command describes it."
+        )
     try:
-        try:
-            rules = load(game)
-        except RuleFailure as failure:
-            return Report(name, _failure_of(failure.rules, Fault.of(failure)))
-        if not rules.copyable:
-            raise InputError(
-                f"{rules.name} cannot be copied, so it has no laws to prove. Gymnasium's own "
-                "gymnasium.utils.env_checker.check_env tests an environment."
-            )
         return supervised(lambda: _Check(rules, seconds).run(games, seed))
-    except RulesError as error:  # from the watchdog, or with no position to show
-        return Report(name, Failure(faults.RETURNS, "", str(error)))
+    except RulesError as error:
+        return failed(rules.name, error)
 
 
-def quick_check(game: GameLike) -> Report:
+def quick_check(rules: Rules) -> Report:
     """A check of about half a second, for the start of a run. It need not finish a game."""
-    return check(game, games=10, seconds=0.5)
+    return check_rules(rules, games=10, seed=0, seconds=0.5)
 
 
-def _name_of(game: GameLike) -> str:
-    """For the report on a game that may fail to load."""
-    if isinstance(game, Rules):
-        return game.name
-    if isinstance(game, str | PathLike):
-        return str(game)
-    return game.__name__ if isinstance(game, type) else type(game).__name__
+def failed(name: str, error: RulesError) -> Report:
+    """The report on rules that raised or hung before any game could be checked."""
+    if isinstance(error, RuleFailure):
+        return Report(name, _failure_of(error.rules, Fault.of(error)))
+    return Report(name, Failure(faults.RETURNS, "", str(error)))
 
 
 class _Check:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from games.adapters import tensors
+from games.adapters import conversion
 from games.errors import InputError
 
 ENCODER_NAMES = re.compile(r"encod|tensor|planes|features|to_?(numpy|array)", re.IGNORECASE)
@@ -93,7 +93,9 @@ class Encoder:
         arrays = self._arrays(board)
         parts = [arrays[path] for path in self._paths]
         parts = [part if part.dtype == bool else part.astype(np.float32) for part in parts]
-        parts = [tensors.as_planes(part, self._channels_last and part.ndim == 3) for part in parts]
+        parts = [
+            conversion.as_planes(part, self._channels_last and part.ndim == 3) for part in parts
+        ]
         grid = max(parts, key=np.size).shape[1:]
         rest = np.concatenate([[], *(p.ravel() for p in parts if not grid or p.shape[1:] != grid)])
         if not grid or len(rest) > MOST_CONSTANT_PLANES:

@@ -17,7 +17,7 @@ from games.watchdog import inside_rules
 DRAW = 0.25  # a smaller result only says that the game is over
 
 
-class Snapshot(NamedTuple):
+class Turn(NamedTuple):
     canonical: Any  # the board as the mover sees it
     board: Any  # the true one
     seat: int
@@ -63,50 +63,48 @@ class Original:
         finally:
             del inside_rules[thread]
 
-    def start(self, seed: int | None = None) -> Snapshot:
+    def start(self, seed: int | None = None) -> Turn:
         with self.lock, self.seeded(seed):
             board = copied(self.game.getInitBoard())
-        return Snapshot(self.call("getCanonicalForm", board, self.player(0)), board, 0)
+        return Turn(self.call("getCanonicalForm", board, self.player(0)), board, 0)
 
-    def step(
-        self, snapshot: Snapshot, move: int, seed: int | None = None, stepping: str = ""
-    ) -> Snapshot:
+    def step(self, turn: Turn, move: int, seed: int | None = None, stepping: str = "") -> Turn:
         canonically = (stepping or self.stepping) == "canonical"
-        board, seat = (snapshot.canonical, 0) if canonically else (snapshot.board, snapshot.seat)
+        board, seat = (turn.canonical, 0) if canonically else (turn.board, turn.seat)
         keywords = {"random_seed": seed + 1} if self.takes_seed and seed is not None else {}
         with self.lock, self.seeded(seed):
             board, player = self.call("getNextState", board, self.player(seat), move, **keywords)
         canonical, seat = self.call("getCanonicalForm", board, player), self.seat(player)
-        if canonically and snapshot.seat:
-            return self.snapshot(canonical, (snapshot.seat + seat) % self.players)
-        return Snapshot(canonical, board, seat)
+        if canonically and turn.seat:
+            return self.turn(canonical, (turn.seat + seat) % self.players)
+        return Turn(canonical, board, seat)
 
-    def snapshot(self, canonical: Any, seat: int) -> Snapshot:
-        """The snapshot at which a seat sees this board. Turning it back gives the true one."""
+    def turn(self, canonical: Any, seat: int) -> Turn:
+        """The turn at which a seat sees this board. Turning it back gives the true one."""
         back = self.player(-seat % self.players)
-        return Snapshot(canonical, self.call("getCanonicalForm", canonical, back), seat)
+        return Turn(canonical, self.call("getCanonicalForm", canonical, back), seat)
 
     def mask(self, canonical: Any) -> NDArray[np.bool_]:
         with self.lock, self.watched("getValidMoves"):
             mask = self.game.getValidMoves(copied(canonical), self.player(0))
             return np.array(mask, bool).ravel()
 
-    def results(self, snapshot: Snapshot, reading: str = "") -> NDArray[np.float64] | None:
+    def results(self, turn: Turn, reading: str = "") -> NDArray[np.float64] | None:
         """By seat, or None while the game is running."""
         reading = reading or self.reading
-        board = snapshot.canonical if reading == "canonical" else snapshot.board
-        asker = self.player(snapshot.seat) if reading == "board" else 1
+        board = turn.canonical if reading == "canonical" else turn.board
+        asker = self.player(turn.seat) if reading == "board" else 1
         result = float(self.call("getGameEnded", board, asker) or 0)
         if result == 0:
             return None
         if self.both_lose_is_draw and result == self.call("getGameEnded", board, -asker):
             return np.zeros(2)
-        first = result if reading == "colour" else result * self.player(snapshot.seat)
+        first = result if reading == "colour" else result * self.player(turn.seat)
         return _tidy(np.array([first, -first]))
 
-    def heeds_player(self, snapshot: Snapshot) -> bool:
+    def heeds_player(self, turn: Turn) -> bool:
         """Whether a win for one player is a loss when the other asks."""
-        one, other = (self.call("getGameEnded", snapshot.canonical, p) or 0 for p in (1, -1))
+        one, other = (self.call("getGameEnded", turn.canonical, p) or 0 for p in (1, -1))
         return bool(abs(one) > DRAW and one == -other)
 
     def symmetries(self, canonical: Any, policy: NDArray[np.float32]) -> list[tuple[Any, Any]]:
@@ -127,14 +125,14 @@ class NPlayer(Original):
     def seat(self, player: int) -> int:
         return int(player)
 
-    def results(self, snapshot: Snapshot, reading: str = "") -> NDArray[np.float64] | None:
+    def results(self, turn: Turn, reading: str = "") -> NDArray[np.float64] | None:
         if (reading or self.reading) == "canonical":
-            results = np.roll(self.call("getGameEnded", snapshot.canonical, 0), snapshot.seat)
+            results = np.roll(self.call("getGameEnded", turn.canonical, 0), turn.seat)
         else:
-            results = np.asarray(self.call("getGameEnded", snapshot.board, snapshot.seat))
+            results = np.asarray(self.call("getGameEnded", turn.board, turn.seat))
         return _tidy(results) if results.any() else None
 
-    def heeds_player(self, snapshot: Snapshot) -> bool:
+    def heeds_player(self, turn: Turn) -> bool:
         return False
 
     def symmetries(self, canonical: Any, policy: NDArray[np.float32]) -> list[tuple[Any, Any]]:

@@ -10,24 +10,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games import laws
-from games.adapters import naming, tensors
+from games.adapters import conversion
 from games.adapters.azg import boards, symmetries
-from games.adapters.azg.dialects import Original, Snapshot
+from games.adapters.azg.dialects import Original, Turn
 from games.errors import InputError
 from games.game import CHANCE
 from games.layout import Symmetry
 from games.rules import NO_CHANCES, Copy, Position, Rules
 
 
-class Pending(NamedTuple):
-    """A move whose outcome is still to be drawn or, with no snapshot, the random set-up."""
+class Afterstate(NamedTuple):
+    """A move whose outcome is still to be drawn or, with no turn, the random set-up."""
 
-    snapshot: Snapshot | None
+    turn: Turn | None
     move: int
 
 
 class AzgRules(Rules):
-    """States are snapshots, with a `Pending` one before each step that draws random numbers."""
+    """States are turns, with a `Afterstate` one before each step that draws random numbers."""
 
     foreign = True
     defaults = {  # every step is dear in Python, so take few, and learn more from each
@@ -43,18 +43,18 @@ class AzgRules(Rules):
         self.players, self.actions = dialect.players, dialect.actions
         self.max_moves = 2000 if random_steps else 1000
         self.observation_shape = self._view(dialect.start(0).canonical, 0).shape
-        self.layout = tensors.layout_for(self.observation_shape, self.actions)
+        self.layout = conversion.layout_for(self.observation_shape, self.actions)
         self.stored: set[int] = set()  # the entries of `getSymmetries` that `copies` gives
         self._names = lru_cache(maxsize=4)(self._all_names)
 
     def copies(self, position: Position, policy: NDArray[Any]) -> list[Copy]:
         if not self.stored:
             return []
-        snapshot, found = position.state, []
+        turn, found = position.state, []
         seen = {(self.observe(position).tobytes(), position.moves.tobytes())}
-        for place, image in enumerate(self._images(snapshot)):
+        for place, image in enumerate(self._images(turn)):
             if place in self.stored and image.moves is not None:
-                view = self._view(image.canonical, snapshot.seat)
+                view = self._view(image.canonical, turn.seat)
                 origins = image.origins[image.moves]
                 if (mark := (view.tobytes(), origins.tobytes())) not in seen:
                     seen.add(mark)
@@ -62,71 +62,69 @@ class AzgRules(Rules):
                     found.append(Copy(view, image.moves, shares))
         return found
 
-    def images(self, position: Position, symmetry: Symmetry) -> Iterator[Snapshot]:
+    def images(self, position: Position, symmetry: Symmetry) -> Iterator[Turn]:
         for image in self._images(position.state):
-            yield self.dialect.snapshot(image.canonical, position.mover)
+            yield self.dialect.turn(image.canonical, position.mover)
 
-    def _images(self, snapshot: Snapshot) -> list[symmetries.Image]:
+    def _images(self, turn: Turn) -> list[symmetries.Image]:
         with suppress(Exception):  # a symmetry is a saving, and never a reason to stop
-            return symmetries.images(self.dialect, snapshot.canonical)
+            return symmetries.images(self.dialect, turn.canonical)
         return []
 
     def _as_state(self, given: Any) -> Any:
-        if not isinstance(given, Snapshot | Pending):
+        if not isinstance(given, Turn | Afterstate):
             raise InputError(f"A state of {self.name} is the `state` of one of its positions.")
         return given
 
-    def _start(self) -> Snapshot | Pending:
-        return Pending(None, -1) if self.random_start else self.dialect.start()
+    def _start(self) -> Turn | Afterstate:
+        return Afterstate(None, -1) if self.random_start else self.dialect.start()
 
-    def _play(self, state: Snapshot | Pending, move: int) -> Snapshot | Pending:
-        if isinstance(state, Snapshot):
-            return Pending(state, move) if self.random_steps else self.dialect.step(state, move)
-        if state.snapshot is None:
+    def _play(self, state: Turn | Afterstate, move: int) -> Turn | Afterstate:
+        if isinstance(state, Turn):
+            return Afterstate(state, move) if self.random_steps else self.dialect.step(state, move)
+        if state.turn is None:
             return self.dialect.start(move)
-        return self.dialect.step(state.snapshot, state.move, move)
+        return self.dialect.step(state.turn, state.move, move)
 
-    def _is_over(self, state: Snapshot | Pending) -> bool:
-        return isinstance(state, Snapshot) and self.dialect.results(state) is not None
+    def _is_over(self, state: Turn | Afterstate) -> bool:
+        return isinstance(state, Turn) and self.dialect.results(state) is not None
 
-    def _mover(self, state: Snapshot | Pending) -> int:
-        return laws.checked_mover(
-            state.seat if isinstance(state, Snapshot) else CHANCE, self.players
-        )
+    def _mover(self, state: Turn | Afterstate) -> int:
+        return laws.checked_mover(state.seat if isinstance(state, Turn) else CHANCE, self.players)
 
-    def _legal_moves(self, state: Snapshot) -> NDArray[np.int64]:
+    def _legal_moves(self, state: Turn) -> NDArray[np.int64]:
         moves = np.flatnonzero(self.dialect.mask(state.canonical))
         return laws.checked_moves(moves.tolist(), self.actions)
 
-    def _chances(self, state: Pending) -> NDArray[np.float64]:
+    def _chances(self, state: Afterstate) -> NDArray[np.float64]:
         return NO_CHANCES
 
-    def _results(self, state: Snapshot) -> NDArray[np.float64]:
+    def _results(self, state: Turn) -> NDArray[np.float64]:
         return laws.checked_results(self.dialect.results(state), self.players, *self.result_range)
 
-    def _observe(self, state: Snapshot) -> NDArray[np.float32]:
+    def _observe(self, state: Turn) -> NDArray[np.float32]:
         view = self._view(state.canonical, state.seat)
         return laws.checked_observation(view, self.observation_shape)
 
     def _view(self, canonical: Any, seat: int) -> NDArray[np.float32]:
         with self.dialect.lock:  # the encoder may be a method of the game
-            return tensors.observation(self.encoder(canonical), seat, self.players)
+            return conversion.observation(self.encoder(canonical), seat, self.players)
 
-    def _key(self, state: Snapshot | Pending | None) -> Hashable:
-        if isinstance(state, Pending):
-            return self._key(state.snapshot), state.move, "pending"
+    def _key(self, state: Turn | Afterstate | None) -> Hashable:
+        if isinstance(state, Afterstate):
+            return self._key(state.turn), state.move, "pending"
         return None if state is None else (boards.key(state.canonical), state.seat)
 
-    def _score(self, state: Snapshot | Pending) -> list[float] | None:
-        snapshot = state if isinstance(state, Snapshot) else state.snapshot
+    def _score(self, state: Turn | Afterstate) -> list[float] | None:
+        turn = state if isinstance(state, Turn) else state.turn
         with suppress(Exception):  # optional, and its signature varies
-            if snapshot is not None:
+            if turn is not None:
                 players = map(self.dialect.player, range(self.players))
-                return [float(self.dialect.call("getScore", snapshot.board, p)) for p in players]
+                return [float(self.dialect.call("getScore", turn.board, p)) for p in players]
         return None
 
-    def _move_name(self, state: Snapshot | Pending, move: int) -> str:
-        if isinstance(state, Pending):
+    def _move_name(self, state: Turn | Afterstate, move: int) -> str:
+        if isinstance(state, Afterstate):
             return str(move)
         if hasattr(self.dialect.game, "moveToString"):
             with suppress(Exception):
@@ -136,16 +134,16 @@ class AzgRules(Rules):
     def _all_names(self, moves: tuple[int, ...], seat: int) -> dict[int, str]:
         game, player = self.dialect.game, self.dialect.player(seat)
         with self.dialect.lock:
-            return naming.move_names(moves, lambda move: game.moveToString(move, player))
+            return conversion.move_names(moves, lambda move: game.moveToString(move, player))
 
-    def _draw(self, state: Snapshot | Pending) -> str:
-        snapshot = state if isinstance(state, Snapshot) else state.snapshot
-        if snapshot is None:
+    def _draw(self, state: Turn | Afterstate) -> str:
+        turn = state if isinstance(state, Turn) else state.turn
+        if turn is None:
             return "(not yet set up)"
         game = self.dialect.game
         for owner, method in ((game, "printBoard"), (game, "display"), (type(game), "display")):
             with suppress(Exception), self.dialect.lock, redirect_stdout(io.StringIO()) as printed:
-                returned = getattr(owner, method)(boards.copied(snapshot.board))
+                returned = getattr(owner, method)(boards.copied(turn.board))
                 if text := returned if isinstance(returned, str) else printed.getvalue():
-                    return naming.plain(text)
-        return str(snapshot.board)
+                    return conversion.plain(text)
+        return str(turn.board)

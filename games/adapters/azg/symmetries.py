@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from games.adapters.azg.dialects import Original, Snapshot
+from games.adapters.azg.dialects import Original, Turn
 from games.layout import Layout, Symmetry
 
 TRIED_MOVES = 6  # in each sampled position
@@ -45,20 +45,20 @@ def images(dialect: Original, canonical: Any) -> list[Image]:
 
 def sort(
     dialect: Original,
-    snapshots: Sequence[Snapshot],
+    turns: Sequence[Turn],
     encode: Callable[[Any], Any],
     steps_repeat: bool,
 ) -> Sorted:
     """Judge each entry on these positions."""
-    entries: dict[int, list[tuple[Snapshot, Image]]] = defaultdict(list)
-    for snapshot in snapshots:
-        for place, image in enumerate(images(dialect, snapshot.canonical)):
-            entries[place].append((snapshot, image))
+    entries: dict[int, list[tuple[Turn, Image]]] = defaultdict(list)
+    for turn in turns:
+        for place, image in enumerate(images(dialect, turn.canonical)):
+            entries[place].append((turn, image))
     result, known = Sorted({}, set(), set()), set()
     for place, pairs in entries.items():
         if not all(_is_sound(dialect, *pair, steps_repeat) for pair in pairs):
             result.wrong.add(place)
-        elif len(pairs) < len(snapshots) or (symmetry := _fixed(pairs, encode)) is None:
+        elif len(pairs) < len(turns) or (symmetry := _fixed(pairs, encode)) is None:
             result.stored.add(place)
         elif (mark := (symmetry.cells.tobytes(), symmetry.moves.tobytes())) not in known:
             known.add(mark)
@@ -67,34 +67,34 @@ def sort(
     return result
 
 
-def _is_sound(dialect: Original, snapshot: Snapshot, image: Image, steps_repeat: bool) -> bool:
+def _is_sound(dialect: Original, turn: Turn, image: Image, steps_repeat: bool) -> bool:
     """Whether the legal moves match, and leave the same mover, result and number of moves."""
     if image.moves is None or not steps_repeat:
         return image.moves is not None
 
-    def outline(before: Snapshot, move: int) -> tuple[int, object]:
+    def outline(before: Turn, move: int) -> tuple[int, object]:
         after = dialect.step(before, move, 0)
         results = dialect.results(after)
         return after.seat, dialect.mask(after.canonical).sum() if results is None else [*results]
 
     moves = image.moves[:: -(-len(image.moves) // TRIED_MOVES)].tolist()
     try:
-        turned = dialect.snapshot(image.canonical, snapshot.seat)
+        turned = dialect.turn(image.canonical, turn.seat)
         return all(
-            outline(turned, move) == outline(snapshot, int(image.origins[move])) for move in moves
+            outline(turned, move) == outline(turn, int(image.origins[move])) for move in moves
         )
     except Exception:
         return False
 
 
-def _fixed(pairs: list[tuple[Snapshot, Image]], encode: Callable[[Any], Any]) -> Symmetry | None:
+def _fixed(pairs: list[tuple[Turn, Image]], encode: Callable[[Any], Any]) -> Symmetry | None:
     """The one turn or flip, with one order of moves, that explains every pair."""
     moves = pairs[0][1].origins
     if not np.array_equal(np.sort(moves), np.arange(len(moves))):
         return None
     if not all(np.array_equal(image.origins, moves) for _, image in pairs):
         return None
-    views = np.array([encode(snapshot.canonical) for snapshot, _ in pairs])  # (pairs, *shape)
+    views = np.array([encode(turn.canonical) for turn, _ in pairs])  # (pairs, *shape)
     turned = np.array([encode(image.canonical) for _, image in pairs])
     if views.ndim != 4:
         same = np.array_equal(views, turned) and (np.diff(moves) == 1).all()

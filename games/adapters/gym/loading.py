@@ -10,9 +10,8 @@ from typing import Any, Literal
 import gymnasium
 from pydantic import Field
 
-from games.adapters.gym.actions import Actions
-from games.adapters.gym.observations import FrameStack
 from games.adapters.gym.rules import Environment, EnvironmentRules
+from games.adapters.gym.spaces import ActionTable, FrameStack
 from games.errors import InputError, nearest
 from games.settings import Section
 from games.specs import full_name, gym_name, parse_parameters
@@ -50,7 +49,9 @@ def load(text: str) -> EnvironmentRules:
         env = _first(name, arguments := arguments | {"render_mode": "rgb_array"})
     try:
         stack = FrameStack(env, parameters.pixels, parameters.frames, parameters.view)
-        actions = Actions(env.action_space, parameters.bins, parameters.bin_seed, parameters.bound)
+        actions = ActionTable(
+            env.action_space, parameters.bins, parameters.bin_seed, parameters.bound
+        )
     except InputError as error:
         raise InputError(f"gym:{name}: {error}") from None
     steps = (env.spec and env.spec.max_episode_steps) or USUAL_STEPS

@@ -10,8 +10,7 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from games.adapters.gym.actions import Actions
-from games.adapters.gym.observations import FrameStack
+from games.adapters.gym.spaces import ActionTable, FrameStack
 from games.errors import InputError
 from games.game import CHANCE
 from games.rules import NO_CHANCES, Position, Rules
@@ -27,7 +26,7 @@ class EnvironmentFailure(RuntimeError):
 
 
 @dataclass(slots=True)
-class Moment:
+class TimeStep:
     env: Environment
     observation: NDArray[Any]
     moves: NDArray[np.int64]
@@ -39,7 +38,7 @@ class Moment:
 
 
 class EnvironmentRules(Rules):
-    """States are moments, and None before the reset. Each episode borrows an instance."""
+    """States are time steps, and None before the reset. Each episode borrows an instance."""
 
     copyable = False
     truncates = raw_observations = costly_steps = small_steps = True
@@ -52,7 +51,7 @@ class EnvironmentRules(Rules):
         env: Environment,
         make: Callable[[], Environment],
         stack: FrameStack,
-        table: Actions,
+        table: ActionTable,
         steps: int,
     ) -> None:
         self._idle, self._make, self._stack, self._table = [env], make, stack, table
@@ -85,7 +84,7 @@ class EnvironmentRules(Rules):
     def _start(self) -> None:
         return None
 
-    def _play(self, state: Moment | None, move: int) -> Moment:
+    def _play(self, state: TimeStep | None, move: int) -> TimeStep:
         if state is None:
             return self._reset(move)
         if state.is_past:
@@ -102,16 +101,16 @@ class EnvironmentRules(Rules):
         self._show(env)
         if has_ended:
             self._idle.append(env)
-        return Moment(env, view, moves, paid, steps, bool(terminated), bool(truncated))
+        return TimeStep(env, view, moves, paid, steps, bool(terminated), bool(truncated))
 
-    def _reset(self, seed: int) -> Moment:
+    def _reset(self, seed: int) -> TimeStep:
         try:
             env = self._idle.pop()
         except IndexError:
             env = self._make()
         observation, info = env.reset(seed=seed)
         moves = self._table.allowed(info.get("action_mask"))
-        return Moment(env, self._stack.look(env, observation, None), moves)
+        return TimeStep(env, self._stack.look(env, observation, None), moves)
 
     def _show(self, env: Environment) -> None:
         """Follow one instance for as long as it is in use, and skip frames rather than wait."""
@@ -121,34 +120,34 @@ class EnvironmentRules(Rules):
                 self.spectator(np.asarray(env.render(), np.uint8))
                 self._watched, self._shown_at = env, time.monotonic()
 
-    def _is_over(self, state: Moment | None) -> bool:
+    def _is_over(self, state: TimeStep | None) -> bool:
         return state is not None and state.terminated
 
-    def _is_cut(self, state: Moment | None) -> bool:
+    def _is_cut(self, state: TimeStep | None) -> bool:
         return state is not None and state.truncated
 
-    def _mover(self, state: Moment | None) -> int:
+    def _mover(self, state: TimeStep | None) -> int:
         return CHANCE if state is None else 0
 
-    def _legal_moves(self, state: Moment) -> NDArray[np.int64]:
+    def _legal_moves(self, state: TimeStep) -> NDArray[np.int64]:
         return state.moves
 
     def _chances(self, state: None) -> NDArray[np.float64]:
         return NO_CHANCES
 
-    def _results(self, state: Moment | None) -> NDArray[np.float64]:
+    def _results(self, state: TimeStep | None) -> NDArray[np.float64]:
         return np.array([0.0 if state is None else state.paid])
 
-    def _observe(self, state: Moment) -> NDArray[np.float32]:
+    def _observe(self, state: TimeStep) -> NDArray[np.float32]:
         return state.observation.astype(np.float32, copy=False)
 
-    def _key(self, state: Moment | None) -> Hashable:
+    def _key(self, state: TimeStep | None) -> Hashable:
         return None if state is None else state.observation.tobytes()
 
-    def _move_name(self, state: Moment | None, move: int) -> str:
+    def _move_name(self, state: TimeStep | None, move: int) -> str:
         return str(move) if state is None else self.action_name(move)
 
-    def _draw(self, state: Moment | None) -> str:
+    def _draw(self, state: TimeStep | None) -> str:
         if state is None:
             return "(not yet reset)"
         view = state.observation

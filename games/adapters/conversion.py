@@ -1,5 +1,11 @@
-"""Makes a foreign tensor fit for a network, by rules that never depend on the games seen."""
+"""Foreign tensors and move names, in the forms that our networks and commands take.
 
+The rules never depend on the games seen, since checkpoints rely on them.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -8,6 +14,7 @@ from numpy.typing import NDArray
 from games.layout import Layout
 
 WIDEST = 32  # a longer side is a list of features, not a board
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
 def as_planes(tensor: NDArray[Any], channels_last: bool = False) -> NDArray[Any]:
@@ -35,3 +42,16 @@ def layout_for(shape: tuple[int, ...], actions: int) -> Layout | None:
     """A grid, if there is one move for each cell and at most one more."""
     fits = len(shape) == 3 and actions - shape[1] * shape[2] in (0, 1)
     return Layout(shape[1], shape[2]) if fits else None
+
+
+def move_names(moves: Iterable[int], describe: Callable[[int], object]) -> dict[int, str]:
+    words = {move: "_".join(plain(str(describe(move))).split()) for move in moves}
+    uses = Counter(words.values())
+    return {
+        move: word if word and uses[word] == 1 else f"{word}#{move}" for move, word in words.items()
+    }
+
+
+def plain(text: str) -> str:
+    """Text without a terminal's colours."""
+    return _COLOUR.sub("", text).rstrip()
