@@ -9,6 +9,7 @@ In reading order:
     gumbel       which move to try at the root, by sequential halving
     solver       exact values, proven from the ends of the game
     cache        how a leaf gets its evaluation: from the cache, or in the next batch
+    virtual      how a single game fills a batch, with many leaves of its one tree
     compiled     the three expanders, which play a move for the tree: by compiled rules,
     interpreted  by rules in Python,
     latent       and by MuZero's learned model

@@ -50,8 +50,15 @@ class LeafQueue:
     """The batch and the cache of one evaluator. Kernels fill the batch by `enqueue_leaf`."""
 
     def __init__(
-        self, rules: Rules, evaluator: Evaluator | None, megabytes: int, counts: Counter[str]
+        self,
+        rules: Rules,
+        evaluator: Evaluator | None,
+        megabytes: int,
+        counts: Counter[str],
+        leaves: int,
     ) -> None:
+        """Each tree may put so many `leaves` into a batch."""
+        self._leaves = leaves
         self._shape = rules.observation_shape
         self._evaluator = evaluator
         self._counts = counts
@@ -61,9 +68,10 @@ class LeafQueue:
             ring=np.zeros(size * 3 // 16, np.float32),
             written=np.zeros(1, np.int64),
         )
-        self.resize(rows=0)
+        self.resize(trees=0)
 
-    def resize(self, rows: int) -> None:
+    def resize(self, trees: int) -> None:
+        rows = trees * self._leaves
         observations = np.zeros((rows, math.prod(self._shape)), np.float32)
         self.batch = LeafBatch(
             observations=observations,
@@ -117,7 +125,8 @@ def apply_batch(
         tree = tree_at(forest, leaf.tree)
         set_evaluation(tree, leaf.slot, logits[row], values[row])
         store(cache, leaf.key, tree, leaf.slot)
-        finish_simulation(tree, c)
+        if c.leaves == 1:  # or else the tree holds the leaf until its own batch is full
+            finish_simulation(tree, c)
 
 
 @helper

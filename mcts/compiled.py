@@ -23,7 +23,7 @@ from games.rules import FAILURES, OVER
 from games.watchdog import inside_rules
 from mcts.cache import Cache, LeafBatch, LeafQueue, enqueue_leaf
 from mcts.jit import array_helper, borrowed, helper, kernel
-from mcts.simulate import expand, finish_simulation, looks_for_wins, next_ply, select
+from mcts.simulate import expand, finish_simulation, leave_leaf, looks_for_wins, next_ply, select
 from mcts.tree import (
     EVALUATE,
     EXPAND,
@@ -41,7 +41,7 @@ from mcts.tree import (
     uniform,
 )
 
-STEPS = 64  # for each tree in one call, which keeps calls short even if nothing needs a network
+STEPS = 64  # for each leaf of one call, which keeps calls short even if nothing needs a network
 PLAYOUT_MOVES_PER_STEP = 8
 SCRATCH = -1  # a state beyond each tree's slots, for moves that are only tried
 AT_TREE, AT_LENGTH, AT_MOVES = range(3)  # the trail: a tree, and the moves tried from `head.slot`
@@ -135,7 +135,7 @@ def simulate(
     for t in range(len(forest.head)):
         tree = tree_at(forest, t)
         steps = 0
-        while steps < STEPS:
+        while steps < STEPS * tree.head.width:
             steps += 1
             if tree.head.phase == SELECT:
                 select(tree, c)
@@ -151,8 +151,9 @@ def simulate(
                 play_out(tree, c, rules, states[t], trail)
                 steps += trail[AT_LENGTH] // PLAYOUT_MOVES_PER_STEP
                 finish_simulation(tree, c)
-            elif enqueue_leaf(tree, t, rules.observe(states[t, tree.head.slot]), batch, cache):
-                finish_simulation(tree, c)
+            else:
+                observation = rules.observe(states[t, tree.head.slot])
+                leave_leaf(tree, c, enqueue_leaf(tree, t, observation, batch, cache))
 
 
 @array_helper

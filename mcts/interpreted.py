@@ -10,7 +10,7 @@ from games import CHANCE, Position, Rules
 from games.rules import NO_CHANCES, NO_MOVES
 from mcts.cache import Array, Cache, LeafBatch, LeafQueue, enqueue_leaf
 from mcts.jit import kernel
-from mcts.simulate import expand, finish_simulation, looks_for_wins, select
+from mcts.simulate import expand, finish_simulation, leave_leaf, looks_for_wins, select
 from mcts.tree import (
     EVALUATE,
     EXPAND,
@@ -28,7 +28,7 @@ from mcts.tree import (
     uniform,
 )
 
-STEPS = 4  # expansions for each tree in one call, if it does not need the evaluator sooner
+STEPS = 4  # expansions for each leaf of one call, if its tree does not need the evaluator sooner
 NO_OBSERVATION = np.empty(0, np.float32)
 
 
@@ -63,9 +63,11 @@ class InterpretedExpander:
 
     def advance(self, forest: Forest, c: Constants) -> None:
         phases = forest.head["phase"]
-        for _ in range(STEPS):
+        for _ in range(STEPS * forest.head["width"].max()):
             select_all(forest, c)
-            for t in np.flatnonzero(phases == EXPAND).tolist():
+            if not (trees := np.flatnonzero(phases == EXPAND).tolist()):
+                break
+            for t in trees:
                 self._expand(forest, c, t)
                 if phases[t] == EVALUATE:
                     self._evaluate(forest, c, t)
@@ -147,5 +149,7 @@ def evaluate_one(
     tree = tree_at(forest, t)
     if tree.head.phase != EVALUATE:
         return
-    if c.playouts or enqueue_leaf(tree, t, observation, batch, cache):
+    if c.playouts:
         finish_simulation(tree, c)
+    else:
+        leave_leaf(tree, c, enqueue_leaf(tree, t, observation, batch, cache))

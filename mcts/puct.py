@@ -1,7 +1,8 @@
 """Selection by upper confidence bounds: PUCT with a network, and UCT with random playouts.
 
 At one node, P(a) is a move's prior, N(a) its visits and T their sum. q(a) is the move's mean
-value for the player who moves there, in the unit of `value_unit`.
+value for the player who moves there, in the unit of `value_unit`. N(a) includes the pending visits
+of `mcts.virtual`.
 """
 
 import math
@@ -35,8 +36,9 @@ def choose_edge(tree: Tree, c: Constants, slot: int) -> int:
     total = 0
     prior_tried = 0.0
     for edge in range(node.first, node.first + node.count):
-        if tree.edges[edge].child != NONE:
-            total += tree.nodes[tree.edges[edge].child].visits
+        child = int(tree.edges[edge].child)
+        if child != NONE:
+            total += tree.nodes[child].visits + tree.nodes[child].pending
             prior_tried += tree.edges[edge].prior
     untried_q = tree.value[slot, node.mover] / unit - c.first_play_urgency * math.sqrt(prior_tried)
     weight = exploration_weight(total, c)
@@ -51,7 +53,9 @@ def choose_edge(tree: Tree, c: Constants, slot: int) -> int:
             continue
         prior = tree.edges[edge].prior
         visits = 0 if child == NONE else int(tree.nodes[child].visits)
-        q = untried_q if child == NONE else q_value(tree, c, child, node.mover) / unit
+        q = q_value(tree, c, child, node.mover) / unit if visits else untried_q
+        if child != NONE:
+            visits += int(tree.nodes[child].pending)
         if tree.head.rule == UCT and visits == 0:
             score = math.inf
         elif tree.head.rule == UCT:

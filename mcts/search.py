@@ -28,6 +28,8 @@ from mcts.compiled import CompiledExpander
 from mcts.interpreted import InterpretedExpander
 from mcts.latent import LatentExpander
 from mcts.settings import SearchSettings
+from mcts.simulate import finish_batches
+from mcts.solver import is_proven, proving_child
 from mcts.tree import (
     DONE,
     EDGE,
@@ -44,8 +46,10 @@ from mcts.tree import (
     UCT,
     Constants,
     Forest,
+    Tree,
     empty_forest,
     grown_forest,
+    tree_at,
 )
 
 T = TypeVar("T")
@@ -54,17 +58,21 @@ POSITION_BYTES = 1000  # a guess at the Python objects of one position of interp
 
 _FRESH_HEAD = np.zeros(1, HEAD)[0]  # of a tree that is about to expand its root
 _FRESH_HEAD.phase = EXPAND
+_FRESH_HEAD.width = 1
 _FRESH_HEAD.slot = _FRESH_HEAD.edge = _FRESH_HEAD.move = NONE
 
 
 class Request(NamedTuple):
-    """A position to search. The result depends on nothing else, however it is batched."""
+    """A position to search. Without a deadline, the result depends on nothing else: neither on
+    the searches that share its batches, nor on those before it."""
 
     position: Position
     sims: int
     rng: np.random.Generator  # the search's own, never the one that rolls the real dice
     explore: bool = False  # add noise at the root, as self-play does
     observation: NDArray[Any] | None = None  # for a model, if the position has no state
+    deadline: float = math.inf  # the `time.monotonic()` by which it ends, with whatever it has
+    line_length: int = 0  # the most moves wanted in `Analysis.line`
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +87,7 @@ class Analysis:
     policy: NDArray[np.float64]  # the priors as improved by the search
     value: NDArray[np.float64]  # (players,) the return to come after the best move, by seat
     proven: bool  # whether `value` is exact
+    line: tuple[int, ...] = ()  # the moves expected, from the best one on and up to any chance
 
     def draw_move(self, temperature: float, rng: np.random.Generator) -> int:
         """A move drawn from policy ** (1 / temperature); at 0, the best."""
@@ -110,18 +119,25 @@ class Expander(Protocol):
 class Search:
     """A forest of searches for one thread. With no evaluator, it is UCT with random playouts."""
 
-    def __init__(self, rules: Rules, settings: SearchSettings, evaluator: Evaluator | None) -> None:
+    def __init__(
+        self, rules: Rules, settings: SearchSettings, evaluator: Evaluator | None, leaves: int = 1
+    ) -> None:
+        """Each tree puts up to so many `leaves` into a batch, if it searches the real rules."""
         self.rules = rules
         self.settings = settings
         self.evaluator = evaluator
         self.counts: Counter[str] = Counter()  # sims, evals, hits, batches, search_ns, network_ns
+        self._leaves = leaves
         self._expander = self._choose_expander()
         self._constants = self._gather_constants()
         self._forest = empty_forest(rules.players)
         self._running: dict[int, tuple[Request, Callable[[Analysis], None]]] = {}  # by tree
+        self._deadlines: dict[int, float] = {}  # of the trees that have one
         self._free: list[int] = []
         self._grow(trees=1, slots=64, edges=256)
         self._expander.load_kernels(self._forest, self._constants)
+        if leaves > 1:
+            finish_batches(self._forest, self._constants)
 
     def __len__(self) -> int:
         return len(self._running)
@@ -136,6 +152,8 @@ class Search:
             self._grow(moves=len(position.moves))
         t = self._free.pop()
         self._running[t] = (request, then)
+        if request.deadline < math.inf:
+            self._deadlines[t] = request.deadline
         self._set_root(t, request)
 
     def step(self) -> None:
@@ -143,7 +161,13 @@ class Search:
         began = time.perf_counter_ns()
         with np.errstate(over="ignore"):  # hashes wrap round, also when kernels run in Python
             self._expander.advance(self._forest, self._constants)
-        self.counts["search_ns"] += time.perf_counter_ns() - began
+        took_ns = time.perf_counter_ns() - began
+        self.counts["search_ns"] += took_ns
+        for t, deadline in self._deadlines.items():
+            if time.monotonic() + took_ns / 1e9 >= deadline:  # there is no time for another step
+                self._forest.head["budget"][t] = min(self._forest.head["budget"][t], 1)
+        if self._leaves > 1:
+            finish_batches(self._forest, self._constants)
         phases = self._forest.head["phase"]
         if (phases == NEEDS_GROWTH).any():
             self._make_room()
@@ -172,7 +196,7 @@ class Search:
         if not rules.copyable:
             raise InputError(f"{rules.name} cannot be copied, so only MuZero can search it.")
         evaluate = None if evaluator is None else checked(evaluator)
-        queue = LeafQueue(rules, evaluate, self.settings.cache_mb, self.counts)
+        queue = LeafQueue(rules, evaluate, self.settings.cache_mb, self.counts, self._leaves)
         if rules.compiled:
             return CompiledExpander(rules, queue)
         return InterpretedExpander(rules, queue)
@@ -188,6 +212,7 @@ class Search:
             scored=bool(rules.scored),
             max_moves=int(rules.max_moves),
             playouts=self.evaluator is None,
+            leaves=self._leaves,
             exploration_grows=self._expander.exploration_grows,
             value_noise=self._expander.value_noise,
         )
@@ -225,6 +250,7 @@ class Search:
         """Hand over the analysis of a tree that is done, and free the tree."""
         forest = self._forest
         request, then = self._running.pop(t)
+        self._deadlines.pop(t, None)
         moves = request.position.moves
         head = forest.head[t]
         root = forest.root[t, : len(moves)]
@@ -237,11 +263,23 @@ class Search:
             policy=root["policy"].copy(),
             value=forest.carry[t].copy(),
             proven=bool(forest.nodes["proof"][t, ROOT] != NONE),
+            line=self._line(t, request.line_length) if request.line_length else (),
         )
         self.counts["sims"] += int(head["sims"])
         head["phase"] = IDLE
         self._free.append(t)
         then(analysis)
+
+    def _line(self, t: int, length: int) -> tuple[int, ...]:
+        """The principal variation."""
+        tree = tree_at(self._forest, t)
+        edges = [tree.edges[tree.head.best]]
+        while len(edges) < length:
+            edge = _expected_edge(tree, self._constants, int(edges[-1].child))
+            if edge == NONE:
+                break
+            edges.append(tree.edges[edge])
+        return tuple(int(edge.move) for edge in edges)
 
     def _make_room(self) -> None:
         """Double whichever array a tree has run out of."""
@@ -264,6 +302,18 @@ class Search:
                 f"The searches of {self.rules.name} have run out of memory. "
                 "Use fewer simulations, or fewer games at once."
             ) from None
+
+
+def _expected_edge(tree: Tree, c: Constants, slot: int) -> int:
+    """The move that proves a node or else its most visited, if a player moves there and has one."""
+    if slot == NONE or (node := tree.nodes[slot]).mover < 0:
+        return NONE
+    children = tree.edges["child"][node.first : node.first + node.count]
+    if is_proven(tree, slot):
+        merits = children == proving_child(tree, c, slot)
+    else:
+        merits = np.where(children == NONE, 0, tree.nodes["visits"][children])
+    return int(node.first + merits.argmax()) if merits.any() else NONE
 
 
 def tree_bytes(rules: Rules, sims: int, branching: float | None = None) -> int:

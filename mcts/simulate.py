@@ -15,8 +15,8 @@ import math
 
 from games import CHANCE
 from games.rules import OVER
-from mcts import gumbel, puct
-from mcts.jit import helper
+from mcts import gumbel, puct, virtual
+from mcts.jit import helper, kernel
 from mcts.solver import is_lost, is_proven, proving_child, rank, try_to_prove
 from mcts.tree import (
     DONE,
@@ -28,17 +28,21 @@ from mcts.tree import (
     PUCT,
     ROOT,
     SELECT,
+    WAITING,
     Constants,
     Floats,
+    Forest,
     Integers,
     Tree,
     draw_seed,
     q_value,
+    tree_at,
     uniform,
     value_unit,
 )
 
 GOLDEN_RATIO = 0.6180339887498949
+TRUSTED_PLAYOUTS = 50  # after so many, a move's own mean counts as much as the root's
 
 
 @helper
@@ -50,6 +54,9 @@ def select(tree: Tree, c: Constants) -> None:
     head = tree.head
     while not is_proven(tree, head.slot):
         node = tree.nodes[head.slot]
+        if virtual.is_held(tree, head.slot):
+            virtual.abandon_walk(tree)
+            return
         if node.mover == CHANCE:
             head.edge = choose_outcome(tree, head.slot)
         elif node.win != NONE:
@@ -120,6 +127,7 @@ def expand(tree: Tree, mover: int, moves: Integers, chances: Floats, win: int) -
     node.first = head.edge_count
     node.count = len(moves)
     node.visits = 0
+    node.pending = 0
     node.win = NONE if win == NONE else node.first + win
     node.proof = 0 if mover == OVER else NONE
     for seat in range(len(tree.carry)):
@@ -155,6 +163,33 @@ def looks_for_wins(tree: Tree, c: Constants) -> bool:
     """
     wanted = c.lookahead or tree.head.slot == NONE
     return bool(wanted and c.solver and not c.scored and tree.head.budget > 0)
+
+
+@helper
+def leave_leaf(tree: Tree, c: Constants, is_answered: bool) -> None:
+    """Go on from a leaf that the cache has answered or the batch has taken, as far as it can."""
+    if c.leaves > 1:
+        virtual.hold_leaf(tree)
+    elif is_answered:
+        finish_simulation(tree, c)
+
+
+@kernel
+def finish_batches(forest: Forest, c: Constants) -> None:
+    for t in range(len(forest.head)):
+        tree = tree_at(forest, t)
+        if tree.head.phase == WAITING:
+            finish_batch(tree, c)
+
+
+@helper
+def finish_batch(tree: Tree, c: Constants) -> None:
+    """Go on from WAITING, now that all the held leaves have their priors and their values."""
+    for slot in range(tree.head.batch_start, tree.head.node_count):
+        if virtual.is_held(tree, slot):
+            virtual.release_leaf(tree, slot)
+            finish_simulation(tree, c)
+    virtual.open_batch(tree, c)
 
 
 @helper
@@ -216,6 +251,8 @@ def back_up(tree: Tree, c: Constants, leaf: int) -> None:
     head.phase = SELECT
     if head.sims >= head.budget or is_proven(tree, ROOT):
         conclude(tree, c)
+    elif head.held and virtual.is_batch_full(tree):
+        head.phase = WAITING
 
 
 @helper
@@ -241,12 +278,27 @@ def conclude(tree: Tree, c: Constants) -> None:
         total += move.policy
     for move in root:
         move.policy /= total
-    # The best move's value, and not the root's mean, which every exploring visit has lowered.
-    child = int(tree.edges[head.best].child)
-    for seat in range(len(tree.carry)):
-        untried = child == NONE
-        tree.carry[seat] = tree.value[ROOT, seat] if untried else q_value(tree, c, child, seat)
+    set_final_value(tree, c)
     head.phase = DONE
+
+
+@helper
+def set_final_value(tree: Tree, c: Constants) -> None:
+    """Leave the best move's value in `carry`, since each exploring visit lowers the root's mean.
+
+    But with playouts, the best of many moves is often one that has won its three games by luck.
+    So its value is drawn towards the root's mean, the more the fewer its N visits:
+
+        (N * q + TRUSTED_PLAYOUTS * mean) / (N + TRUSTED_PLAYOUTS)
+    """
+    child = int(tree.edges[tree.head.best].child)
+    visits = tree.root[tree.head.best].visits
+    for seat in range(len(tree.carry)):
+        mean = tree.value[ROOT, seat]
+        q = q_value(tree, c, child, seat) if visits else mean
+        if c.playouts and not is_proven(tree, child):
+            q = (visits * q + TRUSTED_PLAYOUTS * mean) / (visits + TRUSTED_PLAYOUTS)
+        tree.carry[seat] = q
 
 
 @helper
@@ -257,7 +309,7 @@ def survey_root(tree: Tree, c: Constants) -> None:
         child = int(tree.edges[i].child)
         move = tree.root[i]
         move.visits = 0 if child == NONE else tree.nodes[child].visits
-        move.q = math.nan if child == NONE else q_value(tree, c, child, node.mover)
+        move.q = q_value(tree, c, child, node.mover) if move.visits else math.nan
         move.lost = is_lost(tree, c, child, node.mover)
 
 

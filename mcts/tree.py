@@ -23,7 +23,8 @@ NONE = -1  # in place of a slot, an edge or a move
 ROOT = 0
 
 # The phases: what a tree needs next. NEEDS_GROWTH is EXPAND, once the arrays have grown.
-IDLE, SELECT, EXPAND, NEEDS_GROWTH, EVALUATE, DONE = range(6)
+# A tree is WAITING once it holds a full batch of leaves: see `mcts.virtual`.
+IDLE, SELECT, EXPAND, NEEDS_GROWTH, EVALUATE, WAITING, DONE = range(7)
 # The rules for choosing a move at the root.
 PUCT, GUMBEL, UCT = range(3)
 
@@ -48,6 +49,10 @@ HEAD = record(
     slot="i8",  # NONE until the root exists
     edge="i8",  # by which it leaves that node, or NONE where chance is sampled
     move="i8",  # of that edge, or else the seed of the sample
+    # The batch that is being filled, if it takes many leaves of this tree.
+    width="i8",  # the most that it takes
+    held="i8",  # those that it has
+    batch_start="i8",  # their slots are from this one on
     # What has been found, for the root's mover.
     estimate="f8",  # the evaluator's value of the root
     lowest="f8",  # the extremes of the returns seen
@@ -56,7 +61,8 @@ HEAD = record(
 )
 NODE = record(
     parent="i4",
-    mover="i4",  # a seat, CHANCE or OVER
+    mover="i2",  # a seat, CHANCE or OVER
+    pending="i2",  # visits by walks whose leaves are held
     ply="i4",
     first="i4",  # its edges are first to first + count
     count="i4",
@@ -118,6 +124,7 @@ class Constants(NamedTuple):
     max_moves: int
     # From the way in which leaves are expanded and evaluated.
     playouts: bool  # a leaf's value is the result of a random game, and no evaluator's
+    leaves: int  # the most that one tree puts into a batch
     exploration_grows: bool  # with the visits: see `puct.exploration_weight`
     value_noise: float  # the share of a value below which differences mean nothing
 
