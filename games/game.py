@@ -105,6 +105,8 @@ class Game(ABC):
         """A move or an outcome as people type it: one word, unique among the legal moves."""
         if self.layout is None or self.mover(state) == CHANCE:
             return str(move)
+        if self.layout.facing:
+            return self.layout.move_name(move, self.mover(state))
         return self.layout.move_name(move)
 
     def symbols(self, state: State) -> Sequence[str] | None:

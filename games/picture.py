@@ -6,8 +6,11 @@ A picture is only a description. The playing page and the report draw it.
 import math
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import product
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
 
 from games.errors import nearest
 from games.layout import Layout
@@ -28,11 +31,14 @@ COLOURS = {
 }
 SEAT_COLOURS = ("red", "yellow", "green", "purple", "blue", "orange")
 
+Number: TypeAlias = float | np.integer[Any]  # as a state's entries are
+Kind: TypeAlias = Literal["box", "disc", "hexagon", "line", "label"]
+
 
 class Shape(NamedTuple):
     """One thing on a panel. `Panel` makes them, and `Picture.click` takes them."""
 
-    kind: Literal["box", "disc", "hexagon", "line", "label"]
+    kind: Kind
     panel: int
     x: float  # of its centre
     y: float
@@ -59,11 +65,12 @@ class Panel:
         self.colour = _as_hex(colour)
         self.title = str(title)
         self.shapes: list[Shape] = []
+        self.is_turned = False  # by half, for the seat that sits opposite
 
     def box(
         self,
-        x: float,
-        y: float,
+        x: Number,
+        y: Number,
         colour: str = "",
         text: str = "",
         *,
@@ -74,34 +81,36 @@ class Panel:
         return self._add("box", x, y, width, height, colour, text)
 
     def disc(
-        self, x: float, y: float, colour: str = "", text: str = "", *, size: float = 0.8
+        self, x: Number, y: Number, colour: str = "", text: str = "", *, size: float = 0.8
     ) -> Shape:
         """A stone, a pawn or a counter."""
         return self._add("disc", x, y, size, size, colour, text)
 
     def hexagon(
-        self, x: float, y: float, colour: str = "", text: str = "", *, size: float = 0.94
+        self, x: Number, y: Number, colour: str = "", text: str = "", *, size: float = 0.94
     ) -> Shape:
         """With a corner at the top, and `size` wide. Rows of them lie 0.866 apart."""
         return self._add("hexagon", x, y, size, size * 2 / math.sqrt(3), colour, text)
 
     def line(
-        self, x: float, y: float, to_x: float, to_y: float, colour: str, *, width: float = 0.1
+        self, x: Number, y: Number, to_x: Number, to_y: Number, colour: str, *, width: float = 0.1
     ) -> Shape:
         """A wall, an edge or a road."""
         length = math.hypot(to_x - x, to_y - y) + width  # with its round ends
         angle = math.degrees(math.atan2(to_y - y, to_x - x))
         return self._add("line", (x + to_x) / 2, (y + to_y) / 2, length, width, colour, "", angle)
 
-    def label(self, x: float, y: float, text: str, colour: str = "", *, size: float = 0.4) -> Shape:
+    def label(
+        self, x: Number, y: Number, text: str, colour: str = "", *, size: float = 0.4
+    ) -> Shape:
         """One line of text, `size` high. With no colour, it stands out from the panel."""
         return self._add("label", x, y, 0.6 * size * len(str(text)), size, colour, text)
 
     def _add(
         self,
-        kind: Literal["box", "disc", "hexagon", "line", "label"],
-        x: float,
-        y: float,
+        kind: Kind,
+        x: Number,
+        y: Number,
         width: float,
         height: float,
         colour: str,
@@ -110,6 +119,8 @@ class Panel:
     ) -> Shape:
         if not math.isfinite(x + y + width + height):
             raise ValueError(f"a {kind} must have a finite place and size")
+        if self.is_turned:
+            x, y = self.width - 1 - x, self.height - 1 - y
         x, y, width, height = (round(float(number), 3) for number in (x, y, width, height))
         shape = Shape(kind, self.number, x, y, width, height, _as_hex(colour), str(text), angle)
         self.shapes.append(shape)
@@ -117,7 +128,7 @@ class Panel:
 
 
 class Picture:
-    """A position as people see it. The page arranges its panels in order, to fit the screen.
+    """A position as people see it. The page puts later panels below the first, or beside it.
 
     `title` names the game, `prompt` tells the mover what to do, and `seats` gives the colour
     of each seat's pieces.
@@ -127,10 +138,10 @@ class Picture:
         self, title: str = "", *, prompt: str = "", seats: Sequence[str] = SEAT_COLOURS
     ) -> None:
         self.title, self.prompt = str(title), str(prompt)
-        self.seats = [_as_hex(colour) for colour in seats]
+        self.seats = [_as_hex(colour) for colour in seats or SEAT_COLOURS]
         self.panels: list[Panel] = []
-        self.clicks: dict[int, tuple[Shape, ...]] = {}
-        self.grid: tuple[Panel, Layout] | None = None
+        self.clicks: dict[int, list[tuple[Shape, ...]]] = {}  # by move, each way to play it
+        self.cells: dict[str, Shape] = {}  # the places of `board`, by name, in the layout's order
 
     def panel(self, width: float, height: float, colour: str = "slate", title: str = "") -> Panel:
         """Add an empty panel of so many cells."""
@@ -139,51 +150,82 @@ class Picture:
 
     def board(
         self,
-        layout: Layout,
+        layout: Layout | None,
         colour: str = "slate",
         style: Literal["squares", "chequered", "lines", "holes"] = "squares",
+        *,
+        turned: bool = False,
     ) -> Panel:
         """Add a panel with the layout's cells and coordinates.
 
         Moves need no `click` there. One that is named like `b2-c3` is played by clicking those
-        cells in turn, and any other by clicking its cell in the layout.
+        cells in turn, and any other by clicking its cell in the layout. A `turned` board is seen
+        from the opposite side, with all that is put on it.
         """
+        if layout is None:
+            raise ValueError("a board needs the game's layout. Without one, use a panel")
         if style not in ("squares", "chequered", "lines", "holes"):
             raise ValueError(f"style must be squares, chequered, lines or holes, not {style!r}")
         panel = self.panel(layout.columns, layout.rows, colour)
-        self.grid = panel, layout
-        rows, columns = range(layout.rows), range(layout.columns)
-        for row, column in product(rows, columns):
-            if style == "squares":
-                panel.box(column, row, "#ffffff1f", width=0.95, height=0.95)
-            elif style == "chequered" and (row + column) % 2:
-                panel.box(column, row, "#4a2408a8", width=1, height=1)
-            elif style == "holes":
-                panel.disc(column, row, "#060d26b0")
-        if style == "lines":
-            for row in rows:
-                panel.line(0, row, columns[-1], row, "#2a1a08b0", width=0.035)
-            for column in columns:
-                panel.line(column, 0, column, rows[-1], "#2a1a08b0", width=0.035)
-        size = 0.1 + 0.02 * max(layout.rows, layout.columns)  # about the same on any board
-        edge = -0.55 - 0.6 * size
-        for column in columns:
-            name = layout.move_name(column) if layout.drop else layout.cell_name(column)[:-1]
-            panel.label(column, edge, name, size=size)
-        for row in () if layout.drop else rows:
-            panel.label(edge, row, str(row + 1), size=size)
+        panel.is_turned = turned
+        _draw_cells(panel, layout, style)
+        _draw_coordinates(panel, layout)
+        self.cells = _places(panel, layout)
         return panel
 
     def click(self, move: int, *shapes: Shape) -> None:
         """Say that a move is played by clicking these shapes in turn.
 
-        It counts only while the move is legal. A move with nowhere to click gets a button.
+        It counts only while the move is legal. Call it again for another way to play the same
+        move. A move with nowhere to click gets a button.
         """
-        if not all(isinstance(shape, Shape) for shape in shapes):
+        if not shapes or not all(isinstance(shape, Shape) for shape in shapes):
             raise TypeError("click takes a move, and then shapes that a panel has returned")
-        self.clicks[int(move)] = shapes
+        self.clicks.setdefault(int(move), []).append(shapes)
 
 
+def _draw_cells(panel: Panel, layout: Layout, style: str) -> None:
+    rows, columns = range(layout.rows), range(layout.columns)
+    for row, column in product(rows, columns):
+        if style == "squares":
+            panel.box(column, row, "#ffffff1f", width=0.95, height=0.95)
+        elif style == "chequered":
+            colour = "#4a2408a8" if (row + column) % 2 else "#ffffff4d"
+            panel.box(column, row, colour, width=1, height=1)
+        elif style == "holes":
+            panel.disc(column, row, "#060d26b0")
+    if style == "lines":
+        for row in rows:
+            panel.line(0, row, columns[-1], row, "#2a1a08b0", width=0.03)
+        for column in columns:
+            panel.line(column, 0, column, rows[-1], "#2a1a08b0", width=0.03)
+
+
+def _draw_coordinates(panel: Panel, layout: Layout) -> None:
+    size = 0.05 + 0.026 * max(layout.rows, layout.columns)  # about the same on any screen
+    edge = -0.5 - 0.7 * size
+    for column in range(layout.columns):
+        name = str(column + 1) if layout.drop else layout.cell_name(column)[:-1]
+        panel.label(column, edge, name, size=size)
+    if not layout.drop:
+        for row in range(layout.rows):
+            panel.label(edge, row, str(row + 1), size=size)
+
+
+def _places(panel: Panel, layout: Layout) -> dict[str, Shape]:
+    if layout.drop:
+        middle = (layout.rows - 1) / 2
+        return {
+            str(column + 1): panel.box(column, middle, width=1, height=layout.rows)
+            for column in range(layout.columns)
+        }
+    return {
+        layout.cell_name(cell): panel.box(column, row, width=1, height=1)
+        for cell, (row, column) in enumerate(product(range(layout.rows), range(layout.columns)))
+    }
+
+
+@lru_cache(maxsize=256)
 def _as_hex(colour: str) -> str:
     code = COLOURS.get(colour, colour).lower()
     if code and not re.fullmatch("#[0-9a-f]{6}([0-9a-f]{2})?", code):

@@ -1,12 +1,16 @@
 import numpy as np
 
-from games import CHANCE, Game, Layout, State, Symmetry
+from games import CHANCE, Game, Layout, Picture, State, Symmetry
 
 POINTS, TO_ADD = 16, 17  # the state is 16 cells (0 empty, n for the tile 2 ** n), then these
 NAMES = ("up", "right", "down", "left")
 GRID = np.arange(16).reshape(4, 4)
 # (move, line, place) the cells of each line, from the wall that the tiles slide towards
 LINES = np.array([GRID.T, GRID[:, ::-1], GRID.T[:, ::-1], GRID])
+TILE_COLOURS = (
+    *("#ffffff38", "#f6efe4", "#f3e2c0", "#f7bd7c", "#f59c5b", "#ee7b55", "#e2553b"),
+    *("#f0d56e", "#e9c440", "#9ccb62", "#45b08a", "#3d8fd9", "#6a55c7"),
+)
 
 
 def with_slides(cells: np.ndarray) -> Symmetry:
@@ -113,3 +117,17 @@ class TwentyFortyEight(Game):
 
     def draw(self, state: State) -> str:
         return f"{super().draw(state)}\npoints: {state[POINTS]}"
+
+    def picture(self, state: State, seat: int) -> Picture:
+        picture = Picture("2048", prompt="Swipe, or press an arrow. Equal tiles merge.")
+        board = picture.panel(4, 4.75, "#a89a8c")
+        for cell, tile in enumerate(state[:16]):
+            colour = TILE_COLOURS[min(tile, len(TILE_COLOURS) - 1)]
+            board.box(cell % 4, cell // 4, colour, str(1 << tile) if tile else "")
+        for x, move in enumerate((3, 0, 2, 1)):
+            colour = "#5c5048" if self.can_slide(state, move) else "#5c504840"
+            picture.click(move, board.box(x, 3.92, colour, "↑→↓←"[move], height=0.6))
+        return picture
+
+    def narrate(self, state: State, move: int, seat: int) -> str:
+        return "" if state[TO_ADD] else f"slid {NAMES[move]}"

@@ -1,9 +1,11 @@
 import numpy as np
 
-from games import CHANCE, Game, Layout, State
+from games import CHANCE, Game, Layout, Panel, Picture, State
+from games.picture import Shape
 
 COLOURS = ("blue", "yellow", "red", "black", "white")
 LETTERS = "BYRKW"
+PAINTS = ("#2f7fe0", "#f5b91e", "#e0434b", "#23262e", "#ffffff")
 PENALTY = (0, 1, 2, 4, 6, 8, 11, 14)  # in all, by the tiles on the floor
 TO_FLOOR = 5  # a move's target is a pattern line from 0 to 4, or this
 
@@ -194,6 +196,37 @@ class Azul(Game):
                 lines.append(f" {row + 1} {tiles:>5} | {' '.join(wall)}")
         return "\n".join(lines)
 
+    def picture(self, state: State, seat: int) -> Picture:
+        prompt = "Take all of one colour, and put it on a line of your board."
+        picture = Picture("Azul", prompt=prompt, seats=("orange", "green", "purple", "grey"))
+        piles = draw_table(picture, state[SOURCES : self.boards], state[MARKER] == UNTAKEN)
+        for ahead in range(self.players):
+            player = (seat + ahead) % self.players
+            mat = picture.panel(12, 6.3, "#efe3c8", f"Player {player + 1}")
+            targets = draw_mat(mat, self.board(state, player), state[MARKER] == player)
+            mat.disc(10.75, 0.5, picture.seats[player], str(self.score(state)[player]), size=1.4)
+            if player == state[SEAT]:
+                for pile, tile in piles:
+                    for target, place in enumerate(targets):
+                        picture.click(6 * pile + target, tile, place)
+        return picture
+
+    def narrate(self, state: State, move: int, seat: int) -> str:
+        if state[TO_DRAW]:
+            return ""
+        (source, colour), target = divmod(move // 6, 5), move % 6
+        origin = f"factory {source + 1}" if source < self.factories else "the centre"
+        goal = "the floor" if target == TO_FLOOR else f"line {target + 1}"
+        story = f"took {state[SOURCES + move // 6]} {COLOURS[colour]} from {origin} to {goal}"
+        after = state.copy()
+        self.play(after, move)
+        if not (after[TO_DRAW] or after[OVER]):
+            return story
+        gains = " and ".join(
+            f"{gain:+}" for gain in np.subtract(self.score(after), self.score(state))
+        )
+        return f"{story}. The round scored {gains}{', with the bonuses' if after[OVER] else ''}"
+
 
 def total(values: State, start: int, stop: int, step: int = 1) -> int:
     count = 0
@@ -261,3 +294,63 @@ def forecast(board: State) -> int:
     board = board.copy()
     tile_wall(board)
     return int(board[POINTS] + bonus(board))
+
+
+# The rules end here. What follows only draws the picture.
+
+
+def draw_table(picture: Picture, sources: State, has_marker: bool) -> list[tuple[int, Shape]]:
+    """The factories, five to a row, above the centre. Returns each tile with its pile."""
+    *factories, centre = sources.reshape(-1, 5)
+    rows = (len(factories) + 4) // 5
+    table, tiles = picture.panel(12, 2.45 * rows + 1.35), []
+    for number, counts in enumerate(factories):
+        row, column = divmod(number, 5)
+        x = 5.5 + 2.4 * (column - (min(5, len(factories) - 5 * row) - 1) / 2)
+        y = 0.7 + 2.45 * row
+        table.disc(x, y, "#efe3c8" if counts.any() else "#efe3c830", size=2.3)
+        table.label(x - 1, y - 1.05, str(number + 1), size=0.32)
+        for place, colour in enumerate(np.repeat(range(5), counts)):
+            at = x - 0.4 + 0.8 * (place % 2), y - 0.4 + 0.8 * (place // 2)
+            tile = table.box(*at, PAINTS[colour], width=0.76, height=0.76)
+            tiles.append((5 * number + colour, tile))
+    y = 2.45 * rows + 0.25
+    table.box(5.5, y, "#ffffff1a", width=11.8, height=1.2)
+    table.label(0.7, y, "Centre")
+    if has_marker:
+        table.box(10.5, y, "#bfe8e0", "1st")
+    for colour in np.flatnonzero(centre):
+        tile = table.box(3.1 + 1.2 * colour, y, PAINTS[colour], str(centre[colour]))
+        tiles.append((5 * len(factories) + colour, tile))
+    return tiles
+
+
+def draw_mat(mat: Panel, board: State, has_marker: bool) -> list[Shape]:
+    """A seat's lines, wall and floor. Returns the place of each target."""
+    tiled = board.copy()  # to show what each full line is going to score
+    for row in range(5):
+        for place in range(row + 1):
+            is_filled = place < board[FILLED + row]
+            mat.box(4 - place, row, PAINTS[board[COLOUR + row]] if is_filled else "#5a45201f")
+        for colour in range(5):
+            x, gain = 5.4 + spot(row, colour) % 5, ""
+            if board[FILLED + row] > row and board[COLOUR + row] == colour:
+                gain = f"+{worth(tiled, row, colour)}"
+                tiled[spot(row, colour)] = 1
+            if board[spot(row, colour)]:
+                mat.box(x, row, PAINTS[colour])
+            else:
+                mat.box(x, row, "#5a45201f")
+                mat.box(x, row, f"{PAINTS[colour]}70", gain, width=0.6, height=0.6)
+        mat.label(4.7, row, "▸", size=0.35)
+    for place in range(7):
+        cost = str(PENALTY[place] - PENALTY[place + 1])
+        if has_marker and place == 0:
+            mat.box(place, 5.3, "#bfe8e0", "1st")
+        else:
+            mat.box(place, 5.3, "grey" if place < board[FLOOR] else "#5a45201f", cost)
+    mat.label(7.15, 5.3, "Floor", size=0.34)
+    mat.label(9.7, 5.1, "At the end: row +2,", size=0.27)
+    mat.label(9.7, 5.5, "column +7, colour +10", size=0.27)
+    lines = [mat.box(4 - row / 2, row, width=row + 1, height=1) for row in range(5)]
+    return [*lines, mat.box(3, 5.3, width=7, height=1)]

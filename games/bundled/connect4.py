@@ -1,6 +1,6 @@
 import numpy as np
 
-from games import Game, Layout, State
+from games import Game, Layout, Picture, State
 
 ROWS, COLUMNS = 6, 7
 CELLS = ROWS * COLUMNS
@@ -62,3 +62,10 @@ class ConnectFour(Game):
 
     def symbols(self, state: State) -> list[str]:
         return [".XO"[disc] for disc in state[:CELLS]]
+
+    def picture(self, state: State, seat: int) -> Picture:
+        picture = Picture("Connect Four", prompt="Drop a disc into a column. Four in a row wins.")
+        board = picture.board(self.layout, "blue", "holes")
+        for cell in np.flatnonzero(state[:CELLS]):
+            board.disc(cell % COLUMNS, cell // COLUMNS, picture.seats[state[cell] - 1])
+        return picture

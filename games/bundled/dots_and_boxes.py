@@ -1,6 +1,6 @@
 import numpy as np
 
-from games import Game, Layout, State
+from games import Game, Layout, Picture, State
 
 # The state is a grid in which dots, edges and boxes alternate, then each seat's boxes and the
 # mover. A drawn edge holds 1, and a box its owner: 1 X, 2 O.
@@ -80,3 +80,26 @@ class DotsAndBoxes(Game):
         looks = (("+", ".-"), (".|", " XO"))  # dot, edge across; edge down, box
         cells = enumerate(np.ndindex(self.height, self.width))
         return [looks[row % 2][column % 2][state[cell]] for cell, (row, column) in cells]
+
+    def picture(self, state: State, seat: int) -> Picture:
+        prompt = "Join two dots. Closing a box scores it, and you go again."
+        picture = Picture("Dots and Boxes", prompt=prompt, seats=("red", "blue"))
+        paper = picture.panel(self.width // 2 + 0.3, self.height // 2 + 0.3, "#fbf6e9")
+        rows, columns = np.divmod(np.arange(self.height * self.width), self.width)
+        x, y = columns / 2 - 0.35, rows / 2 - 0.35  # by cell of the state: a box is one unit
+        for box in self.boxes[state[self.boxes] > 0]:
+            paper.box(x[box], y[box], picture.seats[state[box] - 1], width=0.78, height=0.78)
+        for move, edge in enumerate(self.edges):
+            step = self.width if rows[edge] % 2 else 1
+            ends = x[edge - step], y[edge - step], x[edge + step], y[edge + step]
+            colour = "slate" if state[edge] else "#2b3a5c1c"
+            picture.click(move, paper.line(*ends, colour, width=0.07))
+        for dot in np.flatnonzero((rows % 2 == 0) & (columns % 2 == 0)):
+            paper.disc(x[dot], y[dot], "slate", size=0.17)
+        return picture
+
+    def narrate(self, state: State, move: int, seat: int) -> str:
+        after, mover = state.copy(), self.mover(state)
+        self.play(after, move)
+        closed = after[BOXES + mover] - state[BOXES + mover]
+        return ("drew a line", "closed a box", "closed two boxes")[closed]

@@ -1,6 +1,6 @@
 import numpy as np
 
-from games import Game, Layout, State
+from games import Game, Layout, Picture, State
 
 SIDE, CELLS, MAN, KING = 8, 64, 1, 2
 QUIET_LIMIT = 80  # moves of kings in a row, without a capture, that draw the game
@@ -142,3 +142,23 @@ class Draughts(Game):
     def symbols(self, state: State) -> list[str]:
         board = -state[:CELLS][::-1] if state[MOVER] else state[:CELLS]
         return [".xXOo"[piece] for piece in board]
+
+    def picture(self, state: State, seat: int) -> Picture:
+        prompt = "You must jump." if len(self.jumps(state)) else "Pick a piece, then its square."
+        if state[JUMPER] != NOWHERE:
+            prompt = "Jump on with the same piece."
+        picture = Picture("Draughts", prompt=prompt, seats=("red", "white"))
+        board = picture.board(self.layout, "wood", "chequered", turned=seat == 1)
+        for cell, symbol in enumerate(self.symbols(state)):
+            if symbol != ".":
+                row, column = divmod(cell, SIDE)
+                board.disc(column, row, picture.seats["xo".index(symbol.lower())])
+                colour, crown = ("yellow", "♛") if symbol.isupper() else ("#0000001a", "")
+                board.disc(column, row, colour, crown, size=0.58)
+        return picture
+
+    def narrate(self, state: State, move: int, seat: int) -> str:
+        is_crowned = state[ORIGIN[move]] == MAN and TARGET[move] < SIDE
+        path = self.layout.move_name(move, self.mover(state)).replace("-", " to ")
+        story = f"{'moved' if move < STEPS else 'jumped'} from {path}"
+        return f"{story} and got a king" if is_crowned else story

@@ -1,6 +1,6 @@
 import numpy as np
 
-from games import Game, Layout, State
+from games import Game, Layout, Picture, State
 
 TURN, WON = -2, -1  # the state is the cells (0 empty, 1 X, 2 O), then these
 DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
@@ -79,3 +79,12 @@ class Gomoku(Game):
 
     def symbols(self, state: State) -> list[str]:
         return [".XO"[stone] for stone in state[: self.actions]]
+
+    def picture(self, state: State, seat: int) -> Picture:
+        prompt = f"Place a stone on a crossing. {self.line} in a row win."
+        picture = Picture("Gomoku", prompt=prompt, seats=("black", "white"))
+        board = picture.board(self.layout, "wood", "lines")
+        for cell in np.flatnonzero(state[: self.actions]):
+            row, column = divmod(cell, self.size)
+            board.disc(column, row, picture.seats[state[cell] - 1], size=0.9)
+        return picture

@@ -1,6 +1,6 @@
 import numpy as np
 
-from games import Game, Layout, State
+from games import Game, Layout, Picture, State
 
 # The state is the cells (0 empty, 1 X, 2 O), the edges that each stone's group reaches, then these.
 TURN, WON = -2, -1
@@ -115,3 +115,27 @@ class Hex(Game):
         header, *rows = super().draw(state).splitlines()
         slanted = [" " * number + row for number, row in enumerate(rows)]
         return "\n".join([header, *slanted, "X joins top and bottom, O left and right"])
+
+    def picture(self, state: State, seat: int) -> Picture:
+        goal = ("the top to the bottom", "the left to the right")[self.mover(state)]
+        offer = " Or swap, to take over the first stone." if self.swap and state[TURN] == 1 else ""
+        picture = Picture("Hex", prompt=f"Join {goal}.{offer}", seats=("red", "blue"))
+        last, pitch, size = self.size - 1, 0.866, 0.15 + 0.025 * self.size
+        board = picture.panel(1.5 * last + 1, pitch * last + 1)
+        for row in (-0.5, last + 0.5):  # each side's edges run under the outer cells
+            board.line(row / 2, row * pitch, last + row / 2, row * pitch, "red", width=0.55)
+        for column in (-0.45, last + 0.45):
+            board.line(column, 0, column + last / 2, last * pitch, "blue", width=0.55)
+        for index in range(self.size):
+            board.label(index - 0.5, -0.8 - size / 2, chr(ord("a") + index), size=size)
+            board.label(index / 2 - 0.85 - size / 2, index * pitch, str(index + 1), size=size)
+        for cell, (row, column) in enumerate(np.ndindex(self.size, self.size)):
+            x, y = column + row / 2, row * pitch
+            board.hexagon(x, y, "slate", size=1.06)
+            picture.click(cell, board.hexagon(x, y, "#e9e4d4"))
+            if state[cell]:
+                board.disc(x, y, picture.seats[state[cell] - 1], size=0.74)
+        return picture
+
+    def narrate(self, state: State, move: int, seat: int) -> str:
+        return "swapped, and took over the first stone" if move == self.cells else ""

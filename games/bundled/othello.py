@@ -1,6 +1,6 @@
 import numpy as np
 
-from games import Game, Layout, State
+from games import Game, Layout, Picture, State
 
 MOVER, OVER = -2, -1  # the state is the cells (0 empty, 1 black, 2 white), then these
 DIRECTIONS = ((-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1))
@@ -87,3 +87,17 @@ class Othello(Game):
 
     def symbols(self, state: State) -> list[str]:
         return [".XO"[disc] for disc in state[: self.cells]]
+
+    def picture(self, state: State, seat: int) -> Picture:
+        prompt = "Place a disc where it traps the other colour."
+        if list(self.legal_moves(state)) == [self.cells]:
+            prompt = "No disc can be trapped, so pass."
+        picture = Picture("Othello", prompt=prompt, seats=("black", "white"))
+        board = picture.board(self.layout, "#17714f")
+        for cell in np.flatnonzero(state[: self.cells]):
+            row, column = divmod(cell, self.size)
+            board.disc(column, row, picture.seats[state[cell] - 1])
+        return picture
+
+    def narrate(self, state: State, move: int, seat: int) -> str:
+        return "had no move, and passed" if move == self.cells else ""

@@ -1,6 +1,6 @@
 import numpy as np
 
-from games import CHANCE, Game, State
+from games import CHANCE, Game, Picture, State
 
 GOAL = 100
 ROLL, HOLD = 0, 1
@@ -77,3 +77,27 @@ class Pig(Game):
     def draw(self, state: State) -> str:
         banked = "  ".join(f"player {seat + 1}: {state[seat]}" for seat in range(self.players))
         return f"{banked}\nthis turn: {state[POT]}"
+
+    def picture(self, state: State, seat: int) -> Picture:
+        prompt = f"Roll for more, or hold to bank. A 1 loses the turn's points. {GOAL} wins."
+        picture = Picture("Pig", prompt=prompt)
+        table = picture.panel(8, 4.4 + 0.8 * self.players, "#17714f")
+        table.label(3.5, 0, "Points this turn", size=0.36)
+        table.label(3.5, 0.9, str(state[POT]), size=1.3)
+        picture.click(ROLL, table.box(2, 2.6, "white", "⚄ Roll", width=2.6, height=1.2))
+        picture.click(HOLD, table.box(5, 2.6, "wood", "Hold", width=2.6, height=1.2))
+        for player in range(self.players):  # a track to the goal, with what is at stake paler
+            y, colour = 4.1 + 0.8 * player, picture.seats[player]
+            at_stake = state[POT] if player == state[SEAT] else 0
+            stretches = {"#00000038": GOAL, f"{colour}80": state[player] + at_stake}
+            for paint, points in (stretches | {colour: state[player]}).items():
+                table.line(0.2, y, 0.2 + 5.6 * min(points / GOAL, 1), y, paint, width=0.44)
+            table.label(6.7, y, str(state[player]), size=0.46)
+        return picture
+
+    def narrate(self, state: State, move: int, seat: int) -> str:
+        if not state[ROLLING]:
+            return f"banked {state[POT]}" if move == HOLD else ""
+        if move == 0:
+            return f"rolled a 1 and went bust, losing {state[POT] or 'the turn'}"
+        return f"rolled a {move + 1}"

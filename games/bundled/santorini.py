@@ -1,6 +1,6 @@
 import numpy as np
 
-from games import Game, Layout, State
+from games import Game, Layout, Picture, State
 
 SIDE, CELLS, TOP, DOME = 5, 25, 3, 4
 NOWHERE = -1
@@ -9,6 +9,7 @@ NOWHERE = -1
 WORKERS, MOVER, BUILDER, WON = CELLS, CELLS + 4, CELLS + 5, CELLS + 6
 ROW, COLUMN = np.divmod(np.arange(CELLS), SIDE)
 TOUCHING = np.maximum(abs(ROW - ROW[:, None]), abs(COLUMN - COLUMN[:, None])) == 1  # (cell, cell)
+STOREYS = (("#cfcabb", 0.88), ("#e6e2d6", 0.72), ("#ffffff", 0.56))  # their colours and sizes
 
 
 class Santorini(Game):
@@ -107,3 +108,34 @@ class Santorini(Game):
             workers[cell] + heights[height].strip(".") if cell in workers else heights[height]
             for cell, height in enumerate(state[:CELLS])
         ]
+
+    def picture(self, state: State, seat: int) -> Picture:
+        if self.is_placing(state):
+            prompt = "Place a worker on a free square."
+        elif state[BUILDER] != NOWHERE:
+            prompt = "Build beside the worker who just stepped."
+        else:
+            prompt = "Step a worker, at most one level up. Level 3 wins."
+        picture = Picture("Santorini", prompt=prompt)
+        island = picture.board(self.layout, "#3f8f5a")
+        for x, y, height in zip(COLUMN, ROW, state[:CELLS], strict=True):
+            for colour, size in STOREYS[:height]:
+                island.box(x, y, colour, width=size, height=size)
+            if height == DOME:
+                island.disc(x, y, "blue", size=0.46)
+            elif height:
+                island.disc(x - 0.33, y - 0.33, "#2b3a5cff", str(height), size=0.27)
+        for worker, cell in enumerate(state[WORKERS:MOVER]):
+            if cell != NOWHERE:
+                island.disc(
+                    COLUMN[cell], ROW[cell], picture.seats[worker // 2], "♟\ufe0e", size=0.5
+                )
+        return picture
+
+    def narrate(self, state: State, move: int, seat: int) -> str:
+        name, height = self.move_name(state, move), state[move % CELLS]
+        if self.is_placing(state):
+            return f"placed a worker on {name}"
+        if move >= CELLS:
+            return f"stepped from {name.replace('-', ' to ')}"
+        return f"built {'a dome' if height == TOP else f'level {height + 1}'} on {name}"

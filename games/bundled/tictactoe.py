@@ -1,6 +1,6 @@
 import numpy as np
 
-from games import Game, Layout, State
+from games import Game, Layout, Picture, State
 
 TURN, WON = 9, 10  # the state is nine cells (0 empty, 1 X, 2 O), then these
 
@@ -44,3 +44,17 @@ class TicTacToe(Game):
 
     def symbols(self, state: State) -> list[str]:
         return [".XO"[mark] for mark in state[:9]]
+
+    def picture(self, state: State, seat: int) -> Picture:
+        picture = Picture("Tic-tac-toe", prompt="Mark a square. Three in a row wins.")
+        board = picture.board(self.layout)
+        for cell in np.flatnonzero(state[:9]):
+            y, x = divmod(cell, 3)
+            board.box(x, y, "slate", width=0.86, height=0.86)
+            if state[cell] == 1:
+                board.line(x - 0.22, y - 0.22, x + 0.22, y + 0.22, "red")
+                board.line(x - 0.22, y + 0.22, x + 0.22, y - 0.22, "red")
+            else:
+                board.disc(x, y, "yellow", size=0.6)
+                board.disc(x, y, "#2b3a5cff", size=0.4)
+        return picture
