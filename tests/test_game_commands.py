@@ -7,8 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from toys import interpreted
 
 import games
+from arena.play.scenes import pictured_scene
 from coach.cli import main
 from coach.config import Config
 from games import InputError
@@ -68,8 +70,25 @@ def test_the_guides_games_compile_and_pass(guide_files):
         assert report.passed and report.profile.compiled and not report.warnings, str(report)
 
 
+@pytest.mark.parametrize(
+    ("file", "name", "moves", "story"),
+    [
+        ("obstruction.py", "Obstruction", "b2", "played b2"),
+        ("dice_race.py", "DiceRace", "roll 1", "rolled a 1 and went back to the start"),
+    ],
+)
+def test_the_guides_pictures_have_a_place_for_every_move(guide_files, file, name, moves, story):
+    (methods,) = [code for code in blocks("python") if f"# in {name}" in code]
+    exec(Path(file).read_text(encoding="utf-8") + methods, scope := {})
+    drawn = {key: scope[key] for key in ("picture", "narrate") if key in scope}
+    rules = interpreted(type(name, (scope[name],), drawn)())
+    scene = pictured_scene(rules, rules.after(moves.split()), 0)
+    assert [path[0] for path in scene["picture"]["paths"]] == [m["name"] for m in scene["moves"]]
+    assert scene["story"] == story and scene["picture"]["title"]
+
+
 def test_the_guides_mirror_swaps_left_and_right():
-    (code,) = [code for code in blocks("python") if not code.startswith("# ")]
+    (code,) = [code for code in blocks("python") if "Symmetry(cells" in code]
     exec(code, scope := {})
     ((cells, moves),) = scope["symmetries"]
     assert cells[5] == 9  # a2 and e2

@@ -1,13 +1,15 @@
 """The server's answers and guards. test_pages.py drives its page."""
 
+import mimetypes
 import socket
 
 import pytest
 from toys import SampledGamble
 
+import games
 from arena.play.api import Api
-from arena.play.web import MAX_REQUEST_BYTES, create_app, open_server
-from arena.players import random_player
+from arena.play.web import MAX_REQUEST_BYTES, create_app, open_server, origin_of
+from arena.players import random_player, rollout_player
 from coach.commands.serve import Arguments, build_api
 
 WON = [0, 3, 1, 4, 2]  # the top row
@@ -109,6 +111,48 @@ def test_no_file_is_opened_but_those_named_and_the_page_s_own(client, tiny_run):
 def test_host_and_origin_are_checked(api, bound, headers, status):
     client = create_app(api, bound).test_client()  # which opens no socket
     assert client.post("/api/start", json={}, headers=headers).status_code == status
+
+
+@pytest.mark.parametrize(
+    ("allowed", "origin", "is_let_in"),
+    [
+        ("http://localhost:3000/my/page.html", "http://localhost:3000", True),
+        ("HTTPS://Games.Test:443", "https://games.test", True),
+        ("http://localhost:3000", "http://localhost:3001", False),
+        ("https://games.test", "http://games.test", False),
+        ("http://localhost:3000", "null", False),
+    ],
+)
+def test_an_allowed_origin_may_call_and_no_other(api, allowed, origin, is_let_in):
+    client = create_app(api, "127.0.0.1", [origin_of(allowed)]).test_client()
+    for send in (client.options, client.post):
+        reply = send("/api/start", json={}, headers={"Origin": origin})
+        expected = (200, origin) if is_let_in else (403, None)
+        assert (reply.status_code, reply.access_control_allow_origin) == expected
+
+
+@pytest.mark.parametrize("origin", ["*", "null", "localhost:3000", "file:///page.html"])
+def test_an_origin_that_is_no_address_is_bad_input(cli, origin):
+    outcome = cli("serve", "random", "--game", "tictactoe", "--allow-origin", origin)
+    assert outcome.status == 2 and "http://localhost:3000" in outcome.err
+
+
+def test_files_have_their_types_whatever_the_system_says(client, monkeypatch):
+    monkeypatch.setattr(mimetypes, "guess_type", lambda *args, **kw: ("text/plain", None))
+    types = {"/": "text/html", "/page/play.js": "text/javascript", "/page/play.css": "text/css"}
+    for path, kind in types.items():
+        with client.get(path) as reply:
+            assert (reply.status_code, reply.mimetype) == (200, kind)
+
+
+def test_a_rollout_player_s_win_chance_is_steady():
+    """The first seat wins 56% of random games of Connect Four."""
+    rules = games.load("connect4")
+    api = Api(rules, {"r": lambda: rollout_player(rules, 50)}, sims=0, max_sims=0, seed=0)
+    outlooks = [api.think([], "r", 0)["outlook"] for _ in range(20)]
+    assert all(
+        0.35 < first < 0.8 and first + second == pytest.approx(1) for first, second in outlooks
+    )
 
 
 def test_it_binds_to_loopback_by_default(api):

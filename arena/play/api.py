@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from arena.analysis import analyse, at_strength, choose_move
-from arena.play.scenes import Json, describe_game, opinion, scene
+from arena.play.scenes import Json, describe_game, opinion, pictured_scene
 from arena.players import Player, SearchPlayer
 from games import CHANCE, InputError, Position, Rules
 
@@ -35,14 +35,18 @@ class Api:
         limits = {"sims": self.sims, "max_sims": self.max_sims}
         return {"game": describe_game(self.rules), "players": list(self._players), **limits}
 
-    def start(self) -> Json:
-        return scene(self.rules, self.rules.roll(self.rules.start(), self._dice))
+    def start(self, seat: int = 0) -> Json:
+        return self._show(self.rules.roll(self.rules.start(), self._dice), seat)
 
-    def play(self, path: Sequence[int], move: str) -> Json:
+    def scene(self, path: Sequence[int], seat: int = 0) -> Json:
+        """The scene that `start` or `play` gave for this path, once more."""
+        return self._show(self._position(path), seat)
+
+    def play(self, path: Sequence[int], move: str, seat: int = 0) -> Json:
         """The scene after a move, and after whatever chance then does."""
         rules, position = self.rules, self._position(path)
         after = rules.play(position, rules.parse_move(position, move))
-        return scene(rules, rules.roll(after, self._dice), since=position)
+        return self._show(rules.roll(after, self._dice), seat)
 
     def think(self, path: Sequence[int], name: str, sims: int) -> Json:
         """A player's opinion. One that does not search has only a best move."""
@@ -58,7 +62,13 @@ class Api:
                 return {"best": best, "outlook": None, "moves": [], "heeds_sims": False}
             heeds_sims = player.evaluator is not None  # rollout:N always takes its N
             view = analyse(at_strength(player, sims) if heeds_sims else player, position, seed)
-            return opinion(self.rules, position, view) | {"heeds_sims": heeds_sims}
+            shown = opinion(self.rules, position, view, by_playouts=not heeds_sims)
+            return shown | {"heeds_sims": heeds_sims}
+
+    def _show(self, position: Position, seat: int) -> Json:
+        if not 0 <= seat < self.rules.players:
+            raise InputError(f"seat must be from 0 to {self.rules.players - 1}, not {seat}.")
+        return pictured_scene(self.rules, position, seat)
 
     def _position(self, path: Sequence[int]) -> Position:
         """Replay every move and outcome, checking each, to a point where no chance is pending."""

@@ -1,12 +1,14 @@
 """The playing page over HTTP, with the guards that a server on a person's machine needs."""
 
 import ipaddress
+import re
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from flask import Flask, Response, abort, request
+from flask import Flask, Response, abort, request, send_from_directory
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from werkzeug.exceptions import HTTPException
 from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
@@ -16,6 +18,9 @@ from arena.play.scenes import Json
 from games import InputError, RulesError
 from games.watchdog import supervised
 
+PAGE = Path(__file__).with_name("page")
+# Python would ask the Windows registry, which may say that a script is plain text.
+TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
 MAX_REQUEST_BYTES = 256 * 1024
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
@@ -27,8 +32,15 @@ class Question(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid")
 
 
-class Play(Question):
+class Start(Question):
+    seat: int = 0  # who looks at the picture
+
+
+class Scene(Start):
     path: list[int]  # every move and outcome of chance so far
+
+
+class Play(Scene):
     move: str = Field(max_length=1000)
 
 
@@ -41,26 +53,31 @@ class Think(Question):
 Q = TypeVar("Q", bound=Question)
 
 
-def create_app(api: Api, host: str) -> Flask:
-    """The application, for a server that is bound to `host`."""
-    app = Flask(__name__, static_folder="page")
+def create_app(api: Api, host: str, origins: Collection[str] = ()) -> Flask:
+    """The application, for a server that is bound to `host`. Pages from `origins` may call it."""
+    app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
 
     @app.before_request
     def guard() -> None:
         if not _is_ours(request.host, host):
             abort(403, "This server does not answer to that host name.")
-        if request.origin not in (None, f"{request.scheme}://{request.host}"):
-            abort(403, "Only this server's own page may use it.")
+        if request.origin not in (None, f"{request.scheme}://{request.host}", *origins):
+            abort(403, "Only this server's own page may use it. --allow-origin admits another.")
 
     @app.after_request
     def harden(response: Response) -> Response:
         response.headers.update(HEADERS)
+        response.vary.add("Origin")
+        if request.origin in origins:
+            response.access_control_allow_origin = request.origin
+            response.headers["Access-Control-Allow-Headers"] = "Content-Type"
         return response
 
     @app.get("/")
-    def page() -> Response:
-        return app.send_static_file("index.html")
+    @app.get("/page/<path:filename>")
+    def page(filename: str = "index.html") -> Response:
+        return send_from_directory(PAGE, filename, mimetype=TYPES.get(Path(filename).suffix))
 
     @app.get("/api/game")
     def describe() -> Json:
@@ -68,11 +85,15 @@ def create_app(api: Api, host: str) -> Flask:
 
     @app.post("/api/start")
     def start() -> Json:
-        return _answer(Question, lambda asked: api.start())
+        return _answer(Start, lambda asked: api.start(asked.seat))
+
+    @app.post("/api/scene")
+    def scene() -> Json:
+        return _answer(Scene, lambda asked: api.scene(asked.path, asked.seat))
 
     @app.post("/api/play")
     def play() -> Json:
-        return _answer(Play, lambda asked: api.play(asked.path, asked.move))
+        return _answer(Play, lambda asked: api.play(asked.path, asked.move, asked.seat))
 
     @app.post("/api/think")
     def think() -> Json:
@@ -85,7 +106,7 @@ def create_app(api: Api, host: str) -> Flask:
     return app
 
 
-def open_server(api: Api, host: str, port: int) -> BaseWSGIServer:
+def open_server(api: Api, host: str, port: int, origins: Collection[str] = ()) -> BaseWSGIServer:
     """A server that is listening, and answers once `serve_forever` is called."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:  # werkzeug would end the process on a port that is taken
@@ -95,13 +116,26 @@ def open_server(api: Api, host: str, port: int) -> BaseWSGIServer:
             f"Cannot listen on {host}, port {port}: {error}. --port 0 takes any free port."
         ) from None
     with listener:
-        app, descriptor = create_app(api, host), listener.fileno()
+        app, descriptor = create_app(api, host, origins), listener.fileno()
         return make_server(host, port, app, threaded=True, request_handler=_Quiet, fd=descriptor)
 
 
 def address(server: BaseWSGIServer) -> str:
     host, port = server.socket.getsockname()[:2]
     return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
+
+
+def origin_of(url: str) -> str:
+    """The `Origin` that a browser sends from a page at this address."""
+    parts = re.fullmatch(r"(https?)://([\w.-]+|\[[0-9a-f:]+\])(?::(\d+))?(/.*)?", url.lower(), re.A)
+    if parts is None:
+        raise InputError(
+            f"--allow-origin takes the address of your page, such as http://localhost:3000, "
+            f"and not {url}. A page in a file has none: serve it, as with python -m http.server."
+        )
+    scheme, host, port = parts[1], parts[2], parts[3]
+    is_usual = port in (None, {"http": "80", "https": "443"}[scheme])
+    return f"{scheme}://{host}" if is_usual else f"{scheme}://{host}:{port}"
 
 
 def is_loopback(host: str) -> bool:

@@ -32,15 +32,18 @@ class Arguments(InteractiveOptions):
     """0 takes any free port."""
     max_sims: int = 10_000
     """The most simulations that the page may ask for."""
+    allow_origin: Annotated[tuple[str, ...], arg(metavar="URL...", help_behavior_hint="")] = ()
+    """Let pages of your own call the API, as from http://localhost:3000. By default none may."""
     open: Switch = False
     """Open the page in your browser."""
 
 
 def run(arguments: Arguments) -> None:
-    from arena.play.web import address, is_loopback, open_server
+    from arena.play.web import address, is_loopback, open_server, origin_of
 
+    origins = [origin_of(url) for url in arguments.allow_origin]
     api = build_api(arguments)
-    with open_server(api, arguments.host, arguments.port) as server:
+    with open_server(api, arguments.host, arguments.port, origins) as server:
         if not is_loopback(arguments.host):
             log.warning("Whoever can reach %s can play, and keep a core busy.", arguments.host)
         print(f"Play {api.rules.name} at {address(server)} (Ctrl-C stops the server)", flush=True)

@@ -1,171 +1,112 @@
-// Draws scenes and opinions, for the playing page and for the report. It knows no rules, only how
-// a few symbols look. Text from a game is only ever added as text nodes.
+// A scene's picture, with the places to click and the engine's numbers on them. It knows no rules.
 "use strict";
 
-const LOOKS = new Map([
-  [".", "empty"], [" ", "blank"], ["X", "disc seat-0"], ["O", "disc seat-1"],
-  ["+", "dot"], ["-", "across"], ["|", "down"],
-]);
+const MOST_HINTS = 20; // where more places than this are open, dots on them would be noise
+const LINE_REACH = 0.4; // a line is thin, so its button is at least this many cells thick
 
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  made.className = className;
-  made.append(...children);
-  return made;
+/** The ways to play a move that begin with the places picked so far: [name, places]. */
+function pathsFrom(picture, picked) {
+  return picture.paths.filter(([, places]) => picked.every((place, i) => places[i] === place));
 }
 
-const percent = (share) => `${Math.round(100 * share)}%`;
-const points = (value) => value.toLocaleString("en", { maximumFractionDigits: Math.abs(value) < 10 ? 2 : 0 });
-const outlookText = (game, value) => (value == null ? "" : game.scored ? points(value) : percent(value));
-const chanceText = (scene) => (scene.chance.length > 3 ? " → …" : scene.chance.map((name) => ` → ${name}`).join(""));
-const stepText = (scene) => `Player ${scene.by + 1} played ${scene.move}${chanceText(scene)}`;
-
-/** The legal moves, each with the engine's numbers if they are to be shown. */
-function weighedMoves({ scene, opinion, measure }) {
-  const views = new Map(measure && opinion ? opinion.moves.map((move) => [move.name, move]) : []);
-  const total = [...views.values()].reduce((sum, move) => sum + move.visits, 0);
-  return scene.moves.map((move) => {
-    const view = views.get(move.name);
-    const share = view && (measure === "prior" || !total ? view.prior : view.visits / total);
-    return { ...move, ...view, share, isBest: Boolean(measure) && move.name === opinion?.best };
-  });
+/** The names of the moves that the places picked so far spell out in full. */
+function movesPicked(picture, picked) {
+  const whole = pathsFrom(picture, picked).filter(([, places]) => places.length === picked.length);
+  return [...new Set(whole.map(([name]) => name))];
 }
 
-/** The mark on a cell, for the moves that belong to it. */
-function badge({ game, measure }, moves) {
-  const weighed = moves.filter((move) => move.share !== undefined);
-  const sum = (key) => weighed.reduce((total, move) => total + move[key], 0);
-  const values = weighed.map((move) => move.value).filter((value) => value !== null);
-  const text = {
-    prior: sum("prior") >= 0.005 && percent(sum("prior")),
-    visits: sum("visits") > 0 && String(sum("visits")),
-    value: values.length > 0 && outlookText(game, Math.max(...values)),
-  }[measure];
-  const isBest = moves.some((move) => move.isBest);
-  if (!text && !isBest) return "";
-  const mark = element("span", isBest ? "badge best" : "badge", text || "★");
-  mark.style.setProperty("--share", Math.sqrt(sum("share")));
-  return mark;
+/** Each place that can be clicked next, with the names of the moves that it leads to. */
+function nextPlaces(picture, picked) {
+  const next = new Map();
+  for (const [name, places] of pathsFrom(picture, picked)) {
+    const place = places[picked.length];
+    if (place !== undefined) next.set(place, new Set(next.get(place)).add(name));
+  }
+  return new Map([...next].map(([place, names]) => [place, [...names]]));
 }
 
-function piece(symbol) {
-  if (LOOKS.has(symbol)) return element("span", `piece ${LOOKS.get(symbol)}`);
-  const owner = /^[XO]\d+$/.test(symbol) && LOOKS.get(symbol[0]); // a disc that stands on a number
-  if (owner) return element("span", `piece ${owner}`, symbol.slice(1));
-  const tile = element("span", "piece tile", symbol);
-  tile.style.setProperty("--depth", /^\d+$/.test(symbol) ? Math.min(Math.log2(+symbol + 1) / 11, 1) : 0);
-  tile.style.setProperty("--letters", Math.max(symbol.length, 2));
-  return tile;
-}
+class Board {
+  #frame = element("div", "frame");
+  #caption = element("pre", "drawing");
+  #picture = null;
+  #onPick;
 
-/** A button that plays these moves if there is someone to tell, and else a plain box. */
-function target(className, moves, label, onPick) {
-  if (!onPick || !moves.length) return element("div", className);
-  const button = element("button", className);
-  button.setAttribute("aria-label", moves.length === 1 ? `Play ${moves[0].name}` : `Moves at ${label}`);
-  button.onclick = () => onPick(moves);
-  return button;
-}
-
-function drawGrid(view, onPick) {
-  const { game: { grid }, scene, before } = view;
-  const moves = weighedMoves(view);
-  const isDots = scene.cells[0] === "+"; // then every other row and column is a thin line
-  const board = element("div", `grid ${grid.drop ? "drop" : grid.slanted ? "slanted" : isDots ? "dots" : "plain"}`);
-  const tracks = (count) => Array.from({ length: count }, (_, i) => (isDots && i % 2 === 0 ? 0.4 : 1));
-  const [widths, heights] = [tracks(grid.columns), tracks(grid.rows)];
-  const total = (sizes) => sizes.reduce((sum, size) => sum + size);
-  const across = total(widths) + (grid.slanted ? (grid.rows - 1) / 2 : 0);
-  const template = (sizes) => sizes.map((size) => `calc(${size} * var(--cell))`).join(" ");
-  board.style.setProperty("--cell", `${100 / across}cqw`);
-  board.style.gridTemplate = `${template(heights)} / ${template(widths)}`;
-
-  function place(box, cell, rows = 1) {
-    const [row, column] = [Math.floor(cell / grid.columns), cell % grid.columns];
-    box.style.gridArea = `${row + 1} / ${column + 1} / span ${rows}`;
-    box.style.setProperty("--row", row);
-    Object.assign(box.dataset, { row, column });
-    board.append(box);
+  /** `onPick` gets the places picked so far. Without it, the board is only to look at. */
+  constructor(host, onPick) {
+    this.#onPick = onPick;
+    host.append(this.#frame, this.#caption);
+    addEventListener("resize", () => this.#fit());
   }
 
-  scene.cells.forEach((symbol, cell) => {
-    const here = grid.drop ? [] : moves.filter((move) => move.cell === cell);
-    const box = target("cell", here, grid.names[cell], onPick);
-    if (!grid.drop) box.title = grid.names[cell];
-    box.classList.toggle("changed", Boolean(before) && before.cells[cell] !== symbol && symbol !== ".");
-    box.append(piece(symbol), badge(view, here));
-    place(box, cell);
-  });
-  for (let column = 0; grid.drop && column < grid.columns; column++) {
-    const here = moves.filter((move) => move.cell === column);
-    const lane = target("lane", here, column + 1, onPick);
-    lane.append(badge(view, here), element("span", "number", column + 1));
-    place(lane, column, grid.rows);
+  /** `picked` is null while nobody may click, and `marks` are shapes that were just played. */
+  show(view, { picked = null, marks = view.scene.marks } = {}) {
+    const { picture, caption } = view.scene;
+    const before = this.#picture;
+    const hasPanels = picture.panels.length > 0;
+    this.#picture = picture;
+    this.#caption.textContent = caption;
+    this.#caption.classList.toggle("plaque", !hasPanels);
+    refill(this.#frame, [picture], () => (hasPanels ? [drawPicture(picture, before)] : []));
+    this.#fit();
+    this.#fill(".marks", [String(marks)], () => this.#marks(marks));
+    this.#fill(".places", [JSON.stringify(picked)], () => (picked ? this.#places(picked) : []));
+    this.#fill(".badges", [String(picked), view.opinion, view.measure], () => this.#badges(view, picked ?? []));
   }
-  const frame = element("div", `frame${grid.drop ? " drop" : ""}`, element("div", "inside", board));
-  frame.style.setProperty("--aspect", across / total(heights));
-  return frame;
-}
 
-/** The position: its grid if it has one, and whatever else the game's drawing says. */
-function drawBoard(host, view, onPick) {
-  const { game, scene } = view;
-  const hasGrid = game.grid && scene.cells;
-  const text = scene.text ? element("pre", "drawing", scene.text) : "";
-  if (hasGrid) {
-    host.replaceChildren(drawGrid(view, onPick), text);
-  } else {
-    const outcome = scene.chance.length === 1 ? element("span", "outcome", scene.chance[0]) : "";
-    host.replaceChildren(element("div", "plaque", text, outcome));
+  #fit() {
+    if (this.#picture?.panels.length) fitPicture(this.#frame, this.#picture);
   }
-  host.classList.toggle("wordy", Boolean(hasGrid) && scene.text.split("\n").length > 4);
-  host.classList.toggle("lettered", /\b[XO]\b/.test(scene.text)); // the text speaks of the discs
-}
 
-/** The legal moves as a list; with the engine's numbers, its favourites come first. */
-function drawChoices(host, view, onPick) {
-  const moves = weighedMoves(view);
-  const isWeighed = moves.some((move) => move.share !== undefined);
-  const cells = (...texts) => texts.map((text) => element("span", "", text));
-  const rows = moves.toSorted((a, b) => b.isBest - a.isBest || (b.share ?? 0) - (a.share ?? 0)).map((move) => {
-    const row = target(move.isBest ? "choice best" : "choice", [move], move.name, onPick);
-    const numbers = isWeighed ? [percent(move.prior), String(move.visits), outlookText(view.game, move.value)] : [];
-    row.append(...cells(move.name, ...numbers));
-    row.style.setProperty("--share", percent(move.share ?? 0));
-    return row;
-  });
-  const head = cells("move", "prior", "visits", view.game.scored ? "final score" : "win chance");
-  host.classList.toggle("weighed", isWeighed);
-  host.replaceChildren(isWeighed ? element("div", "choice head", ...head) : "", ...rows);
-}
+  /** Fill one layer of every panel. `make` gives a list of [shape, element]. */
+  #fill(layer, things, make) {
+    this.#frame.querySelectorAll(layer).forEach((host, panel) => {
+      const here = () => make().filter(([shape]) => shape.panel === panel);
+      refill(host, things, () => here().map(([shape, made]) => laidOver(made, shape)));
+    });
+  }
 
-/** Each seat's outlook over the game. `outlooks` has a list by seat, or nothing, for each scene. */
-function drawOutlook(host, game, outlooks, at, onStep) {
-  const shape = (tag, attributes) => {
-    const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
-    Object.entries(attributes).forEach(([name, value]) => made.setAttribute(name, value));
+  #marks(marks) {
+    return marks.map((fields) => [readShape(fields), element("div", "mark")]);
+  }
+
+  /** The next places; and the first ones of other moves, so that a person can change their mind. */
+  #places(picked) {
+    const [first, next] = [nextPlaces(this.#picture, []), nextPlaces(this.#picture, picked)];
+    const held = String(first.get(picked[0])); // several tiles may stand for the same moves
+    const made = [];
+    for (const [place, names] of new Map([...first, ...picked.map((each) => [each, []])])) {
+      if (next.has(place)) continue;
+      const isHeld = picked.includes(place) || String(names) === held;
+      made.push(this.#place(place, isHeld ? "picked" : "other", isHeld ? [] : [place], isHeld ? [] : names));
+    }
+    for (const [place, names] of next) {
+      const isHinted = next.size <= MOST_HINTS && !readShape(this.#picture.places[place]).colour;
+      const isFinal = movesPicked(this.#picture, [...picked, place]).length > 0;
+      const look = picked.length ? "target" : !isHinted ? "" : isFinal ? "open" : "movable";
+      made.push(this.#place(place, `next ${look}`, [...picked, place], names));
+    }
     return made;
-  };
-  const known = outlooks.flatMap((outlook, index) => (outlook ? [{ outlook, index }] : []));
-  const values = game.scored ? known.flatMap(({ outlook }) => outlook) : [];
-  const [low, high] = [Math.min(0, ...values), Math.max(1, ...values)];
-  const span = Math.max(outlooks.length - 1, 8);
-  const x = (index) => (100 * index) / span;
-  const y = (value) => 97 - (94 * (value - low)) / (high - low);
-  const title = game.scored ? "Expected final score" : "Win chance";
-  const plot = shape("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none", role: "img", "aria-label": title });
-  plot.append(shape("path", { class: "guide", d: `M0 50H100M${x(at)} 0V100` }));
-  const legend = element("div", "legend", element("h3", "", title));
-  for (let seat = 0; seat < game.players; seat++) {
-    const line = known.map(({ outlook, index }) => `${x(index)},${y(outlook[seat])}`).join(" ");
-    plot.append(shape("polyline", { class: `seat-${seat % 5}`, points: line }));
-    const key = element("span", `key seat-${seat % 5}`, outlookText(game, outlooks[at]?.[seat]));
-    key.title = `Player ${seat + 1}`;
-    legend.append(key);
   }
-  plot.onclick = (event) => {
-    const { left, width } = plot.getBoundingClientRect();
-    onStep(Math.min(Math.round((span * (event.clientX - left)) / width), outlooks.length - 1));
-  };
-  host.replaceChildren(legend, plot);
+
+  #place(place, look, picks, names) {
+    const shape = readShape(this.#picture.places[place]);
+    const made = button(`place ${look}`, () => this.#onPick(picks));
+    const plays = names.length === 1 && movesPicked(this.#picture, picks).length === 1;
+    const label = plays ? `Play ${names[0]}` : `Choose among ${names.join(", ")}`;
+    made.setAttribute("aria-label", names.length ? label : "Put it back");
+    made.classList.toggle("long", Math.abs(shape.width - shape.height) > 0.3);
+    if (shape.kind === "line") shape.height = Math.max(shape.height, LINE_REACH);
+    return [shape, made];
+  }
+
+  #badges(view, picked) {
+    if (!view.measure) return [];
+    const moves = new Map(weighedMoves(view).map((move) => [move.name, move]));
+    const byMoves = new Map([...nextPlaces(this.#picture, picked)].map((entry) => [String(entry[1]), entry]));
+    return [...byMoves.values()].map(([place, names]) => {
+      const shape = readShape(this.#picture.places[place]);
+      const mark = badge(view, names.map((name) => moves.get(name)));
+      return [{ ...shape, angle: 0 }, element("div", "", mark)];
+    });
+  }
 }
