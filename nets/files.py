@@ -97,6 +97,19 @@ class GameInfo:
         sizes = int(rules.players), int(rules.actions), shape, [*map(list, rules.action_table)]
         return cls(rules.name, rules.spec, int(rules.version), rules.fingerprint, *sizes)
 
+    @property
+    def copyable(self) -> bool:
+        """This and the next two are the traits of `Rules`, for a reader that loads no rules."""
+        return not self.action_table
+
+    @property
+    def truncates(self) -> bool:
+        return bool(self.action_table)
+
+    @property
+    def costly_steps(self) -> bool:
+        return bool(self.action_table)
+
     def require(self, rules: Rules, owner: Path) -> None:
         """Refuse another game, or rules that have changed beyond what a network can follow."""
         self.require_same(self.of(rules), owner)

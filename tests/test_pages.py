@@ -1,27 +1,41 @@
 """Both pages in a real Chromium. Any console error, dialog or outside request fails a test."""
 
+import json
 import os
 import re
 import shutil
 import threading
 from contextlib import ExitStack
+from itertools import cycle
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from toys import Table as Toy
+from toys import interpreted
 
 import games
 from arena.play.api import Api
 from arena.play.web import address, open_server
-from arena.players import rollout_player
+from arena.players import random_player, rollout_player
 from coach import Coach, Config, Run
 from coach.report.closing import close
 from coach.report.page import write_report
+from games.bundled._2048 import TwentyFortyEight
+from games.bundled.azul import Azul
+from games.bundled.pig import Pig
+from games.bundled.santorini import Santorini
 from games.native import NativeRules
+from games.picture import COLOURS
 from games.watchdog import Stop
 
 SCRIPT = "<script>alert(1)</script>"
 QUIET = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
+SCREENS = {
+    "desktop": {"viewport": {"width": 1200, "height": 760}},
+    "phone": {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True},
+}
+on_both_screens = pytest.mark.parametrize("screen", SCREENS)
 
 
 @pytest.fixture(scope="module")
@@ -37,20 +51,26 @@ def browser():
 
 
 @pytest.fixture
-def visit(browser):
+def screen():
+    return "desktop"
+
+
+@pytest.fixture
+def visit(browser, screen):
     """Opens a tab. Its `problems` must be empty when the test ends."""
-    context, tabs = browser.new_context(), []
+    context, tabs = browser.new_context(**SCREENS[screen], reduced_motion="reduce"), []
     context.set_default_timeout(120_000)  # a busy machine is no failure
 
     def open_tab(url):
         tabs.append(tab := context.new_page())
+        tab.has_touch = screen == "phone"
         tab.problems = problems = []
         tab.on("console", lambda said: said.type == "error" and problems.append(said.text))
         tab.on("pageerror", lambda error: problems.append(error))
         tab.on("dialog", lambda dialog: (problems.append("a dialog"), dialog.dismiss()))
         tab.on("request", lambda sent: sent.url.startswith(url) or problems.append(sent.url))
         tab.goto(url)
-        tab.wait_for_selector("body[aria-busy=false], body[data-drawn]")
+        settle(tab)
         return tab
 
     yield open_tab
@@ -63,10 +83,10 @@ def serve():
     """Starts a server of the game on a free port, and returns its address."""
     with ExitStack() as stack:
 
-        def start(game, names=("rollout:50",)):
+        def start(game, names=("engine",), searches=True):
             rules = games.load(game)
-            players = {name: lambda: rollout_player(rules, 50) for name in names}
-            api = Api(rules, players, sims=50, max_sims=50, seed=0)
+            player = rollout_player(rules, 50) if searches else random_player(rules)
+            api = Api(rules, dict.fromkeys(names, lambda: player), sims=50, max_sims=50, seed=0)
             server = stack.enter_context(open_server(api, "127.0.0.1", 0))
             threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
             stack.callback(server.shutdown)
@@ -75,23 +95,48 @@ def serve():
         yield start
 
 
-@pytest.fixture
-def briefly(monkeypatch):
+@pytest.fixture(scope="module")
+def briefly():
     """Runs close with a few games and no time limit, so that nothing hangs on speed."""
-    monkeypatch.setattr("coach.report.closing.closing_seconds", lambda seconds: 1e6)
-    monkeypatch.setattr("coach.budget.closing_seconds", lambda seconds: 1e6)
-    monkeypatch.setattr("coach.report.measuring.HEADLINE_GAMES", 2)
-    monkeypatch.setattr("coach.report.measuring.MOST_GAMES", 2)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("coach.report.closing.closing_seconds", lambda seconds: 1e6)
+        patch.setattr("coach.budget.closing_seconds", lambda seconds: 1e6)
+        patch.setattr("coach.report.measuring.HEADLINE_GAMES", 2)
+        patch.setattr("coach.report.measuring.MOST_GAMES", 2)
+        yield
 
 
 def settle(tab):
-    tab.wait_for_selector("body[aria-busy=false]")
+    tab.evaluate("""async () => {
+      while (!document.querySelector("body[aria-busy=false], body[data-drawn]"))
+        await new Promise((resolve) => setTimeout(resolve, 4));
+    }""")
+
+
+def centres(tab, selector):
+    """On the screen, of each element that matches."""
+    return tab.evaluate(
+        """(selector) => [...document.querySelectorAll(selector)]
+          .map((each) => each.getBoundingClientRect())
+          .map(({ x, y, width, height }) => [x + width / 2, y + height / 2])""",
+        selector,
+    )
+
+
+def touch(tab, point):
+    """A finger or the mouse, which hits whatever lies at that point of the screen."""
+    (tab.touchscreen.tap if tab.has_touch else tab.mouse.click)(*point)
+    settle(tab)
 
 
 def click(tab, *selectors):
     for selector in selectors:
-        tab.locator(selector).first.click()
-        settle(tab)
+        tab.eval_on_selector(selector, "(each) => each.scrollIntoView({ block: 'nearest' })")
+        touch(tab, centres(tab, selector)[0])
+
+
+def play(tab, *names):
+    click(tab, *(f"[aria-label='Play {name}']" for name in names))
 
 
 def press(tab, *keys):
@@ -100,63 +145,228 @@ def press(tab, *keys):
         settle(tab)
 
 
-def take_every_seat(tab):
-    tab.select_option("#seat", "all")
+def take_seat(tab, seat="all"):
+    tab.select_option("#seat", seat)
     settle(tab)
-    tab.locator("h1").click()
+    tab.evaluate("scrollTo(0, 0)")
 
 
 def moves(tab):
     return tab.locator("#history button:not(.branch)").all_text_contents()
 
 
+def replayed(tab, rules):
+    """The position that the tab has stored."""
+    [stored] = tab.evaluate("Object.values(sessionStorage)")
+    position = rules.start()
+    for row in json.loads(stored)["here"]["rows"]:
+        for move in row["step"]["added"]:
+            position = rules.play(position, move)
+    return position
+
+
+def pieces(tab, kind, colour):
+    """The cells, as (x, y), of the shapes of one kind and colour."""
+    found = tab.evaluate(
+        """(kind) => [...document.querySelectorAll(`.shape.${kind}`)].map(({ style }) =>
+          ["--colour", "--x", "--y"].map((name) => style.getPropertyValue(name)))""",
+        kind,
+    )
+    return {(round(float(x)), round(float(y))) for c, x, y in found if c == COLOURS[colour]}
+
+
+def cells(rules, position, symbols):
+    shown = enumerate(rules.symbols(position))
+    return {divmod(cell, rules.layout.columns)[::-1] for cell, each in shown if each in symbols}
+
+
 def marks(tab):
-    looks = tab.locator("#board .piece").evaluate_all("all => all.map(piece => piece.className)")
-    return "".join("X" if "seat-0" in look else "O" if "seat-1" in look else "." for look in looks)
+    """The board of tic-tac-toe."""
+    crosses, noughts = pieces(tab, "line", "red"), pieces(tab, "disc", "yellow")
+    grid = [(x, y) for y in range(3) for x in range(3)]
+    return "".join("X" if at in crosses else "O" if at in noughts else "." for at in grid)
 
 
 def fits(tab):
-    return tab.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    return tab.evaluate("document.documentElement.scrollWidth") <= tab.viewport_size["width"]
 
 
-def test_a_whole_game_of_connect_four_by_clicking(visit, serve):
+def play_out(tab):
+    """Click at random among the open places until there are none, and never scroll."""
+    rng = np.random.default_rng(3)
+    while points := centres(tab, "#board .next"):
+        point = points[rng.integers(len(points))]
+        assert 0 < point[1] < tab.viewport_size["height"] and tab.evaluate("scrollY") == 0
+        touch(tab, point)
+
+
+def test_a_whole_game_of_connect_four_against_the_engine(visit, serve):
     tab, rules = visit(serve("connect4")), games.load("connect4")
-    tab.select_option("#seat", "1")
-    settle(tab)
-    while tab.locator("#board button").count():
-        click(tab, "#board button")
+    take_seat(tab, "1")
+    play_out(tab)
     end = rules.after(moves(tab))
-    assert end.over and marks(tab) == "".join(rules.symbols(end))
-    expect(tab.locator("#status")).to_contain_text(f"Player {end.results.argmax() + 1} wins.")
+    assert end.over and pieces(tab, "disc", "red") == cells(rules, end, "X")
+    assert pieces(tab, "disc", "yellow") == cells(rules, end, "O")
+    assert tab.inner_text("#status b") == ("The engine wins", "You win!")[end.results.argmax()]
     points = tab.locator("#outlook polyline").first.get_attribute("points").split()
     assert len(points) == end.ply + 1
 
 
-def test_a_whole_dice_game_by_clicking_on_a_narrow_screen(visit, serve):
-    tab, rules = visit(serve("pig")), games.load("pig")
-    tab.set_viewport_size({"width": 340, "height": 700})
-    take_every_seat(tab)
-    while tab.locator("#extras button").count():
-        pot = int(re.search(r"this turn: (\d+)", tab.inner_text("#board"))[1])
-        rolls = pot < 25 and "Player 1" in tab.inner_text("#seats .moving")
-        click(tab, "#extras button" if rolls else "#extras button:has-text('hold')")
-    end = rules.after(name for step in moves(tab) for name in step.split(" → "))
-    assert end.over and tab.inner_text("#board pre") == rules.draw(end)
-    expect(tab.locator("#status")).to_contain_text("Player 1 wins.")
-    assert fits(tab)
+def test_a_whole_game_of_draughts_by_clicking(visit, serve):
+    tab, rules = visit(serve("draughts", searches=False)), games.load("draughts")
+    take_seat(tab)
+    play_out(tab)
+    end = rules.after(moves(tab))
+    assert end.over and pieces(tab, "disc", "red") == cells(rules, end, "xX")
+    assert pieces(tab, "disc", "white") == cells(rules, end, "oO")
+    assert f"Player {end.results.argmax() + 1} wins." in tab.inner_text("#status") and fits(tab)
 
 
-def test_keyboard_views_and_branches(visit, serve):
+@pytest.mark.parametrize("screen", ["phone"])
+def test_a_whole_game_of_azul_by_clicking(visit, serve):
+    tab, rules = visit(serve("azul", searches=False)), games.load("azul")
+    take_seat(tab)
+    while piles := centres(tab, "#board .next"):
+        touch(tab, piles[0])
+        touch(tab, centres(tab, "#board .target")[0])  # the shortest line, for a quick end
+    end = replayed(tab, rules)
+    assert end.over and not end.capped and tab.evaluate("scrollY") == 0 and fits(tab)
+    assert "Score: {:.0f} \N{EN DASH} {:.0f}".format(*rules.score(end)) in tab.inner_text("#status")
+
+
+@on_both_screens
+def test_with_four_boards_a_pile_and_its_lines_stay_in_sight_and_large_enough(visit, serve):
+    tab = visit(serve(interpreted(Azul(players=4)), searches=False))
+    piles = centres(tab, "#board .next")
+    touch(tab, piles[-1])
+    lines = centres(tab, "#board .target")
+    assert centres(tab, "#board :is(.other, .picked)") == piles and tab.evaluate("scrollY") == 0
+    assert all(0 < y < tab.viewport_size["height"] for _, y in [*piles, *lines])
+    assert len(lines) == 6 and lines[1][1] - lines[0][1] >= 20
+
+
+@on_both_screens
+def test_no_reload_and_no_new_game_loses_a_game(visit, serve):
+    url = serve("tictactoe")
+    tab = visit(url)
+    take_seat(tab)
+    click(tab, "[value=visits]")
+    play(tab, "b2", "a1")
+    for leave in (tab.reload, lambda: (tab.goto(f"{url}page/style.css"), tab.go_back())):
+        leave()
+        settle(tab)
+        assert (marks(tab), tab.input_value("#seat")) == ("O...X....", "all")
+        assert tab.is_checked("[value=visits]")
+    tab.problems.clear()  # the style sheet, seen as a page, has no icon
+    click(tab, "#new")
+    play(tab, "c3")
+    press(tab, "Space")
+    assert moves(tab) == ["c3"]
+    press(tab, "n", "n")
+    assert moves(tab) == []
+    click(tab, "#resume")
+    assert moves(tab) == ["c3"]
+    click(tab, "#games button")
+    assert (marks(tab), moves(tab)) == ("O...X....", ["b2", "a1"])
+
+
+@on_both_screens
+def test_pig_keeps_its_buttons_still_and_tells_of_a_bust_and_of_the_result(visit, serve):
+    game = Pig()
+    game.start = lambda: np.array([90, 90, 0, 0, 0])
+    tab = visit(serve(interpreted(game), searches=False))
+    take_seat(tab)
+    (roll, hold), steps = centres(tab, "#board button"), centres(tab, "nav button")
+    while "→ 1" not in str(moves(tab)):
+        touch(tab, roll)
+        assert (centres(tab, "#board button"), centres(tab, "nav button")) == ([roll, hold], steps)
+    assert "Player 1 rolled a 1 and went bust" in tab.inner_text("#story")
+    for point in cycle([roll, hold]):
+        touch(tab, point)
+        if tab.locator("#auto").is_disabled():
+            break
+    assert re.match(r"Player . wins\. Score", tab.inner_text("#status"))
+    size = "(each) => parseFloat(getComputedStyle(each).fontSize)"
+    assert tab.eval_on_selector("#status b", size) > 1.5 * tab.eval_on_selector("body", size)
+    assert centres(tab, "nav button") == steps and fits(tab)
+
+
+@on_both_screens
+def test_both_parts_of_the_engine_s_turn_are_told(visit, serve):
+    game = Santorini()
+    placed = interpreted(game).after(["a1", "e5", "c3", "a5"]).state
+    game.start = placed.copy
+    tab = visit(serve(interpreted(game), searches=False))
+    click(tab, "#board .next", "#board .target")
+    assert "Build beside" in tab.inner_text("#status")
+    click(tab, "#board .next")
+    step, build = moves(tab)[2:]
+    told = f"The engine stepped from {step.replace('-', ' to ')}, then built level . on {build}."
+    assert re.search(told, tab.inner_text("#story")) and tab.locator(".mark").count() == 2
+
+
+@on_both_screens
+def test_2048_takes_every_quick_key_and_swipes_even_after_a_dropdown(visit, serve):
+    tab = visit(serve(interpreted(TwentyFortyEight()), names=["one", "other"], searches=False))
+    click(tab, "#player")
+    press(tab, "Escape")
+    held = []
+    tab.route("**/api/play", lambda route: held.append(route), times=1)
+    for key in ["ArrowLeft", "ArrowDown", "ArrowRight", "ArrowUp"] * 2:
+        tab.keyboard.press(key)
+    held[0].continue_()
+    settle(tab)
+    assert tab.input_value("#player") == "one"
+    tab.evaluate("scrollTo(0, 0)")
+    [(x, y)] = centres(tab, ".panel")
+    if tab.has_touch:
+        fingers = tab.context.new_cdp_session(tab)
+        for kind, at in {"touchStart": [x], "touchMove": [x - 80], "touchEnd": []}.items():
+            points = [{"x": each, "y": y} for each in at]
+            fingers.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    else:
+        tab.drag_and_drop(".panel", ".panel", target_position={"x": 9, "y": 200})
+    expect(tab.locator("#history button")).to_have_count(9)
+    assert [move.split()[0] for move in moves(tab)] == [
+        *["left", "down", "right", "up"] * 2,
+        "left",
+    ]
+
+
+@on_both_screens
+def test_a_failed_request_is_told_and_can_be_tried_again(visit, serve):
     tab = visit(serve("tictactoe"))
-    take_every_seat(tab)
+    tab.route("**/api/think", lambda route: route.abort(), times=1)
+    play(tab, "b2")
+    assert "does not answer" in tab.inner_text("#error")
+    assert "Thinking" not in tab.inner_text("#talk") and "ERR_FAILED" in tab.problems.pop()
+    click(tab, "#retry")
+    assert marks(tab).count(".") == 7 and tab.inner_text("#error") == ""
+
+
+@on_both_screens
+def test_a_known_move_keeps_its_line_and_another_one_branches(visit, serve):
+    tab = visit(serve("tictactoe"))
+    take_seat(tab)
+    play(tab, "b2", "a1", "c3")
+    click(tab, "#back", "#back")
+    play(tab, "a1")
+    assert (marks(tab), moves(tab)) == ("O...X....", ["b2", "a1", "c3"])
+    click(tab, "#back")
+    play(tab, "b1")
+    assert moves(tab) == ["b2", "b1"]
+    click(tab, "#history .branch", "#forward")
+    assert marks(tab) == "O...X...X" and tab.inner_text("h1") == "Tic-tac-toe"
+
+
+def test_the_keyboard_and_the_engine_s_view(visit, serve):
+    tab = visit(serve("tictactoe"))
+    take_seat(tab)
     press(tab, "ArrowRight", "ArrowRight", "ArrowDown", "Enter")
     assert marks(tab) == "....X...."
     press(tab, "/", "A", "1", "Enter", "c", "3", "Enter", "Shift+Tab", "[", "[")
     assert (marks(tab), moves(tab)) == ("....X....", ["b2", "a1", "c3"])
-    click(tab, "[aria-label='Play b1']")
-    assert moves(tab) == ["b2", "b1"]
-    click(tab, "#history .branch")
-    press(tab, "]", "h")
+    press(tab, "]", "]", "h")
     assert marks(tab) == "O...X...X"
     shown = tab.locator("#board .badge").all_text_contents()
     listed = tab.locator("#choices button span:nth-child(3)").all_text_contents()
@@ -168,13 +378,14 @@ def test_keyboard_views_and_branches(visit, serve):
 def test_two_tabs_are_two_games_and_an_illegal_move_spoils_neither(visit, serve):
     url = serve("tictactoe")
     first, second = visit(url), visit(url)
-    click(first, "[aria-label='Play a1']")
-    click(second, "[aria-label='Play c3']")
+    play(first, "a1")
+    play(second, "c3")
     first.fill("#typed", "a1")
     press(first, "Enter")
     expect(first.locator("#error")).to_contain_text("a1 is not a legal move")
     assert "422" in first.problems.pop()  # Chromium notes every refusal in its console
-    click(first, "#undo", "[aria-label='Play b2']")
+    click(first, "#undo")
+    play(first, "b2")
     assert [moves(first)[0], moves(second)[0]] == ["b2", "c3"]
     assert [marks(tab).count(".") for tab in (first, second)] == [7, 7]
 
@@ -188,9 +399,9 @@ class Crowded(Toy):
 
 def test_a_cell_with_several_moves_offers_them(visit, serve):
     tab = visit(serve(NativeRules(Crowded(players=1), "crowded")))
-    click(tab, "[aria-label='Moves at a1']")
+    click(tab, "[aria-label='Choose among a1, a1/2']")
     assert tab.locator("#extras button").all_text_contents() == ["a1", "a1/2"]
-    press(tab, "ArrowRight", "Enter")
+    click(tab, "#extras :last-child")
     assert moves(tab) == ["a1/2"]
 
 
@@ -206,12 +417,25 @@ class Hostile(Toy):
     def draw(self, state):
         return f"drawn {SCRIPT}"
 
+    def narrate(self, state, move, seat):
+        return SCRIPT
+
+    def picture(self, state, seat):
+        if state[0] == 0:  # the start has the plain grid
+            return None
+        picture = games.Picture(SCRIPT, prompt=SCRIPT)
+        picture.panel(3, 1, title=SCRIPT).label(1, 0, SCRIPT)
+        return picture
+
 
 def test_names_stay_text_on_the_playing_page(visit, serve):
     tab = visit(serve(NativeRules(Hostile(), SCRIPT), names=[SCRIPT]))
-    take_every_seat(tab)
-    click(tab, "#new", "#board button", "[value=visits]")
-    for part in ("h1", "#player", "#board .grid", "#board pre", "#choices", "#history", "#status"):
+    take_seat(tab)
+    click(tab, "#new", "[value=visits]")
+    for part in ("h1", "#player", ".shapes", "#board pre", "#choices"):
+        expect(tab.locator(part)).to_contain_text(SCRIPT)
+    click(tab, "#board button")
+    for part in ("h1", ".panel h3", ".shapes", "#extras", "#history", "#story", "#status"):
         expect(tab.locator(part)).to_contain_text(SCRIPT)
     assert tab.locator("body script").count() == 0
 
@@ -226,22 +450,43 @@ def test_names_stay_text_in_a_report_of_two_runs(visit, tmp_path, briefly):
     run = Coach(NativeRules(Hostile(), SCRIPT), config, tmp_path / SCRIPT).learn()
     twin = Run(shutil.copytree(run.path, tmp_path / "<b>bold" / "script>"))
     tab = visit(write_report([run, twin], tmp_path / "report.html").as_uri())
-    tab.locator(".forward").first.click()
-    for part in ("h1", ".run", ".legendtext", ".caption", ".choices", ".grid", ".drawing"):
+    expect(tab.locator(".drawing").first).to_contain_text(SCRIPT)
+    click(tab, ".forward")
+    for part in ("h1", ".run", ".keys", ".caption", ".choices", ".shapes"):
         expect(tab.locator(part).first).to_contain_text(SCRIPT)
-    assert "<b>bold/script>: rating" in tab.locator(".legendtext").all_text_contents()
+    assert "<b>bold/script>: rating" in tab.locator(".keys button").all_text_contents()
 
 
-def test_the_report_opens_offline_with_every_part(visit, tiny_run, tmp_path, briefly):
-    run = Run(shutil.copytree(tiny_run.path, tmp_path / "run"))
+@pytest.fixture(scope="module")
+def report(tiny_run, tmp_path_factory, briefly):
+    """Of a run with a long name, whose last gate went to a tie-break."""
+    run = Run(shutil.copytree(tiny_run.path, tmp_path_factory.mktemp("report") / ("long-" * 12)))
+    first, last = run.metrics()
+    match = {"name": "", "elo": 0, "elo_low": -9, "elo_high": 9, "mean_result": 0, "score": 0.5}
+    last["gate"]["standing"] = match | {"wins": 0, "draws": 16, "losses": 0}
+    last["gate"]["tie_break"] = match | {"wins": 9, "draws": 8, "losses": 3}
+    last["gate"]["games"] = 36
+    run.metrics_file.write_text(f"{json.dumps(first)}\n{json.dumps(last)}\n")
     close(run, games.load("tictactoe"), None, 1, Stop())
-    tab = visit((run.path / "report.html").as_uri())
+    return run
+
+
+@on_both_screens
+def test_the_report_opens_offline_with_every_part(visit, report):
+    tab = visit(report.report_file.as_uri())
     drawn = tab.locator("figure:has(.trace) h3").all_text_contents()
     wanted = {"Rating", "Against random", "Policy loss", "Value loss", "Game length"}
     assert set(drawn) >= wanted | {"Results by seat", "Variety and caps", "Where the time went"}
-    assert tab.locator(".gates tr").count() == 1 + len(run.metrics())
-    for discs in range(1, 4):
-        tab.locator(".forward").click()
-        assert tab.locator(".sample .disc").count() == discs
-    tab.set_viewport_size({"width": 340, "height": 700})
-    tab.wait_for_function("() => document.documentElement.scrollWidth <= innerWidth")
+    assert tab.locator(".xtitle").count() == tab.locator(".ytitle").count() == len(drawn)
+    plots = tab.locator(".nsewdrag").evaluate_all("all => all.map((each) => each.getBBox().height)")
+    assert min(plots) > 180 and fits(tab)
+    assert tab.inner_text(".run") == report.path.name
+    assert "The gate:" in tab.inner_text(".terms") and "rollout:N" in tab.inner_text(".terms")
+
+    click(tab, ".scatterlayer .point:last-child")
+    expect(tab.locator(".hovertext")).to_contain_text(re.compile(r"\(\S+ to \S+\) in \d+ games"))
+    rows = [row.locator("td").all_text_contents() for row in tab.locator(".gates tr").all()]
+    assert [[int(n) for n in row[-7:-3]] for row in rows[2:]] == [[16, 0, 16, 0], [20, 9, 8, 3]]
+    for count in range(1, 4):
+        click(tab, ".forward")
+        assert tab.locator(".sample .disc").count() == count

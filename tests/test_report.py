@@ -1,8 +1,12 @@
 """What the report says, and the measuring behind it. test_pages.py opens it in a browser."""
 
+import html
 import json
+import re
+import shlex
 import shutil
-from dataclasses import replace
+from dataclasses import asdict, replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,9 +16,12 @@ from conftest import TINY
 from toys import Payday, Table, interpreted
 
 import games
+from arena.elo import Round, Standing
+from arena.results import ResultStore
 from arena.tournament import Entrant, MatchScheduler, Tournament
 from coach import Coach, Config, Run
 from coach.report import charts, findings
+from coach.report.advice import advice
 from coach.report.closing import close, closing_seconds
 from coach.report.lineage import RANDOM, YARDSTICK, Lineage
 from coach.report.page import write_report
@@ -37,9 +44,52 @@ def chart(story, title):
     return {trace["name"]: trace["y"] for trace in found.data if "name" in trace}
 
 
-def rewrite_metrics(run, lines):
-    numbered = [line | {"iteration": n, "elapsed": 9.0 * n} for n, line in enumerate(lines, 1)]
+def rewrite_metrics(run, lines, each=9.0):
+    numbered = [line | {"iteration": n, "elapsed": each * n} for n, line in enumerate(lines, 1)]
     run.metrics_file.write_text("".join(f"{json.dumps(line)}\n" for line in numbered))
+
+
+def data(run):
+    return RunData(run, "run")
+
+
+def rounds(wins, losses):
+    """Of two games each, with the wins spread evenly among them."""
+    total = wins + losses
+    signs = np.diff(np.arange(total + 1) * wins // total) * 2.0 - 1
+    return [Round(np.stack([pair, -pair], axis=1), []) for pair in signs.reshape(-1, 2)]
+
+
+def record(run, *matches):
+    """Store results, each as (player, opponent, wins, losses)."""
+    store = ResultStore(run.ratings_file, "an edition")
+    for player, opponent, wins, losses in matches:
+        store.add(player.key, opponent.key, rounds(wins, losses))
+    store.save()
+
+
+@pytest.fixture
+def simulated(monkeypatch):
+    """Games take 10 ms of a clock of their own, and end as the players' true `elos` say."""
+    elos = {"random": -400, "rollout:200": 300, "rollout:1000": 700, "rollout:5000": 1100}
+    world = SimpleNamespace(now=0.0, elos=elos | {"rollout:25000": 1500})
+
+    def play(tournament, pairing, games, stop):
+        count = 0
+        while count < games and not stop.is_set():
+            count += 2
+            world.now += 0.02
+        player, opponent = (each.key for each in pairing)
+        share = 1 / (1 + 10 ** ((world.elos.get(opponent, 0) - world.elos.get(player, 0)) / 400))
+        before = tournament.games(pairing)
+        wins = round(share * (before + count)) - round(share * before)
+        tournament.store.add(player, opponent, rounds(wins, count - wins) if count else [])
+        return count
+
+    monkeypatch.setattr("time.monotonic", lambda: world.now)
+    monkeypatch.setattr(Tournament, "play", play)
+    monkeypatch.setattr(Tournament, "player", lambda tournament, entrant: None)
+    return world
 
 
 def measure_briefly(monkeypatch, run, rules):
@@ -52,19 +102,32 @@ def measure_briefly(monkeypatch, run, rules):
 
 def test_every_run_ends_with_a_report_and_records_the_time_that_took(tiny_run):
     page = (tiny_run.path / "report.html").read_text(encoding="utf-8")
-    assert "<h1>tictactoe</h1>" in page and str(tiny_run.path.parent) not in page
+    assert str(tiny_run.path.parent) not in page
     seconds = json.loads((tiny_run.path / "closing.json").read_text())
     assert 0 <= seconds["measuring"] < seconds["total"]
 
 
-def test_little_time_is_kept_back():
-    assert closing_seconds(180) <= 0.03 * 180 + 1 and closing_seconds(600) < 0.04 * 600
+@pytest.mark.parametrize("seconds", [30, 180, 3600])
+def test_the_time_kept_back_is_little_and_closing_ends_within_it(run, simulated, seconds):
+    rewrite_metrics(run, run.metrics(), seconds / 2)
+    deadline = closing_seconds(seconds)
+    assert close(run, games.load("tictactoe"), None, 1, Stop(at=deadline))
+    assert deadline / 2 < simulated.now < deadline < 0.05 * seconds
+
+
+@pytest.mark.parametrize(("elo", "yardstick"), [(300, 200), (800, 1000), (1150, 5000)])
+def test_the_yardstick_is_the_weakest_that_is_not_outgrown(run, simulated, elo, yardstick):
+    simulated.elos[Lineage(run).champion.key] = elo
+    rewrite_metrics(run, run.metrics(), 900)
+    printed = close(run, games.load("tictactoe"), None, 1, Stop())
+    assert printed[1].opponent == f"rollout:{yardstick}"
+    assert f"against rollout:{yardstick} with search" in findings.figures(data(run))[1].label
 
 
 def test_closing_measures_all_that_the_report_shows(run, monkeypatch):
     strength = measure_briefly(monkeypatch, run, games.load("tictactoe"))
     assert [each.opponent for each in strength[:2]] == ["the untrained network", "rollout:200"]
-    story = RunData(run, "run")
+    story = data(run)
     assert len(chart(story, "Rating")["rating"]) == 3
     for opponent in ("random", "rollout:200"):
         lines = chart(story, f"Against {opponent}")
@@ -85,7 +148,7 @@ def test_any_number_of_players_is_measured(tmp_path, monkeypatch, game):
     monkeypatch.setattr("coach.loop.close", lambda *args: [])  # which goes by the clock
     run = Coach(rules, config, tmp_path / "run").learn()
     assert len(measure_briefly(monkeypatch, run, rules)) == 3
-    story = RunData(run, "run")
+    story = data(run)
     if rules.players == 1:  # 32 simulations see most of the 39 positions
         assert np.mean(game.totals[13:]) < chart(story, "Beside random")["with search"][-1]
     assert len(chart(story, "Results by seat")) == rules.players
@@ -103,7 +166,7 @@ def test_damaged_results_cost_a_warning_and_not_the_run(run, caplog):
     assert "ratings.json is damaged" in caplog.text and run.ratings_file.read_text() == "{"
 
 
-def test_the_pacer_shares_its_time_and_gives_up_on_what_never_finishes(monkeypatch):
+def test_the_scheduler_shares_its_time_and_gives_up_on_what_never_finishes(monkeypatch):
     clock, played = SimpleNamespace(now=0.0), {}
     monkeypatch.setattr("time.monotonic", lambda: clock.now)
     costs = {"quick": 0.01, "slow": 0.1, "endless": None}
@@ -129,7 +192,7 @@ def test_a_network_that_learned_nothing_is_not_hidden_by_search(run):
     for pairing in [(champion, YARDSTICK), (champion.bare, YARDSTICK), (champion.bare, first.bare)]:
         tournament.play(pairing, 80)
     tournament.store.save()
-    lines = chart(RunData(run, "run"), "Against rollout:200")
+    lines = chart(data(run), "Against rollout:200")
     assert lines["with search"][-1] > lines["bare network"][-1] + 0.15
     assert "No sign that the network has learned" in write_report([run]).read_text(encoding="utf-8")
 
@@ -138,11 +201,11 @@ def test_a_few_games_raise_no_alarm(run):
     tournament, lineage = Tournament(games.load("tictactoe"), run.ratings_file), Lineage(run)
     tournament.play((lineage.entrants[-1].bare, lineage.entrants[0].bare), 2)
     tournament.store.save()
-    assert findings.bare_network(RunData(run, "run")).mood == "plain"
+    assert findings.bare_network(data(run)).mood == "plain"
 
 
 def test_the_charts_and_layers_hold_the_run_s_own_numbers(run):
-    story, lines = RunData(run, "run"), run.metrics()
+    story, lines = data(run), run.metrics()
     assert chart(story, "Value loss") == {
         "trained-on": [line["loss"]["value"] for line in lines],
         "fresh": [line["fresh_loss"]["value"] for line in lines],
@@ -160,20 +223,90 @@ def test_the_charts_and_layers_hold_the_run_s_own_numbers(run):
     ("gates", "title"),
     [
         ("++", "Too early for a trend"),
-        ("++-+-+", "Perhaps still improving"),
-        ("++++---", "Slowing down"),
+        ("++-+-+", "No clear trend"),
+        ("-----", "No progress so far"),
         ("+++----", "It has levelled off"),
     ],
 )
 def test_the_trend_follows_the_gates(run, gates, title):
     rewrite_metrics(run, [run.metrics()[0] | {"accepted": sign == "+"} for sign in gates])
-    assert findings.trend(RunData(run, "run")).title == title
+    assert findings.trend(data(run)).title == title
 
 
 def test_capped_games_are_the_first_advice(run):
     line = run.metrics()[0]
     rewrite_metrics(run, [line | {"games": line["games"] | {"count": 10, "capped": 4}}])
-    assert findings.advice(RunData(run, "run"))[0].startswith("40% of games hit the move cap")
+    assert advice(data(run))[0].text.startswith("40% of games hit the move cap")
+
+
+@pytest.mark.parametrize(
+    ("wins", "losses", "title"),
+    [(70, 30, "Still improving"), (46, 54, "No clear trend"), (30, 70, "Weaker than it was")],
+)
+def test_a_trend_needs_an_interval_that_leaves_out_zero(run, wins, losses, title):
+    rewrite_metrics(run, [run.metrics()[0] | {"accepted": sign == "+"} for sign in "++-"])
+    first, middle, champion = Lineage(run).entrants
+    record(run, (middle, first, 30, 10), (champion, middle, wins, losses))
+    found = findings.trend(data(run))
+    assert found.title == title and ("--seconds" in found.command) == (title == "No clear trend")
+
+
+@pytest.mark.parametrize(("gates", "is_said"), [("-----", False), ("+----", True)])
+def test_only_a_run_that_learned_may_have_solved_its_game(run, gates, is_said):
+    even = asdict(Standing.of("candidate", 0, rounds(4, 4)))
+    line = run.metrics()[0]
+    line["gate"] |= {"standing": even, "tie_break": even, "games": 16}
+    rewrite_metrics(run, [line | {"accepted": sign == "+"} for sign in gates])
+    assert any("may be solved" in tip.text for tip in advice(data(run))) == is_said
+
+
+def test_an_opponent_that_only_lost_gets_no_line_among_the_ratings(run):
+    first, _, champion = Lineage(run).entrants
+    record(run, (champion, first, 30, 10), (champion, RANDOM, 6, 0), (champion, YARDSTICK, 30, 10))
+    assert data(run).rated_opponents() == {"rollout:200": pytest.approx(0, abs=5)}
+
+
+def test_a_loss_to_random_comes_before_any_good_news(run, monkeypatch):
+    first, _, champion = Lineage(run).entrants
+    record(run, (champion, first, 40, 0), (champion, RANDOM, 0, 20))
+    worst, strength, *_ = findings.findings(data(run))
+    assert (worst.mood, strength.mood) == ("bad", "plain") and "lost 20 of 20" in worst.text
+    monkeypatch.setattr("coach.report.closing.measure", lambda *args: None)
+    monkeypatch.setattr("coach.report.closing.Tournament", lambda *args, **kw: data(run))
+    assert close(run, None, None, 1, Stop())[0].opponent == "random"
+
+
+@pytest.mark.parametrize("kept", [["0001.pt", "0002.pt"], ["0002.pt"], ["0000.pt"], []], ids=str)
+def test_deleted_checkpoints_do_not_make_the_champion_untrained(run, simulated, kept):
+    for path in run.checkpoints:
+        if path.name not in kept:
+            path.unlink()
+    printed = close(run, games.load("tictactoe"), None, 1, Stop())
+    page = run.report_file.read_text(encoding="utf-8")
+    assert printed and "The champion, from iteration 2," in page and "Still untrained" not in page
+    assert ("the untrained network" in page) == ("0000.pt" in kept)
+
+
+def test_the_commands_in_a_report_can_be_pasted(cli, run, monkeypatch):
+    moved = Run(run.path.rename("my run"))
+    page = write_report([moved]).read_text(encoding="utf-8")
+    commands = [shlex.split(html.unescape(code)) for code in re.findall("<code>(.*?)</code>", page)]
+    assert [words[1] for words in commands] == ["report", "train", "serve"]
+    asked = []
+    for _, command, *words in commands:
+        monkeypatch.setattr(f"coach.commands.{command}.run", lambda got, *rest: asked.append(got))
+        assert cli(command, *words).status == 0
+    assert [asked[0].runs, asked[1].out, asked[2].players] == [[moved.path], moved.path, ["my run"]]
+
+
+def test_an_environment_s_sample_game_is_made_again(cli, monkeypatch):
+    run = Run(shutil.copytree(Path(__file__).parent / "promised" / "muzero-1", "run"))
+    assert data(run).sample["scenes"][0]["story"] == ""  # the release stored a bare number
+    (run.path / "sample.json").unlink()
+    monkeypatch.setattr("coach.report.measuring.HEADLINE_GAMES", 2)
+    assert cli("report", "run", "--threads", 1).status == 0
+    start, *_, end = data(run).sample["scenes"]
+    assert start["mover"] == 0 and end["ending"]
 
 
 def test_a_run_in_its_first_iteration_has_a_report(cli, run):

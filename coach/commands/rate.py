@@ -52,7 +52,7 @@ def run(arguments: Arguments) -> None:
 
 
 def _rate_run(arguments: Arguments, sims: int) -> None:
-    from coach.report.lineage import Lineage, bare_check, curves, headline
+    from coach.report.lineage import Lineage, bare_check, curves, progress
     from coach.report.page import write_report
     from coach.run import Run
 
@@ -63,7 +63,7 @@ def _rate_run(arguments: Arguments, sims: int) -> None:
         raise InputError("--opponents takes random, greedy and rollout:N. List other players.")
     lineage = Lineage(folder, sims)
     spread = lineage.spread(arguments.checkpoints)
-    pairings = curves(spread, opponents) + (headline(spread)[:1] + bare_check(spread))
+    pairings = curves(spread, opponents) + progress(spread) + bare_check(spread)
     tournament = arguments.tournament(arguments.players, arguments.results or folder.ratings_file)
     played = _play(tournament, list(filter(tournament.can_play, pairings)), arguments.games)
     ratings = lineage.ratings(tournament.store, [o.key for o in opponents], tournament.seats)

@@ -62,10 +62,11 @@ def _is_measured(run: "Run") -> bool:
     from coach.report.lineage import Lineage
     from coach.report.sidefiles import SAMPLE, read_side_file
 
-    *earlier, champion = Lineage(run).entrants
+    lineage = Lineage(run)
+    champion = lineage.champion
     has_played = bool(ResultStore(run.ratings_file).opponents(champion.key))
     has_sample = read_side_file(run, SAMPLE).get("checkpoint") == champion.name
-    return not earlier or (has_played and has_sample)
+    return not lineage.has_trained or (has_played and has_sample)
 
 
 def _measure(arguments: Arguments, run: "Run", seconds: float) -> None:

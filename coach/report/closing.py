@@ -7,7 +7,7 @@ from dataclasses import replace
 from arena.results import ResultStore
 from arena.tournament import Tournament
 from coach.records import Strength
-from coach.report.lineage import RANDOM, YARDSTICK, Lineage
+from coach.report.lineage import RANDOM, TELLING_GAMES, Lineage, yardstick_for
 from coach.report.measuring import measure
 from coach.report.page import write_report
 from coach.report.sidefiles import CLOSING, write_side_file
@@ -44,20 +44,26 @@ def close(run: Run, rules: Rules, net: str | None, threads: int, stop: Stop) -> 
 
 def _strength(lineage: Lineage, store: ResultStore) -> list[Strength]:
     """The three most telling matches that were played. A slow game may have only the cheap ones."""
-    if len(lineage.entrants) < 2:
+    if not lineage.has_trained:
         return []
-    untrained, champion = lineage.entrants[0], lineage.entrants[-1]
+    anchor, champion = lineage.anchor, lineage.champion
+    yardstick, bare_yardstick = yardstick_for(champion, store), yardstick_for(champion.bare, store)
     matches = [
-        ("the untrained network", champion, untrained),
-        (YARDSTICK.name, champion, YARDSTICK),
-        (YARDSTICK.name, champion.bare, YARDSTICK),
-        ("the untrained network", champion.bare, untrained.bare),
+        (lineage.anchor_name, champion, anchor),
+        (yardstick.name, champion, yardstick),
+        (bare_yardstick.name, champion.bare, bare_yardstick),
+        (lineage.anchor_name, champion.bare, anchor.bare),
         (RANDOM.name, champion.bare, RANDOM),
+        (RANDOM.name, champion, RANDOM),
     ]
     played = [
         Strength(name, player.sims, replace(standing, name="champion"))
         for name, player, opponent in matches
         if (standing := store.standing(player.key, opponent.key))
     ]
-    telling = [match for match in played if match.standing.games >= 10]
-    return (telling or played)[:3]
+    telling = [match for match in played if match.standing.games >= TELLING_GAMES]
+    return sorted(telling or played, key=_is_lost_to_random, reverse=True)[:3]
+
+
+def _is_lost_to_random(match: Strength) -> bool:
+    return match.opponent == RANDOM.name and match.standing.elo_high < 0

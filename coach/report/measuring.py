@@ -1,13 +1,26 @@
 """The matches and the sample game behind a run's report, within a time limit."""
 
 import time
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 from arena.play.sample_game import sample_game
 from arena.players import SearchPlayer
 from arena.tournament import Entrant, MatchScheduler, Pairing, Tournament
-from coach.report.lineage import RANDOM, YARDSTICK, Lineage, bare_check, curves, headline
-from coach.report.sidefiles import SAMPLE, write_side_file
+from coach.report.lineage import (
+    RANDOM,
+    TELLING_GAMES,
+    YARDSTICK,
+    YARDSTICKS,
+    Lineage,
+    bare_check,
+    curves,
+    is_outgrown,
+    progress,
+    yardstick_for,
+)
+from coach.report.sidefiles import SAMPLE, read_side_file, write_side_file
 from coach.run import Run
 from games.watchdog import Stop
 
@@ -17,7 +30,7 @@ HEADLINE_GAMES, MOST_GAMES = 40, 400
 def measure(run: Run, tournament: Tournament, stop: Stop) -> None:
     """Use the time until `stop.at`, on what matters most first. All results are kept."""
     lineage = Lineage(run)
-    if stop.is_set() or len(lineage.entrants) < 2:
+    if stop.is_set() or not lineage.has_trained:
         return
     try:
         (_episodes if tournament.rules.costly_steps else _matches)(run, lineage, tournament, stop)
@@ -27,37 +40,50 @@ def measure(run: Run, tournament: Tournament, stop: Stop) -> None:
 
 def _matches(run: Run, lineage: Lineage, tournament: Tournament, stop: Stop) -> None:
     seconds, game_seconds = stop.at - time.monotonic(), _game_seconds(run.metrics())
-    pacer = MatchScheduler(tournament, game_seconds)
+    scheduler = MatchScheduler(tournament, game_seconds)
     # Each checkpoint should be worth some 60 games, or its interval says nothing.
     spread = lineage.spread(int(min(max(seconds / game_seconds / 60, 4), 12)))
+    champion = lineage.champion
 
-    def within(share: float) -> Stop:
-        return Stop(stop, time.monotonic() + share * seconds)
+    def fill(pairings: Sequence[Pairing], games: int, share: float) -> None:
+        """In about this share of the time. A match that runs over is cut off soon after."""
+        limit = Stop(stop, time.monotonic() + (share + min(3 * share, 0.2)) * seconds)
+        scheduler.fill(pairings, games, share * seconds, limit)
 
-    for pairing in headline(spread):
-        pacer.fill([pairing], HEADLINE_GAMES, 0.2 * seconds, within(0.4))
-    pacer.fill(bare_check(spread), 2 * HEADLINE_GAMES, 0.05 * seconds, within(0.2))
-    _keep_sample(run, tournament, spread[-1], within(0.1))
-    if tournament.games((spread[-1], YARDSTICK)):  # or the yardstick is too slow for this game
-        pacer.fill([(spread[-1].bare, YARDSTICK)], HEADLINE_GAMES, 0.05 * seconds, within(0.1))
+    fill(progress(spread), HEADLINE_GAMES, 0.15)
+    fill([(champion, YARDSTICK)], HEADLINE_GAMES, 0.15)
+    fill(bare_check(spread), 2 * HEADLINE_GAMES, 0.05)
+    fill([(champion, RANDOM)], HEADLINE_GAMES // 2, 0.04)
+    _keep_sample(run, tournament, champion, 0.1 * seconds, stop)
+    if tournament.games((champion, YARDSTICK)):  # or the yardstick is too slow for this game
+        fill([(champion.bare, YARDSTICK)], HEADLINE_GAMES, 0.05)
+    for player, share in ((champion, 0.2), (champion.bare, 0.05)):
+        for easier, harder in pairwise(YARDSTICKS):
+            if is_outgrown(tournament.store.standing(player.key, easier.key)):
+                fill([(player, harder)], TELLING_GAMES // 2, share / 2)  # to learn what it costs
+                fill([(player, harder)], HEADLINE_GAMES, share / 2)
     pairings = curves(spread, [YARDSTICK, RANDOM])
     for games in (HEADLINE_GAMES // 2, HEADLINE_GAMES, MOST_GAMES):
-        pacer.fill(pairings, games, stop.at - time.monotonic(), stop)
+        scheduler.fill(pairings, games, stop.at - time.monotonic(), stop)
+        # The earlier checkpoints meet the champion's yardstick next, for a curve that still rises.
+        hardest = yardstick_for(champion, tournament.store)
+        pairings = list(dict.fromkeys([*pairings, *((each, hardest) for each in spread[::-1])]))
 
 
 def _episodes(run: Run, lineage: Lineage, tournament: Tournament, stop: Stop) -> None:
     """A batch of long episodes takes little longer than one, so each match is played whole."""
     spread = lineage.spread(6)
-    untrained, champion = spread[0], spread[-1]
+    for_the_sample = max(0.1 * (stop.at - time.monotonic()), 0.3)
 
-    def play(*pairings: Pairing) -> None:
+    def play(pairings: Sequence[Pairing], limit: Stop) -> None:
         for pairing in pairings:
-            if (lacking := HEADLINE_GAMES - tournament.games(pairing)) > 0 and not stop.is_set():
-                tournament.play(pairing, lacking, stop)
+            if (lacking := HEADLINE_GAMES - tournament.games(pairing)) > 0 and not limit.is_set():
+                tournament.play(pairing, lacking, limit)
 
-    play((champion.bare, untrained.bare), (champion, untrained))
-    _keep_sample(run, tournament, champion, Stop(stop, time.monotonic() + 0.3))
-    play(*curves(spread, [RANDOM]))
+    first = [*progress([each.bare for each in spread]), *progress(spread)]
+    play(first, Stop(stop, time.monotonic() + 9 * for_the_sample))
+    _keep_sample(run, tournament, lineage.champion, for_the_sample, stop)
+    play(curves(spread, [RANDOM]), stop)
 
 
 def _game_seconds(metrics: list[dict[str, Any]]) -> float:
@@ -70,9 +96,16 @@ def _game_seconds(metrics: list[dict[str, Any]]) -> float:
     return float(max(1.5 * seconds / max(games, 1), 1e-3))
 
 
-def _keep_sample(run: Run, tournament: Tournament, champion: Entrant, stop: Stop) -> None:
-    if stop.is_set():
+def _keep_sample(
+    run: Run, tournament: Tournament, champion: Entrant, seconds: float, stop: Stop
+) -> None:
+    if stop.is_set() or not isinstance(player := tournament.player(champion), SearchPlayer):
         return
-    player = tournament.player(champion)
-    if isinstance(player, SearchPlayer) and (sample := sample_game(player, stop)):
-        write_side_file(run, SAMPLE, {"checkpoint": champion.name, **sample})
+    player.search()  # loading is no part of the game's time
+    limit = Stop(stop, time.monotonic() + seconds)
+    sample = {"checkpoint": champion.name, **sample_game(player, limit)}
+    kept = read_side_file(run, SAMPLE)
+    to_match = len(kept["scenes"]) if kept.get("checkpoint") == champion.name else 1
+    scenes = sample.get("scenes", [])
+    if scenes and (scenes[-1]["ending"] or len(scenes) >= to_match):
+        write_side_file(run, SAMPLE, sample)

@@ -12,31 +12,42 @@ function drawChart(figure) {
     paper_bgcolor: "rgba(0, 0, 0, 0)",
     plot_bgcolor: "rgba(0, 0, 0, 0)",
     margin: { l: 8, r: 8, t: 12, b: 8 },
-    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal" },
-    xaxis: { ...axis, rangemode: "tozero", title: { text: "minutes", standoff: 6 }, ...layout.xaxis },
+    showlegend: false,
+    xaxis: { ...axis, rangemode: "tozero", ...layout.xaxis },
     yaxis: { ...axis, ...layout.yaxis },
     dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom", // let a finger scroll
   };
   const config = { responsive: true, displayModeBar: false };
-  return Plotly.newPlot(figure.querySelector(".chart"), data, { ...layout, ...look }, config);
+  const chart = figure.querySelector(".chart");
+  for (const key of figure.querySelectorAll(".keys button")) {
+    key.onclick = () => {
+      const visible = key.ariaPressed === "false";
+      key.ariaPressed = visible;
+      Plotly.restyle(chart, { visible }, Number(key.dataset.trace));
+    };
+  }
+  return Plotly.newPlot(chart, data, { ...layout, ...look }, config);
 }
 
 function showSample(section) {
   const { game, scenes } = dataOf(section);
   const part = (selector) => section.querySelector(selector);
   const slider = part("input");
+  const board = new Board(part(".board"));
+  const opening = scenes[0].story ? `The start, ${scenes[0].story}.` : "The start.";
   slider.max = scenes.length - 1;
 
   function show(index) {
     slider.value = index; // which keeps it in range
     const at = slider.valueAsNumber;
     const scene = scenes[at];
-    const view = { game, scene, before: scenes[at - 1], opinion: scene.opinion, measure: "visits" };
+    const view = { game, scene, opinion: scene.opinion, measure: "visits" };
     const cut = at === scenes.length - 1 ? "The record ends here." : "";
-    part(".caption").textContent = `${at ? `${at}. ${stepText(scene)}.` : "The start."} ${scene.ending ?? cut}`;
-    drawBoard(part(".board"), view);
+    const step = at ? `${at}. Player ${scene.by + 1} ${scene.story}.` : opening;
+    part(".caption").textContent = `${step} ${scene.ending ?? cut}`;
+    board.show(view);
     drawChoices(part(".choices"), view);
-    drawOutlook(part(".outlook"), game, scenes.map((each) => each.outlook ?? each.opinion?.outlook), at, show);
+    drawOutlook(part(".outlook"), view, scenes.map((each) => each.outlook ?? each.opinion?.outlook), at, show);
   }
 
   slider.oninput = () => show(slider.valueAsNumber);

@@ -4,8 +4,9 @@ import json
 import logging
 from typing import Any
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, Field, PositiveInt, TypeAdapter
 
+from arena.play.scenes import with_picture
 from coach.run import Run
 from games import InputError
 from nets.files import parse_json, write_whole
@@ -16,10 +17,35 @@ VERSION = 1
 SAMPLE, CLOSING = "sample.json", "closing.json"
 
 
+class _Grid(BaseModel):
+    rows: PositiveInt
+    columns: PositiveInt
+    drop: bool
+    slanted: bool
+
+
+class _Game(BaseModel):
+    grid: _Grid | None
+
+
+class _Move(BaseModel):
+    name: str
+    cell: int
+
+
+class _Scene(BaseModel):
+    move: str | None
+    chance: list[str]
+    cells: list[str] | None
+    text: str
+    ending: str | None
+    moves: list[_Move]
+
+
 class _Sample(BaseModel):
     checkpoint: str
-    game: dict[str, Any]
-    scenes: list[dict[str, Any]]
+    game: _Game
+    scenes: list[_Scene] = Field(min_length=1)
 
 
 class _Closing(BaseModel):
@@ -46,3 +72,11 @@ def read_side_file(run: Run, name: str) -> dict[str, Any]:
     except InputError as error:
         log.warning("%s The report leaves it out.", error)
         return {}
+
+
+def read_sample(run: Run) -> dict[str, Any]:
+    """The sample game as the report draws it, if there is one."""
+    sample = read_side_file(run, SAMPLE)
+    if sample:
+        sample["scenes"] = [with_picture(each, sample["game"]["grid"]) for each in sample["scenes"]]
+    return sample
