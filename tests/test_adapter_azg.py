@@ -1,6 +1,7 @@
 """Each habit of games written for alpha-zero-general, on the games in `azg_repository`."""
 
 import random
+import re
 import shutil
 import sys
 from collections import Counter
@@ -12,6 +13,7 @@ import pytest
 
 import games
 from games import CHANCE, InputError, RulesError
+from games.adapters.azg.loading import OPTIONS
 
 ROOT = Path(__file__).with_name("azg_repository")
 
@@ -286,3 +288,130 @@ def test_a_missing_file_and_rules_that_raise():
         load("Gravity", "gravity/Absent.py")
     with pytest.raises(RulesError, match=r"IndexError(.|\n)*GravityGame\.py, line"):
         load("Faulty")
+
+
+def small(game):
+    return load(game, "small/SmallGames.py")
+
+
+@pytest.mark.parametrize("game", ["SignsTwice", "SignsTwiceWithColours"])
+def test_a_result_signed_twice_does_not_let_one_seat_win_every_game(game, caplog):
+    rules = small(game)
+    assert after(rules, "1111").results.tolist() == [-1, 1]
+    assert after(rules, "11100").results.tolist() == [1, -1]
+    (warning,) = warnings(caplog)
+    assert "read=canonical" in warning and ":read=board" in warning
+
+
+@pytest.mark.parametrize("game", ["Claim", "NeverTurned", "TurnsItself"])
+def test_each_seat_gets_its_own_pieces_with_or_without_a_canonical_form(game):
+    rules = small(game)
+    assert after(rules, "01234").results.tolist() == [1, -1]
+    assert after(rules, "04123").results.tolist() == [-1, 1]
+
+
+@pytest.mark.parametrize("scale", [0.002, 0.03, 0.1, 1])
+def test_margins_are_kept(scale):
+    rules = small(f"Claim({scale})")
+    for moves, lead in [("01234", 11), ("04123", -9), ("14203", -3)]:
+        assert after(rules, moves).results == pytest.approx([lead * scale, -lead * scale])
+
+
+def test_margins_can_be_overruled():
+    assert after(small("Claim(1):margins=false"), "01234").results.tolist() == [1, -1]
+    assert after(small("Claim(1):margins=10"), "01234").results.tolist() == [10, -10]
+
+
+def test_a_mover_who_is_stuck_has_lost_though_the_other_is_stuck_too():
+    rules = small("Stores")
+    assert after(rules, "1").results.tolist() == [-1, 1]
+    assert after(rules, "001111").results.tolist() == [-1, 1]
+    assert after(small("Stores:ties=draw"), "001111").results.tolist() == [0, 0]
+    assert after(small("Dials"), "0132").results.tolist() == [0, 0]
+
+
+@pytest.mark.parametrize(("game", "sides"), [("Wager", 6), ("Wager", 150), ("SeededWager", 6)])
+def test_chance_is_the_real_one_and_is_noticed(game, sides):
+    rules = small(f"{game}({sides})")
+    throw = after(rules, "0")
+    assert throw.mover == CHANCE
+    wins = sum(rules.play(throw, seed).results[0] > 0 for seed in range(600))
+    assert wins == pytest.approx(600 / sides, abs=3 * (600 / sides) ** 0.5)
+
+
+@pytest.mark.parametrize("dice", [True, False])
+def test_an_image_whose_policy_is_partly_out_of_order_is_dropped(dice, caplog):
+    rules, policy = small(f"Shop({dice})"), np.arange(6.0)
+    (copy,) = rules.copies(rules.start(), policy)
+    assert copy.policy.tolist() == [1, 2, 0, 4, 5, 3] and not warnings(caplog)
+    rules = small(f"Shop({dice}, forgets=True)")
+    assert rules.copies(rules.start(), policy) == []
+    assert "entries 1 of getSymmetries()" in warnings(caplog)[0]
+
+
+def test_an_image_with_other_results_is_dropped(caplog):
+    rules = small("UnevenMirror")
+    assert rules.copies(after(rules, "0"), np.ones(4)) == [] and not rules.symmetries
+    assert "contradict the rules" in warnings(caplog)[0]
+
+
+def test_images_that_are_encoded_are_used_or_named(caplog):
+    rules = small("EncodedImages")
+    (mirror,) = rules.symmetries
+    view = rules.observe(after(rules, "013"))
+    assert np.array_equal(view[mirror.cells], rules.observe(after(rules, "431")))
+    assert mirror.moves.tolist() == [4, 3, 2, 1, 0] and not warnings(caplog)
+    assert not small("EncodedImages((1, 2, 3, 4, 0))").symmetries
+    assert "entries 1 " in warnings(caplog)[0] and "already encoded" in warnings(caplog)[0]
+
+
+def test_an_image_in_another_shape_is_stored_in_the_boards():
+    rules = small("FlatSquare")
+    (copy,) = rules.copies(after(rules, "1"), np.ones(3))
+    assert np.array_equal(copy.observation, rules.observe(after(rules, "2")))
+
+
+@pytest.mark.parametrize("game", ["PiecesWithInput", "PiecesAndAFlag"])
+def test_an_encoder_with_another_name_is_found(game):
+    rules = small(game)
+    assert rules.observe(after(rules, "03")).tolist() == [1, 0, 0, -1, 0, 1, 0]
+    assert "sees toNetworkInput(board)" in " ".join(rules.notes)
+
+
+def test_an_encoder_that_is_not_needed_or_not_recognised_is_listed():
+    notes = " ".join(small("AllPieces").notes)
+    assert "sees the numbers in the board" in notes and "encoder=toNetworkInput" in notes
+    with pytest.raises(InputError, match=r"take only a board: array\."):
+        small("Pieces")
+
+
+@pytest.mark.parametrize(
+    ("game", "words"),
+    [
+        ("NumbersItsPlayers", "returned the player 2"),
+        ("ListsItsMoves", "a 0 or a 1 for each of the 2 actions"),
+        ("EndsWithAPair", "must return one number"),
+        ("CountsInItself", r"getGameEnded\(\) gave two answers"),
+        ("KeepsADeck", r"getNextState\(\) gave two answers"),
+        ("Quits('__init__')", r"called exit\(\)"),
+        ("Claim:margins=-1", "a number above 0"),
+    ],
+)
+def test_a_game_that_would_be_misread_is_refused(game, words):
+    with pytest.raises(InputError, match=words):
+        small(game)
+
+
+@pytest.mark.parametrize("where", ["getNextState", "getGameEnded"])
+def test_a_rule_that_exits_fails_the_check(cli, where):
+    result = cli("check", f"azg:{ROOT}/small/SmallGames.py:Quits('{where}')")
+    assert result.status == 1 and "called exit()" in result.out
+
+
+def test_every_option_that_the_notes_offer_is_taken():
+    notes = " ".join(load("Gravity").notes)
+    offered = re.findall(r"(\w+)=([a-z]+)", notes.partition("To overrule")[2])
+    assert {key for key, _ in offered} == set(OPTIONS) - {"encoder", "channels"}
+    rules = load("Gravity:" + ",".join(f"{key}={value}" for key, value in offered))
+    changed = set(rules.notes) - set(load("Gravity").notes)
+    assert len(changed) == 6

@@ -4,6 +4,7 @@ import ast
 import hashlib
 import inspect
 import logging
+import math
 import re
 import sys
 from contextlib import redirect_stdout
@@ -15,7 +16,7 @@ from typing import Any
 from games.adapters.azg.probing import adapt
 from games.errors import InputError, nearest
 from games.package import OURS
-from games.rules import Rules, explain
+from games.rules import FAILURES, Rules, explain
 from games.specs import parse_parameters
 from games.userfiles import Importer, files_behind, ordinary_spec
 from games.watchdog import supervised
@@ -30,9 +31,12 @@ OPTIONS: dict[str, tuple[Any, ...]] = {
     "encoder": (),  # any name
     "channels": ("first", "last"),
     "step": ("canonical", "board"),
+    "moves": ("canonical", "board"),
     "read": ("canonical", "board", "colour"),
     "ties": ("draw", "loss"),
+    "margins": (True, False),  # or the largest
     "chance": (True, False),
+    "symmetries": (True, False),
 }
 REMOVED = {  # from NumPy, with what took their place
     "int": "int_",
@@ -63,7 +67,7 @@ def load(text: str) -> Rules:
         call = f"{kind.__name__}({','.join(given)})".removesuffix("()")
         try:
             game = kind(*args, **keywords)
-        except Exception as error:
+        except FAILURES as error:
             raise InputError(f"{call} {explain(error)}") from error
         rules = supervised(lambda: adapt(game, f"azg:{call}", options))
     suffix = ":" * bool(options) + ",".join(f"{key}={options[key]}" for key in sorted(options))
@@ -80,8 +84,11 @@ def _options(text: str) -> dict[str, Any]:
         if key not in OPTIONS:
             known = f"{nearest(key, OPTIONS)} The options: {', '.join(OPTIONS)}."
             raise InputError(f"azg: has no option {key!r}.{known}")
-        if value not in OPTIONS[key] and not (key == "encoder" and isinstance(value, str)):
+        is_name = key == "encoder" and isinstance(value, str)
+        is_bound = key == "margins" and isinstance(value, int | float) and 0 < value < math.inf
+        if not (value in OPTIONS[key] or is_name or is_bound):
             choices = " or ".join(str(choice).lower() for choice in OPTIONS[key]) or "a name"
+            choices += " or a number above 0" if key == "margins" else ""
             raise InputError(f"azg: {key} must be {choices}, not {value!r}.")
     return options
 

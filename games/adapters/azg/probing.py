@@ -1,279 +1,228 @@
-"""Settles a game's habits, by the user's options or else by seeded trial games."""
+"""Settles a game's habits, by the user's options or else by trial games, and says what it chose."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
-from itertools import pairwise
-from typing import Any, NamedTuple, TypeVar
+from itertools import count
+from typing import Any
 
 import numpy as np
 
 from games.adapters.azg import symmetries
-from games.adapters.azg.boards import Encoder, key
-from games.adapters.azg.dialects import NPlayer, Original, Turn, dialect_of
+from games.adapters.azg.boards import Encoder, choose_encoder, key
+from games.adapters.azg.dialects import Original, Turn, dialect_of, generator_states
+from games.adapters.azg.results import settle_results
 from games.adapters.azg.rules import AzgRules
-from games.checker.faults import Fault
-from games.checker.symmetry import SymmetryChecker
+from games.adapters.azg.trials import Step, Trial, play_trials, require_no_memory, sample
 from games.errors import InputError, RulesError
-from games.layout import Symmetry
-from games.rules import Position, explain
-
-GAMES, MOVES, LONGEST = 30, 2000, 500  # at most: games, moves in all, and moves in one game
-OVERTIME = 10  # moves to play on after the canonical board says that the game is over
-ENOUGH = 12  # decisive games, for one seat's winning them all to mean something
-T = TypeVar("T")
+from games.rules import FAILURES, explain
 
 log = logging.getLogger("zerocoach")
 
+BOARDS = {"canonical": "the canonical board", "board": "the true board"}
 READINGS = {
     "canonical": "from the canonical board",
     "board": "from the true board",
     "colour": "as the winner's colour on the true board",
 }
-SAMPLES = 40  # positions on which to judge symmetries
-
-
-class Ending(NamedTuple):
-    """Where one reading of results saw a game end."""
-
-    ply: int
-    seat: int  # the one to move
-    results: tuple[float, ...]
-
-
-@dataclass
-class Trial:
-    """One random game, played on until each way of reading a result has had its say."""
-
-    turns: list[Turn]
-    moves: list[int] = field(default_factory=list)  # each made with its ply as the seed
-    length: int = 0  # moves before the canonical board said that it was over
-
-    def steps(self) -> Iterator[tuple[int, Turn, int, Turn]]:
-        """The seed, the turn, the move and the next turn."""
-        for ply, (turn, after) in enumerate(pairwise(self.turns[: self.length + 1])):
-            yield ply, turn, self.moves[ply], after
-
-
-def trial_games(dialect: Original) -> list[Trial]:
-    rng, found = np.random.default_rng(0), list[Trial]()
-    while len(found) < GAMES and sum(len(trial.moves) for trial in found) < MOVES:
-        found.append(_trial(dialect, len(found), rng))
-    return found
-
-
-def _trial(dialect: Original, seed: int, rng: np.random.Generator) -> Trial:
-    trial, ended = Trial([dialect.start(seed)]), set[str]()
-    for ply in range(LONGEST):
-        turn = trial.turns[-1]
-        ended |= {r for r in dialect.readings if _read(dialect, turn, r) is not None}
-        if len(ended) == len(dialect.readings) or ply >= trial.length + OVERTIME:
-            break
-        try:
-            moves = np.flatnonzero(dialect.mask(turn.canonical))
-            if len(moves) == 0:
-                break
-            move = int(rng.choice(moves))
-            trial.turns.append(dialect.step(turn, move, ply))
-        except Exception:
-            if ended:  # the rules owe nothing after the end
-                break
-            raise
-        trial.moves.append(move)
-        trial.length += "canonical" not in ended
-    return trial
-
-
-def _read(dialect: Original, turn: Turn, reading: str) -> Any:
-    with suppress(Exception):  # a reading that fails never sees an end, and so is not chosen
-        return dialect.results(turn, reading)
-    return None
-
-
-def live(dialect: Original, trial: Trial) -> list[Turn]:
-    """The turns before the end, by the reading that has been settled."""
-    ending = _ending(dialect, trial, dialect.reading)
-    return trial.turns[: ending.ply if ending else -1]
-
-
-def starts_at_random(dialect: Original) -> bool:
-    return len({key(dialect.start(seed).board) for seed in range(12)}) > 1
-
-
-def steps_at_random(dialect: Original, played: list[Trial]) -> bool:
-    return any(
-        key(dialect.step(turn, move, seed + LONGEST).canonical) != key(after.canonical)
-        for trial in played
-        for seed, turn, move, after in trial.steps()
-    )
-
-
-def true_board_steps(dialect: Original, played: list[Trial], encode: Callable[[Any], Any]) -> bool:
-    """Whether stepping the true board gives the games that stepping the canonical one gave."""
-    try:
-        for trial in played[:5]:
-            turn = trial.turns[0]
-            for seed, _, move, after in trial.steps():
-                turn = dialect.step(turn, move, seed, "board")
-                for look in (encode, dialect.mask):
-                    if not np.array_equal(look(turn.canonical), look(after.canonical)):
-                        return False
-    except Exception:
-        return False
-    return True
-
-
-def heeds_player(dialect: Original, played: list[Trial]) -> bool:
-    with suppress(Exception):
-        return any(dialect.heeds_player(trial.turns[trial.length]) for trial in played)
-    return False
-
-
-def right_reading(dialect: Original, played: list[Trial]) -> str | None:
-    """The reading of results that another bears out, or the only one that works, if any."""
-    seen = {r: [_ending(dialect, trial, r) for trial in played] for r in dialect.readings}
-    ends = [any(endings) for endings in zip(*seen.values(), strict=True)]
-    # A reading is out if it misses the end of a game that can go no further.
-    stuck = [
-        end and len(w.moves) < w.length + OVERTIME for end, w in zip(ends, played, strict=True)
-    ]
-    seen = {
-        reading: endings
-        for reading, endings in seen.items()
-        if any(endings) and all(ending for ending, s in zip(endings, stuck, strict=True) if s)
-    }
-    canonical, board, colour = (seen.get(r, []) for r in ("canonical", "board", "colour"))
-    if canonical and canonical == colour:
-        return "canonical"
-    # With the first seat to move, these two ask the same question, and agree for nothing.
-    if board == colour and any(end.seat for end in _decisive(board)):
-        return "board"
-    # With enough games, a reading is also out if it lets only one seat win, and another does not.
-    varied = [r for r in seen if len({end.results for end in _decisive(seen[r])}) > 1]
-    if len(varied) == 1 and len(_decisive(seen[varied[0]])) >= ENOUGH:
-        in_step = [end and end.ply for end in colour] == [end and end.ply for end in canonical]
-        if canonical != board or in_step:
-            return varied[0]
-    if canonical and canonical == board:
-        return "canonical"
-    return next(iter(seen)) if len(seen) == 1 else None
-
-
-def _ending(dialect: Original, trial: Trial, reading: str) -> Ending | None:
-    for ply, turn in enumerate(trial.turns):
-        if (results := _read(dialect, turn, reading)) is not None:
-            return Ending(ply, turn.seat, tuple(results.tolist()))
-    return None
-
-
-def _decisive(endings: list[Ending | None]) -> list[Ending]:
-    return [ending for ending in endings if ending and any(ending.results)]
+TIES = {
+    "draw": "is a draw. To overrule: ties=loss.",
+    "loss": "is lost for the mover. To overrule: ties=draw.",
+    "stuck": "is lost for a mover who cannot move, and else a draw. To overrule: ties=draw|loss.",
+}
+REROLLS = 50  # of the steps that draw random numbers, to see a rare outcome
 
 
 def adapt(game: Any, name: str, options: dict[str, Any]) -> AzgRules:
     try:
         dialect = dialect_of(game, name)
-        played, encoder = _settle_stepping(dialect, options)
-        _settle_reading(dialect, played, name, options)
-        random_steps = options.get("chance") or (
-            "chance" not in options and steps_at_random(dialect, played)
-        )
-        rules = AzgRules(dialect, encoder, starts_at_random(dialect), random_steps)
+        trials = _first_trials(dialect, options)
+        require_no_memory(dialect, trials, may_be_random=options.get("chance", False))
+        encoder = _encoder(dialect, trials, options)
+        has_canonical_form = _has_canonical_form(trials)
+        if _settle_boards(dialect, trials, encoder, options, has_canonical_form):
+            trials = play_trials(dialect)
+        random_steps = _settle_chance(dialect, trials, options.get("chance"))
+        if dialect.needs_seed:
+            trials = play_trials(dialect)
+        settle_results(dialect, trials, options, has_canonical_form)
+        dialect.results(trials[0].turns[0])  # if it raises, the trials have kept quiet about it
+        random_start = len({key(dialect.start(seed).board) for seed in range(12)}) > 1
+        rules = AzgRules(dialect, encoder, random_start, random_steps)
     except (InputError, RulesError):
         raise
-    except Exception as error:
+    except FAILURES as error:
         raise RulesError(f"{name}, in a trial game, {explain(error)}") from error
-    rules.name = name
-    _settle_symmetries(rules, played)
+    if dialect.players > 1 and not any(turn.seat for trial in trials for turn in trial.turns):
+        log.warning("%s: in the trial games, getNextState() never gave another seat a turn.", name)
+    if options.get("symmetries", True) and hasattr(game, "getSymmetries"):
+        found = symmetries.settle(dialect, encoder, rules, trials, random_steps)
+        rules.symmetries, rules.stored = found
     rules.notes = _notes(rules)
     return rules
 
 
-def _settle_stepping(dialect: Original, options: dict[str, Any]) -> tuple[list[Trial], Encoder]:
-    dialect.stepping = options.get("step", "canonical")
-    try:
-        played = trial_games(dialect)
-    except Exception:
-        if "step" in options:
-            raise
-        dialect.stepping = "board"
-        played = trial_games(dialect)
+def _first_trials(dialect: Original, options: dict[str, Any]) -> list[Trial]:
+    """Play on canonical boards, as the framework's own search does, or else on the true ones."""
+    ways = [
+        (options.get("step", stepping), options.get("moves", masking))
+        for stepping, masking in [("canonical", "canonical"), ("board", "canonical")]
+    ]
+    ways.append((options.get("step", "board"), options.get("moves", "board")))
+    if options.get("moves") == "board":  # then its moves are numbered on the true board
+        ways = ways[-1:]
+    failures: list[BaseException] = []
+    for way in dict.fromkeys(ways):
+        dialect.stepping, dialect.masking = way
+        try:
+            return play_trials(dialect)
+        except FAILURES as error:
+            failures.append(error)
+    raise failures[0]
+
+
+def _encoder(dialect: Original, trials: list[Trial], options: dict[str, Any]) -> Encoder:
+    samples = sample([turn.canonical for trial in trials for turn in trial.turns])
+    steps = sample([step for trial in trials for step in trial.steps], 300)
+    decisions = [(step.turn.canonical, step.turn.seat, step.branching) for step in steps]
     with dialect.lock:
-        boards = _sample([turn.canonical for trial in played for turn in trial.turns])
-        encoder = Encoder(dialect.game, boards, options.get("encoder"), options.get("channels"))
-    undecided = "step" not in options and dialect.stepping == "canonical"
-    if undecided and true_board_steps(dialect, played, encoder):
+        name, channels = options.get("encoder"), options.get("channels")
+        return choose_encoder(dialect.game, samples, decisions, name, channels)
+
+
+def _has_canonical_form(trials: list[Trial]) -> bool:
+    """Whether `getCanonicalForm` ever does more than return the board."""
+    turns = [turn for trial in trials for turn in trial.turns if turn.seat]
+    return any(key(turn.canonical) != key(turn.board) for turn in sample(turns))
+
+
+def _settle_boards(
+    dialect: Original,
+    trials: list[Trial],
+    encode: Encoder,
+    options: dict[str, Any],
+    has_canonical_form: bool,
+) -> bool:
+    """Choose the boards that moves are listed and made on. Returns whether the choice changed."""
+    before = dialect.stepping, dialect.masking
+    may_step = "step" not in options and dialect.stepping == "canonical"
+    steps_alike = not may_step or _true_board_steps_alike(dialect, trials, encode)
+    if may_step and steps_alike:
         dialect.stepping = "board"
-        played = trial_games(dialect)
-    return played, encoder
+    if "moves" not in options and dialect.masking == "canonical":
+        turns = sample([turn for trial in trials for turn in trial.live("canonical") if turn.seat])
+        masks_alike = not _any(turns, lambda turn: _true_board_has_other_moves(dialect, turn))
+        if has_canonical_form and steps_alike and not masks_alike:
+            log.warning(
+                "%s: getValidMoves() gives the second player other moves on the true board than "
+                "on the canonical one. The canonical ones are used, as in alpha-zero-general's "
+                "search. To overrule that, add :moves=board.",
+                dialect.name,
+            )
+        # If nothing turns the board round, only `player` says whose move it is.
+        heeds_player = not (steps_alike and masks_alike)
+        if heeds_player and not (has_canonical_form or _turns_itself(trials, encode)):
+            dialect.stepping = options.get("step", "board")
+            dialect.masking = dialect.stepping
+    return (dialect.stepping, dialect.masking) != before
 
 
-def _settle_reading(
-    dialect: Original, played: list[Trial], name: str, options: dict[str, Any]
-) -> None:
-    if options.get("read", "canonical") not in dialect.readings:
-        raise InputError(f"{name} gives a result for each seat, so read=colour does not apply.")
-    ties = options.get("ties") or ("draw" if heeds_player(dialect, played) else "loss")
-    dialect.both_lose_is_draw = ties == "draw"
-    reading = options.get("read") or right_reading(dialect, played)
-    if reading is None:
-        log.warning(
-            "%s: trial games did not settle how to read getGameEnded(). It is read from the "
-            "canonical board, as alpha-zero-general's search does. To overrule that, add %s.",
-            name,
-            " or ".join(f":read={other}" for other in dialect.readings[1:]),
-        )
-    dialect.reading = reading or "canonical"
-
-
-def _settle_symmetries(rules: AzgRules, played: list[Trial]) -> None:
-    if not hasattr(rules.dialect.game, "getSymmetries"):
-        return
+def _true_board_steps_alike(dialect: Original, trials: list[Trial], encode: Encoder) -> bool:
+    """Whether stepping the true board gives the games that stepping the canonical one gave."""
     try:
-        turns = _sample([t for trial in played for t in live(rules.dialect, trial)])
-        found = symmetries.sort(rules.dialect, turns, rules.encoder, not rules.random_steps)
-    except Exception as error:
-        log.warning("%s trains without symmetries: getSymmetries() %s", rules.name, explain(error))
-        return
-    rng = np.random.default_rng(0)
-    ends = [rules.play_randomly(rules.start(), rng, 200) for _ in range(5 * bool(found.fixed))]
-    kept = {place: s for place, s in found.fixed.items() if _holds(rules, s, ends)}
-    rules.symmetries, rules.stored = list(kept.values()), found.stored
-    if wrong := sorted(found.wrong | found.fixed.keys() - kept.keys()):
-        log.warning(
-            "%s: entries %s of getSymmetries(), counting from 0, contradict the rules and are "
-            "left out.",
-            rules.name,
-            ", ".join(map(str, wrong)),
-        )
-
-
-def _holds(rules: AzgRules, symmetry: Symmetry, ends: list[Position]) -> bool:
-    checker = SymmetryChecker(rules, symmetry, "")
-    try:
-        checker.check_shapes(ends[0])
-        for end in ends:
-            checker.follow(end)
-    except Fault:
+        for trial in trials[:5]:
+            turn = trial.turns[0]
+            for _, move, seed, after, _ in trial.steps:
+                turn = dialect.step(turn, move, seed, "board")
+                if not np.array_equal(encode(turn.canonical), encode(after.canonical)):
+                    return False
+                if not np.array_equal(dialect.mask(turn), dialect.mask(after)):
+                    return False
+    except FAILURES:
         return False
     return True
 
 
-def _sample(items: list[T]) -> list[T]:
-    chosen = np.random.default_rng(0).permutation(len(items))[:SAMPLES]
-    return [items[0], *(items[index] for index in chosen)]
+def _true_board_has_other_moves(dialect: Original, turn: Turn) -> bool:
+    """Moves may be numbered differently on the two boards, so only their count is compared."""
+    true = dialect.mask(turn, "board")
+    ignores_player = np.array_equal(true, dialect.mask(turn._replace(seat=0), "board"))
+    return not ignores_player and true.sum() != dialect.mask(turn).sum()
+
+
+def _turns_itself(trials: list[Trial], encode: Encoder) -> bool:
+    """Whether each step swaps the sides, so that a board is most like that of two moves before."""
+    nearer = 0
+    for trial in trials[:5]:
+        views = np.sign([encode(step.turn.canonical) for step in trial.steps[:50]])
+        one_move = abs(views[1:-1] - views[:-2]).sum()
+        two_moves = abs(views[2:] - views[:-2]).sum()
+        nearer += int(one_move - two_moves)
+    return nearer > 0
+
+
+def _any(turns: list[Turn], test: Callable[[Turn], bool]) -> bool:
+    """A game need not answer questions that its own framework never asks."""
+    with suppress(*FAILURES):
+        return any(map(test, turns))
+    return False
+
+
+def _settle_chance(dialect: Original, trials: list[Trial], option: bool | None) -> bool:
+    """Whether steps are random."""
+    if option is False or _steps_vary(dialect, trials):
+        return option is not False
+    if dialect.takes_seed:
+        dialect.needs_seed = True
+        dialect.needs_seed = _steps_vary(dialect, trials)
+    return dialect.needs_seed or bool(option)
+
+
+def _steps_vary(dialect: Original, trials: list[Trial]) -> bool:
+    steps = [step for trial in trials for step in trial.steps]
+    seeds = count(2**30)
+
+    def varies(step: Step) -> bool:
+        again = dialect.step(step.turn, step.move, next(seeds))
+        return key(again.canonical) != key(step.after.canonical)
+
+    def draws(step: Step) -> bool:
+        with dialect.seeded(0):
+            before = generator_states()
+            dialect.step(step.turn, step.move)
+            return generator_states() != before
+
+    return any(map(varies, steps)) or any(map(varies, [*filter(draws, sample(steps))] * REROLLS))
 
 
 def _notes(rules: AzgRules) -> list[str]:
-    dialect = rules.dialect
-    kind = "N-player" if isinstance(dialect, NPlayer) else "original"
-    stepped = "canonical" if dialect.stepping == "canonical" else "true"
+    dialect, encoder = rules.dialect, rules.encoder
+
+    def others(option: str, chosen: str, choices: Any) -> str:
+        return f"{option}={'|'.join(choice for choice in choices if choice != chosen)}"
+
     random = {"the set-up": rules.random_start, "steps": rules.random_steps}
-    return [
-        f"The {kind} dialect. Moves are made on the {stepped} board, and results are read "
-        f"{READINGS[dialect.reading]}.",
-        f"The network sees {rules.encoder.how}, in the shape {rules.observation_shape}.",
+    sight = ["encoder=" + ("|".join(encoder.alternatives) or "NAME")]
+    if encoder.channels:
+        sight.append(others("channels", encoder.channels, ("first", "last")))
+    notes = [
+        f"The {dialect.title} dialect of alpha-zero-general. Options follow the game, as in "
+        ":read=board,chance=true.",
+        f"Legal moves are those of {BOARDS[dialect.masking]}. "
+        f"To overrule: {others('moves', dialect.masking, BOARDS)}.",
+        f"Moves are made on {BOARDS[dialect.stepping]}, and results are read "
+        f"{READINGS[dialect.reading]}. To overrule: {others('step', dialect.stepping, BOARDS)}, "
+        f"{others('read', dialect.reading, dialect.readings)}.",
+        f"Results are margins, of at most {dialect.margin:g}. To overrule: margins=false|NUMBER."
+        if dialect.margin
+        else "A result under 0.25 is a draw, and none exceeds 1. To overrule: margins=true.",
         f"Random: {' and '.join(part for part in random if random[part]) or 'nothing'}. "
-        f"Symmetries: {len(rules.symmetries)} fixed, {len(rules.stored)} stored as copies.",
+        f"To overrule: chance={str(not rules.random_steps).lower()}.",
+        f"The network sees {encoder.how}, in the shape {rules.observation_shape}. "
+        f"To overrule: {', '.join(sight)}.",
+        f"Symmetries: {len(rules.symmetries)} fixed, {len(rules.stored)} stored as copies."
+        + (" To overrule: symmetries=false." if rules.symmetries or rules.stored else ""),
     ]
+    if "colour" in dialect.readings:
+        notes.insert(4, f"A board that is lost for both players {TIES[dialect.ties]}")
+    return notes

@@ -16,7 +16,7 @@ from games.adapters.azg.dialects import Original, Turn
 from games.errors import InputError
 from games.game import CHANCE
 from games.layout import Symmetry
-from games.rules import NO_CHANCES, Copy, Position, Rules
+from games.rules import FAILURES, NO_CHANCES, Copy, Position, Rules
 
 
 class Afterstate(NamedTuple):
@@ -38,9 +38,15 @@ class AzgRules(Rules):
     def __init__(
         self, dialect: Original, encoder: boards.Encoder, random_start: bool, random_steps: bool
     ) -> None:
-        self.dialect, self.encoder = dialect, encoder
-        self.random_start, self.random_steps = random_start, random_steps
-        self.players, self.actions = dialect.players, dialect.actions
+        self.dialect = dialect
+        self.encoder = encoder
+        self.random_start = random_start
+        self.random_steps = random_steps
+        self.name = dialect.name
+        self.players = dialect.players
+        self.actions = dialect.actions
+        if dialect.margin:
+            self.result_range = (-dialect.margin, dialect.margin)
         self.max_moves = 2000 if random_steps else 1000
         self.observation_shape = self._view(dialect.start(0).canonical, 0).shape
         self.layout = conversion.layout_for(self.observation_shape, self.actions)
@@ -50,7 +56,8 @@ class AzgRules(Rules):
     def copies(self, position: Position, policy: NDArray[Any]) -> list[Copy]:
         if not self.stored:
             return []
-        turn, found = position.state, []
+        turn = position.state
+        found = []
         seen = {(self.observe(position).tobytes(), position.moves.tobytes())}
         for place, image in enumerate(self._images(turn)):
             if place in self.stored and image.moves is not None:
@@ -64,11 +71,12 @@ class AzgRules(Rules):
 
     def images(self, position: Position, symmetry: Symmetry) -> Iterator[Turn]:
         for image in self._images(position.state):
-            yield self.dialect.turn(image.canonical, position.mover)
+            if image.moves is not None:
+                yield self.dialect.turn(image.canonical, position.mover)
 
     def _images(self, turn: Turn) -> list[symmetries.Image]:
-        with suppress(Exception):  # a symmetry is a saving, and never a reason to stop
-            return symmetries.images(self.dialect, turn.canonical)
+        with suppress(*FAILURES):  # a symmetry is a saving, and never a reason to stop
+            return symmetries.images(self.dialect, turn)
         return []
 
     def _as_state(self, given: Any) -> Any:
@@ -93,7 +101,7 @@ class AzgRules(Rules):
         return laws.checked_mover(state.seat if isinstance(state, Turn) else CHANCE, self.players)
 
     def _legal_moves(self, state: Turn) -> NDArray[np.int64]:
-        moves = np.flatnonzero(self.dialect.mask(state.canonical))
+        moves = np.flatnonzero(self.dialect.mask(state))
         return laws.checked_moves(moves.tolist(), self.actions)
 
     def _chances(self, state: Afterstate) -> NDArray[np.float64]:
@@ -117,7 +125,7 @@ class AzgRules(Rules):
 
     def _score(self, state: Turn | Afterstate) -> list[float] | None:
         turn = state if isinstance(state, Turn) else state.turn
-        with suppress(Exception):  # optional, and its signature varies
+        with suppress(*FAILURES):  # optional, and its signature varies
             if turn is not None:
                 players = map(self.dialect.player, range(self.players))
                 return [float(self.dialect.call("getScore", turn.board, p)) for p in players]
@@ -127,7 +135,7 @@ class AzgRules(Rules):
         if isinstance(state, Afterstate):
             return str(move)
         if hasattr(self.dialect.game, "moveToString"):
-            with suppress(Exception):
+            with suppress(*FAILURES):
                 return self._names(tuple(self._legal_moves(state).tolist()), state.seat)[move]
         return self.layout.move_name(move) if self.layout else str(move)
 
@@ -142,7 +150,7 @@ class AzgRules(Rules):
             return "(not yet set up)"
         game = self.dialect.game
         for owner, method in ((game, "printBoard"), (game, "display"), (type(game), "display")):
-            with suppress(Exception), self.dialect.lock, redirect_stdout(io.StringIO()) as printed:
+            with suppress(*FAILURES), self.dialect.lock, redirect_stdout(io.StringIO()) as printed:
                 returned = getattr(owner, method)(boards.copied(turn.board))
                 if text := returned if isinstance(returned, str) else printed.getvalue():
                     return conversion.plain(text)
