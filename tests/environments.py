@@ -24,6 +24,9 @@ ACTIONS = {
     "whole": spaces.Box(0, 2, (1,), np.int32),
     "unbounded": spaces.Box(-np.inf, np.inf, (1,)),
     "huge": spaces.Box(-1, 1, (8,)),
+    "wide": spaces.Box(-1, 1, (5,)),
+    "vast": spaces.Box(-1, 1, (11,)),
+    "many": spaces.Discrete(2000),
     "text": spaces.Text(5),
 }
 
@@ -78,5 +81,40 @@ class Lamp(gymnasium.Env):
         return picture.repeat(8, 0).repeat(8, 1)
 
 
+class Doors(gymnasium.Env):
+    """Only the second and the last door open, and it says so in the way that is asked for."""
+
+    action_space = spaces.Discrete(4)
+
+    def __init__(self, told="observation", key="action_mask", quits=False):
+        self.observation_space = spaces.Dict(door=spaces.Dict({key: spaces.MultiBinary(4)}))
+        self.view, self.quits = {"door": {key: np.int8([0, 1, 0, 1])}}, quits
+        if told != "observation":
+            self.observation_space, self.view = spaces.Discrete(1), 0
+            self.action_masks = lambda: [False, True, False, True]
+        if told == "parts":
+            self.action_space = spaces.MultiDiscrete([2, 2])
+
+    def reset(self, seed=None, options=None):
+        return self.view, {}
+
+    def step(self, action):
+        if self.quits:
+            raise SystemExit
+        return self.view, 0.0, False, False, {}
+
+
+class Only(Echo):
+    is_open = False
+
+    def __init__(self):
+        super().__init__()
+        if Only.is_open:
+            raise OSError("the port is taken")
+        Only.is_open = True
+
+
+gymnasium.register("Doors-v0", Doors)
+gymnasium.register("Only-v0", Only)
 gymnasium.register("Echo-v0", Echo)
 gymnasium.register("Lamp-v0", Lamp)

@@ -6,6 +6,7 @@ import pytest
 import games
 from games import CHANCE, InputError
 from games.adapters.openspiel import suitable_names
+from games.loading import imports_nothing
 
 pyspiel = pytest.importorskip("pyspiel")
 
@@ -137,3 +138,14 @@ def test_the_missing_extra_names_its_install_command(monkeypatch):
     monkeypatch.setattr("games.errors.find_spec", lambda name: None)
     with pytest.raises(InputError, match="pip install open_spiel"):
         load("chess")
+
+
+def test_a_game_in_python_is_named_with_its_module():
+    rules = load("spiel_game:count_up(goal=4)")
+    assert rules.after(["+2", "+2"]).results.tolist() == [-1, 1]
+    assert games.check(rules, games=5).passed
+    assert rules.name == "openspiel:count_up(goal=4)" and rules.source.name == "spiel_game.py"
+    assert not rules.trusted and not imports_nothing(rules.spec)
+    assert games.load(rules.spec).fingerprint == rules.fingerprint
+    with pytest.raises(InputError, match="The module absent failed to import"):
+        load("absent:count_up")

@@ -101,6 +101,11 @@ def test_each_kind_of_space_round_trips_through_a_checkpoint(parameters, shape, 
         (["train", f"{ECHO}:sees=text"], "observation space Text"),
         (["train", f"{ECHO}:takes=text"], "action space Text"),
         (["train", f"{ECHO}:takes=huge"], "390,625, and the limit is 1,024. For a Box, use fewer"),
+        (["games", f"{ECHO}:takes=huge"], "the most that fit are :bins=2."),
+        (["games", f"{ECHO}:takes=wide,bins=9"], "the most that fit are :bins=4."),
+        (["games", f"{ECHO}:takes=vast,bins=2"], "No number of bins fits."),
+        (["games", f"{ECHO}:takes=many"], "1,024. Wrap the environment"),
+        (["games", f"{ECHO}:mask_key=legal"], "has no legal in its info"),
         (["train", f"{ECHO}:takes=unbounded"], ":bound=1"),
         (["train", f"{ECHO}:pixels=8"], "draws no frames"),
         (["train", ECHO, "--network.family", "resnet"], "needs pictures"),
@@ -135,6 +140,35 @@ def test_a_missing_extra_gives_its_install_command(cli, words, module, monkeypat
     result = cli(*words)
     assert (result.status, f"pip install {module}" in result.err) == (2, True)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("parameters", "moves", "source"),
+    [
+        ("told=observation", [1, 3], 'observation["action_mask"]'),
+        ("key=legal,mask_key=legal", [1, 3], 'observation["legal"]'),
+        ("told=method", [1, 3], "action_masks()"),
+        ("told=parts", [3], "action_masks()"),
+        ("mask_key=off", [0, 1, 2, 3], "Episodes are cut off"),
+    ],
+)
+def test_an_action_mask_is_heeded_wherever_it_is(parameters, moves, source):
+    rules = games.load(f"gym:environments:Doors-v0:{parameters}")
+    first = rules.play(rules.start(), 0)
+    assert first.moves.tolist() == rules.play(first, 3).moves.tolist() == moves
+    assert rules.notes[0].startswith(source)
+
+
+def test_guesses_are_told_and_can_be_overruled(cli):
+    told = cli("games", f"{ECHO}:sees=picture,takes=box").out
+    assert all(f"To overrule: {option}=" in told for option in ("view", "bins", "max_steps"))
+    rules = games.load(f"{ECHO}:sees=picture,takes=box,view=numbers,bins=2,max_steps=9")
+    assert rules.observation_shape == (360,) and not rules.notes
+
+
+def test_an_environment_that_exits_fails_the_command(cli):
+    result = cli("evaluate", "random", "--game", "gym:environments:Doors-v0:quits=true")
+    assert result.status == 1 and "called exit()" in result.err
 
 
 def test_an_environment_that_raises_ends_the_run_with_its_traceback(cli):

@@ -1,5 +1,6 @@
 """OpenSpiel's sequential games of perfect information."""
 
+import hashlib
 import math
 from collections.abc import Hashable
 from functools import lru_cache
@@ -12,19 +13,25 @@ from games import laws
 from games.adapters import conversion
 from games.errors import InputError, nearest, require_extra
 from games.game import CHANCE
-from games.rules import NO_CHANCES, Rules
+from games.rules import FAILURES, NO_CHANCES, Rules, explain
+from games.specs import spiel_module
+from games.userfiles import files_behind, import_module
 
 LONGEST = 2000  # moves by the players. Chess allows 17,695, and untrained networks wander.
 
 
 def load(text: str) -> Rules:
-    """`breakthrough(rows=6,columns=6)`, in OpenSpiel's own notation."""
+    """`breakthrough(rows=6,columns=6)`, in OpenSpiel's own notation, or `my_module:my_game`."""
     pyspiel = _pyspiel()
-    kinds = {kind.short_name: kind for kind in pyspiel.registered_games()}
     text = "".join(text.split())
+    module = spiel_module(text)
+    text = text.removeprefix(f"{module}:")
+    sources = files_behind(import_module(module)) if module else []
+    kinds = {kind.short_name: kind for kind in pyspiel.registered_games()}
     name = text.partition("(")[0]
     if name not in kinds:
-        raise InputError(f"OpenSpiel has no game {name!r}.{nearest(name, suitable_names())}")
+        own = "" if module else " Your own is named as openspiel:my_module:my_game."
+        raise InputError(f"OpenSpiel has no game {name!r}.{nearest(name, suitable_names())}{own}")
     known = kinds[name].parameter_specification
     if "game" not in known:  # a wrapper's kind depends on the game inside it
         _refuse_unsuitable(kinds[name])
@@ -38,8 +45,21 @@ def load(text: str) -> Rules:
         game.new_initial_state()
     except (pyspiel.SpielError, IndexError, MemoryError) as error:
         raise InputError(f"OpenSpiel cannot load {text}: {error}") from error
+    except FAILURES as error:  # of a game that is written in Python
+        raise InputError(f"openspiel:{text} {explain(error)}") from error
     _refuse_unsuitable(game.get_type())
-    return OpenSpielRules(game, f"openspiel:{text.removesuffix('()')}")
+    text = text.removesuffix("()")
+    try:
+        rules = OpenSpielRules(game, f"openspiel:{text}")
+    except FAILURES as error:
+        raise InputError(f"openspiel:{text}, asked for its shapes, {explain(error)}") from error
+    if module:
+        rules.spec = f"openspiel:{module}:{text}"
+        rules.trusted = False
+        rules.sources = sources
+        code = b"".join(path.read_bytes() for path in sources)
+        rules.fingerprint += f" {hashlib.sha256(code).hexdigest()[:20]}"
+    return rules
 
 
 def suitable_names() -> list[str]:

@@ -1,20 +1,20 @@
 """From `CartPole-v1`, `my_module:MyEnv-v0` or `Pendulum-v1:bins=9` to its `Rules`."""
 
 import hashlib
-import sys
 import warnings
 from functools import partial
-from pathlib import Path
 from typing import Any, Literal
 
 import gymnasium
 from pydantic import Field
 
 from games.adapters.gym.rules import Environment, EnvironmentRules
-from games.adapters.gym.spaces import ActionTable, FrameStack
+from games.adapters.gym.spaces import ActionTable, FrameStack, MaskSource
 from games.errors import InputError, nearest
+from games.rules import explain
 from games.settings import Section
 from games.specs import full_name, gym_name, parse_parameters
+from games.userfiles import files_behind, import_module
 
 USUAL_STEPS = 1000  # for an environment with no limit of its own
 
@@ -28,7 +28,8 @@ class Parameters(Section):
     pixels: int | None = Field(default=None, ge=4, le=256)  # the side of the picture
     frames: int = Field(default=1, ge=1, le=64)
     max_steps: int | None = Field(default=None, ge=1, le=1_000_000)
-    view: Literal["observation", "render"] | None = None
+    view: Literal["observation", "render", "numbers"] | None = None
+    mask_key: str | None = None  # the action mask's name, or "off"
 
 
 def load(text: str) -> EnvironmentRules:
@@ -40,8 +41,7 @@ def load(text: str) -> EnvironmentRules:
     if parameters.max_steps:
         arguments["max_episode_steps"] = parameters.max_steps
     module, _, identifier = name.rpartition(":")
-    if module and str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))  # last, so that it hides nothing of ours
+    sources = files_behind(import_module(module)) if module else []
 
     env = _first(name, arguments)
     if "rgb_array" in env.metadata.get("render_modes", ()):
@@ -49,17 +49,33 @@ def load(text: str) -> EnvironmentRules:
         env = _first(name, arguments := arguments | {"render_mode": "rgb_array"})
     try:
         stack = FrameStack(env, parameters.pixels, parameters.frames, parameters.view)
-        actions = ActionTable(
+        table = ActionTable(
             env.action_space, parameters.bins, parameters.bin_seed, parameters.bound
         )
     except InputError as error:
         raise InputError(f"gym:{name}: {error}") from None
-    steps = (env.spec and env.spec.max_episode_steps) or USUAL_STEPS
-    rules = EnvironmentRules(env, partial(_make, name, arguments), stack, actions, steps)
+    masks = MaskSource(parameters.mask_key)
+    limit = env.spec and env.spec.max_episode_steps
     defaults = dict.fromkeys(given) | Parameters().model_dump()
-    rules.name = full_name(f"gym:{identifier}", given, defaults)
-    rules.spec, rules.trusted = full_name(f"gym:{name}", given, defaults), not module
+    title = full_name(f"gym:{identifier}", given, defaults)
+    make = partial(_make, name, arguments)
+    rules = EnvironmentRules(title, env, make, stack, table, masks, limit or USUAL_STEPS)
+    if parameters.mask_key not in (None, "off") and not masks.found:
+        raise InputError(
+            f"gym:{name} has no {parameters.mask_key} in its info, its observation or its methods."
+        )
+    rules.spec = full_name(f"gym:{name}", given, defaults)
+    rules.trusted = not module
+    rules.sources = sources
     rules.fingerprint = hashlib.sha256(rules.name.encode()).hexdigest()[:16]
+    notes = stack.notes()
+    if table.has_bins and "bins" not in given:
+        notes.append(f"Each Box action is cut into {parameters.bins} values. To overrule: bins=N.")
+    if masks.found:
+        notes.append(f"{masks.found} says which actions are allowed. To overrule: mask_key=off.")
+    if not limit:
+        notes.append(f"Episodes are cut off at {USUAL_STEPS:,} steps. To overrule: max_steps=N.")
+    rules.notes = notes
     return rules
 
 
@@ -95,3 +111,5 @@ def _first(name: str, arguments: dict[str, Any]) -> Environment:
     except (gymnasium.error.Error, ImportError, TypeError) as error:
         reason = str(error).partition(" was raised from")[0]
         raise InputError(f"Cannot make gym:{name}: {reason}") from None
+    except SystemExit as error:
+        raise InputError(f"Cannot make gym:{name}: it {explain(error)}") from None

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
@@ -10,10 +11,10 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from games.adapters.gym.spaces import ActionTable, FrameStack
-from games.errors import InputError
+from games.adapters.gym.spaces import ActionTable, FrameStack, MaskSource
+from games.errors import InputError, RulesError
 from games.game import CHANCE
-from games.rules import NO_CHANCES, Position, Rules
+from games.rules import FAILURES, NO_CHANCES, Position, Rules, explain
 
 T = TypeVar("T")
 Environment: TypeAlias = gymnasium.Env[Any, Any]
@@ -48,20 +49,30 @@ class EnvironmentRules(Rules):
 
     def __init__(
         self,
+        name: str,
         env: Environment,
         make: Callable[[], Environment],
         stack: FrameStack,
         table: ActionTable,
+        masks: MaskSource,
         steps: int,
     ) -> None:
-        self._idle, self._make, self._stack, self._table = [env], make, stack, table
-        self.name, self.spaces = str(env.unwrapped), (env.observation_space, env.action_space)
-        self.actions, self.action_table = len(table.table), table.table
-        self.frames, self.max_moves = stack.frames, steps + 1  # the reset counts as a move
+        self._idle = [env]
+        self._make = make
+        self._stack = stack
+        self._table = table
+        self._masks = masks
+        self.name = name
+        self.spaces = env.observation_space, env.action_space
+        self.actions = len(table.table)
+        self.action_table = table.table
+        self.frames = stack.frames
+        self.max_moves = steps + 1  # the reset counts as a move
         self.can_render = env.render_mode == "rgb_array"
         self.frames_per_second = float(env.metadata.get("render_fps") or 30)
         self.spectator: Callable[[NDArray[np.uint8]], object] | None = None
-        self._watched, self._shown_at = env, 0.0
+        self._watched = env
+        self._shown_at = 0.0
         first = self.play(self.start(), 0)
         self.observation_shape = first.state.observation.shape
         self.abandon(first)
@@ -96,7 +107,9 @@ class EnvironmentRules(Rules):
             raise ValueError(f"the reward is not finite: {reward}")
         truncated = not terminated and (truncated or steps + 1 >= self.max_moves)
         has_ended = terminated or truncated
-        moves = self._table.allowed(None if has_ended else info.get("action_mask"))
+        moves = self._table.allowed(None)
+        if not has_ended:
+            moves = self._masks.moves(self._table, env, observation, info)
         view = self._stack.look(env, observation, state.observation)
         self._show(env)
         if has_ended:
@@ -104,13 +117,23 @@ class EnvironmentRules(Rules):
         return TimeStep(env, view, moves, paid, steps, bool(terminated), bool(truncated))
 
     def _reset(self, seed: int) -> TimeStep:
-        try:
+        env = None
+        with suppress(IndexError):  # threads share the list, so it is not asked first
             env = self._idle.pop()
-        except IndexError:
-            env = self._make()
+        env = self._another() if env is None else env
         observation, info = env.reset(seed=seed)
-        moves = self._table.allowed(info.get("action_mask"))
+        moves = self._masks.moves(self._table, env, observation, info)
         return TimeStep(env, self._stack.look(env, observation, None), moves)
+
+    def _another(self) -> Environment:
+        try:
+            return self._make()
+        except FAILURES as error:
+            raise InputError(
+                f"{self.name} is needed once for each episode in progress, and making one more "
+                f"{explain(error)}\nTo train on one instance, add: --threads 1 "
+                "--selfplay.parallel-games 1 --gate.test none"
+            ) from error
 
     def _show(self, env: Environment) -> None:
         """Follow one instance for as long as it is in use, and skip frames rather than wait."""
@@ -162,5 +185,7 @@ class EnvironmentRules(Rules):
             raise
         except gymnasium.error.DependencyNotInstalled as error:
             raise InputError(f"{self.name}: {error}") from None
+        except SystemExit as error:
+            raise RulesError(f"{self.name} {explain(error)}") from error
         except Exception as error:
             raise EnvironmentFailure(f"{self.name} raised {error!r}") from error

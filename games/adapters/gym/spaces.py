@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from PIL import Image
 from games.errors import InputError
 
 MOST_ACTIONS = 1024
+MASK_KEYS = ["action_mask", "action_masks"]
 USUAL_SIDE = 64
 PLAIN = spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary
 
@@ -21,14 +22,17 @@ class ActionTable:
     """Every combination of the choices for each number in an action."""
 
     def __init__(self, space: Any, bins: int, seed: int | None, bound: float | None) -> None:
-        self.space, self._bins, self._bound = space, bins, bound
+        self.space = space
+        self._bound = bound
         # This generator's stream is frozen, so a stored model finds its table again.
         self._rng = None if seed is None else np.random.RandomState(seed)
-        choices = list(self._choices(space))
-        if (count := math.prod(map(len, choices))) > MOST_ACTIONS:
+        self.has_bins = False
+        choices = list(self._choices(space, bins))
+        self._sizes = [len(each) for each in choices]
+        if (count := math.prod(self._sizes)) > MOST_ACTIONS:
             raise InputError(
                 f"its actions, {space}, make a table of {count:,}, and the limit is "
-                f"{MOST_ACTIONS:,}. For a Box, use fewer bins, as in :bins=3."
+                f"{MOST_ACTIONS:,}. {self._advice(bins)}"
             )
         self.table = [list(row) for row in itertools.product(*choices)]
         self._all = np.arange(count)
@@ -40,17 +44,42 @@ class ActionTable:
     def name(self, move: int) -> str:
         return ",".join(f"{number:g}" for number in self.table[move])
 
-    def allowed(self, mask: Any) -> NDArray[np.int64]:
-        """The moves that `info["action_mask"]` leaves. It may have a part for each number."""
+    def allowed(self, mask: Any, is_joined: bool = False) -> NDArray[np.int64]:
+        """The moves that a mask leaves. It has an entry for each move, or a part for each number.
+
+        The parts may be joined end to end. `is_joined` says so where the length fits both forms.
+        """
         if mask is None:
             return self._all
-        if isinstance(mask, tuple) and np.ndim(mask[0]):
+        if isinstance(mask, Mapping) and isinstance(self.space, spaces.Dict):
+            mask = [mask[key] for key in self.space]
+        is_split = isinstance(mask, tuple | list) and [*map(np.shape, mask)] == [
+            (size,) for size in self._sizes
+        ]
+        if not is_split:
+            mask = np.ravel(mask)
+            is_split = len(mask) == sum(self._sizes) and (is_joined or len(mask) != len(self._all))
+            mask = np.split(mask, np.cumsum(self._sizes)[:-1]) if is_split else mask
+        if is_split:
             mask = [all(parts) for parts in itertools.product(*mask)]
-        if np.size(mask) != len(self._all) or not np.any(mask):
-            raise ValueError(f"action_mask must allow some of {len(self._all)} actions: {mask}")
+        if len(mask) != len(self._all) or not np.any(mask):
+            raise ValueError(
+                f"the action mask must allow some of {len(self._all)} actions, and is {mask}. "
+                "To ignore it, add :mask_key=off"
+            )
         return np.flatnonzero(mask)
 
-    def _choices(self, space: Any) -> Iterator[Sequence[float]]:
+    def _advice(self, bins: int) -> str:
+        def fits(fewer: int) -> bool:
+            return math.prod(map(len, self._choices(self.space, fewer))) <= MOST_ACTIONS
+
+        self._rng = None  # even bins are the most that there can be
+        if most := max(itertools.takewhile(fits, range(2, bins)), default=0):
+            return f"For a Box, use fewer bins: the most that fit are :bins={most}."
+        none_fits = "No number of bins fits. " if self.has_bins else ""
+        return f"{none_fits}Wrap the environment so that it takes fewer actions at each step."
+
+    def _choices(self, space: Any, bins: int) -> Iterator[Sequence[float]]:
         if isinstance(space, spaces.Discrete):
             yield range(int(space.start), int(space.start + space.n))
         elif isinstance(space, spaces.MultiDiscrete):
@@ -59,18 +88,19 @@ class ActionTable:
         elif isinstance(space, spaces.MultiBinary):
             yield from [range(2)] * math.prod(space.shape)
         elif isinstance(space, spaces.Box):
+            self.has_bins = True
             for low, high in zip(space.low.flat, space.high.flat, strict=True):
-                yield self._cut(float(low), float(high), space.dtype)
+                yield self._cut(float(low), float(high), space.dtype, bins)
         elif isinstance(space, spaces.Tuple | spaces.Dict):
             for part in space.values() if isinstance(space, spaces.Dict) else space:
-                yield from self._choices(part)
+                yield from self._choices(part, bins)
         else:
             raise InputError(
                 f"the action space {space} is not supported. Wrap the environment so that it takes "
                 "Discrete, MultiDiscrete, MultiBinary, Box, Tuple or Dict actions."
             )
 
-    def _cut(self, low: float, high: float, dtype: Any) -> list[float]:
+    def _cut(self, low: float, high: float, dtype: Any, bins: int) -> list[float]:
         if self._bound:
             low, high = np.clip([-self._bound, self._bound], low, high)
         if not math.isfinite(high - low):
@@ -79,11 +109,21 @@ class ActionTable:
             )
         is_whole = np.dtype(dtype).kind in "iu"
         if self._rng is None:
-            points = np.linspace(low, high, self._bins).round(0 if is_whole else 9).clip(low, high)
+            points = np.linspace(low, high, bins).round(0 if is_whole else 9).clip(low, high)
         else:
-            points = self._rng.uniform(low, high + is_whole, self._bins)
+            points = self._rng.uniform(low, high + is_whole, bins)
             points = np.floor(points) if is_whole else points
         return list(np.unique(points.astype(dtype)).tolist())
+
+
+def _look_up(holder: Any, key: str) -> Any:
+    """The value of a key in a dict, or in a dict inside it."""
+    if not isinstance(holder, Mapping):
+        return None
+    if key in holder:
+        return holder[key]
+    inner = (_look_up(part, key) for part in holder.values())
+    return next((found for found in inner if found is not None), None)
 
 
 def _assembled(space: Any, numbers: Iterator[float]) -> Any:
@@ -96,12 +136,39 @@ def _assembled(space: Any, numbers: Iterator[float]) -> Any:
     return np.fromiter(numbers, space.dtype, math.prod(space.shape)).reshape(space.shape)
 
 
+class MaskSource:
+    """Where an environment says which actions are allowed: in `info`, in a dict observation, or
+    by a method.
+    """
+
+    def __init__(self, key: str | None) -> None:
+        """`key` is the mask's name, None for any usual one, or "off" for no mask."""
+        self._keys = MASK_KEYS if key is None else [] if key == "off" else [key]
+        self.found = ""  # in words, once a mask has been seen
+
+    def moves(
+        self, table: ActionTable, env: Any, observation: Any, info: Mapping[str, Any]
+    ) -> NDArray[np.int64]:
+        for key in self._keys:
+            for where, holder in (("info", info), ("observation", observation)):
+                if (mask := _look_up(holder, key)) is not None:
+                    self.found = f'{where}["{key}"]'
+                    return table.allowed(mask)
+        for key in self._keys:
+            if env.has_wrapper_attr(key) and callable(method := env.get_wrapper_attr(key)):
+                self.found = f"{key}()"
+                return table.allowed(method(), is_joined=True)
+        return table.allowed(None)
+
+
 class FrameStack:
     """A frame is (numbers,) or, for a picture, (channels, rows, columns) from 0 to 255."""
 
     def __init__(self, env: Any, side: int | None, frames: int, view: str | None) -> None:
-        self.space, self.frames, self._side = env.observation_space, frames, side
-        has_picture = _is_picture(self.space)
+        self.space = env.observation_space
+        self.frames = frames
+        self._side = side
+        has_picture = _is_picture(self.space) and view != "numbers"
         self._renders = view == "render" or (side is not None and not has_picture)
         self._is_picture = self._renders or has_picture
         if self._renders and env.render_mode != "rgb_array":
@@ -124,6 +191,15 @@ class FrameStack:
             return frame
         earlier = [frame] * (self.frames - 1) if before is None else [before[len(frame) :]]
         return np.concatenate([*earlier, frame])
+
+    def notes(self) -> list[str]:
+        """What was guessed about the observations."""
+        if self._renders or not self._is_picture:
+            return []
+        is_shrunk = not self._side and sorted(self.space.shape)[-1] > USUAL_SIDE
+        shrunk = f", and shrunk to {USUAL_SIDE} x {USUAL_SIDE}" if is_shrunk else ""
+        options = "view=numbers, pixels=SIDE" if is_shrunk else "view=numbers"
+        return [f"Observations are taken for pictures{shrunk}. To overrule: {options}."]
 
     def _bytes(self, observation: Any) -> NDArray[np.uint8]:
         low, high = float(self.space.low.min()), float(self.space.high.max())
