@@ -327,6 +327,7 @@ def test_a_mover_who_is_stuck_has_lost_though_the_other_is_stuck_too():
     assert after(rules, "1").results.tolist() == [-1, 1]
     assert after(rules, "001111").results.tolist() == [-1, 1]
     assert after(small("Stores:ties=draw"), "001111").results.tolist() == [0, 0]
+    assert small("Hexapawn").after(["19", "22", "25"]).results.tolist() == [1, -1]  # all blocked
     assert after(small("Dials"), "0132").results.tolist() == [0, 0]
 
 
@@ -347,6 +348,15 @@ def test_an_image_whose_policy_is_partly_out_of_order_is_dropped(dice, caplog):
     rules = small(f"Shop({dice}, forgets=True)")
     assert rules.copies(rules.start(), policy) == []
     assert "entries 1 of getSymmetries()" in warnings(caplog)[0]
+
+
+def test_a_game_that_will_be_asked_only_about_the_mover(caplog):
+    rules = small("Strict")
+    assert after(rules, "04213").results.tolist() == [1, -1]
+    assert after(rules, "01234").results.tolist() == [0, 0]
+    (copy,) = rules.copies(after(rules, "0"), np.ones(4))
+    assert np.array_equal(copy.observation, rules.observe(after(rules, "4")))
+    assert not warnings(caplog)
 
 
 def test_an_image_with_other_results_is_dropped(caplog):

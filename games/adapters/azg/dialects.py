@@ -4,7 +4,7 @@ import inspect
 import random
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from games.adapters.azg.boards import copied
 from games.errors import InputError
+from games.rules import FAILURES
 from games.watchdog import inside_rules
 
 DRAW = 0.25  # unless results are margins, a smaller one only says that the game is over
@@ -151,9 +152,12 @@ class Original:
         board, asker = self._question(turn, reading)
         if self._ended(board, -asker) != result:
             return False
-        if reading == "canonical" and self._ended(self.passed(turn).canonical, 1) == -result:
-            return False
-        return self.ties == "draw" or abs(result) < DRAW or not self.is_stuck(turn)
+        if abs(result) < DRAW:
+            return True
+        with suppress(*FAILURES):  # a game may refuse to turn the board for the wrong player
+            if reading == "canonical" and self._ended(self.passed(turn).canonical, 1) == -result:
+                return False
+        return self.ties == "draw" or not self.is_stuck(turn)
 
     def _tidy(self, results: NDArray[Any]) -> NDArray[np.float64]:
         is_draw = abs(results) <= TINY if self.margin else abs(results) < DRAW

@@ -87,7 +87,7 @@ def _ties(dialect: Original, trials: list[Trial]) -> str:
 
 
 def _has_own_moves(dialect: Original, turn: Turn) -> bool:
-    return bool(dialect.mask(turn).sum() != dialect.mask(dialect.passed(turn)).sum())
+    return not np.array_equal(dialect.mask(turn), dialect.mask(dialect.passed(turn)))
 
 
 def _reading(dialect: Original, trials: list[Trial], has_canonical_form: bool) -> tuple[str, bool]:

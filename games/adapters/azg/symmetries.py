@@ -41,7 +41,10 @@ def images(dialect: Original, turn: Turn) -> list[Image]:
     found = []
     for image in _entries(dialect, turn.canonical):
         with suppress(*FAILURES):  # it need not even be a board
-            moves = np.flatnonzero(dialect.mask(dialect.turn(image.canonical, turn.seat)))
+            twin = Turn(image.canonical, None, turn.seat)
+            if dialect.masking == "board":
+                twin = dialect.turn(image.canonical, turn.seat)
+            moves = np.flatnonzero(dialect.mask(twin))
             if np.array_equal(np.sort(image.origins[moves]), legal):
                 image = image._replace(moves=moves)
         found.append(image)
@@ -67,6 +70,7 @@ def settle(
     games = [live for trial in trials if (live := trial.live(dialect.reading))]
     turns = sample([turn for game in games for turn in game])
     turns += [game[-1] for game in games[:LAST_TURNS]]
+    turns = [turn for turn in turns if _turns_back(dialect, turn)]
     try:
         entries: dict[int, list[tuple[Turn, Image]]] = defaultdict(list)
         for turn in turns:
@@ -101,6 +105,14 @@ def settle(
             else "contradict the rules",
         )
     return [symmetry for place, symmetry in fixed.items() if place not in broken], stored
+
+
+def _turns_back(dialect: Original, turn: Turn) -> bool:
+    """A game may refuse to turn a board for a player who, on that board, is not the mover."""
+    with suppress(*FAILURES):
+        dialect.turn(turn.canonical, turn.seat)
+        return True
+    return False
 
 
 def _are_encoded(pairs: list[tuple[Turn, Image]]) -> bool:

@@ -120,7 +120,9 @@ def require_no_memory(dialect: Original, trials: list[Trial], may_be_random: boo
     differ from those of a game with dice in that a replay from the start repeats them.
     """
     for trial in trials[:5]:
-        for turn, move, seed, after, branching in reversed(trial.steps):
+        for step in trial.steps:  # which winds on any counter, as a search would
+            dialect.step(step.turn, step.move, step.seed)
+        for turn, move, seed, after, branching in reversed(trial.steps[:SAMPLES]):
             if _read(dialect, turn, "canonical") is not None:
                 raise _memory_error(dialect, "getGameEnded")
             mask = dialect.mask(turn)

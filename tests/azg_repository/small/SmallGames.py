@@ -174,6 +174,36 @@ class Stores:
         return board[::player]
 
 
+class Hexapawn:
+    """Both sides nearly always have as many moves. A move is 3 * its cell + its slant + 1."""
+
+    def getActionSize(self):
+        return 27
+
+    def getInitBoard(self):
+        return np.repeat([-1, 0, 1], 3).reshape(3, 3)
+
+    def getValidMoves(self, board, player):
+        ahead = np.pad(self.getCanonicalForm(board, player), 1, constant_values=1)
+        return [
+            ahead[row + 1, column + 1] == 1 and ahead[row, column + side] == -abs(side - 1)
+            for row, column, side in np.ndindex(3, 3, 3)
+        ]
+
+    def getNextState(self, board, player, action):
+        row, column, side = np.unravel_index(action, (3, 3, 3))
+        board = self.getCanonicalForm(board, player)
+        board[row, column], board[row - 1, column + side - 1] = 0, 1
+        return self.getCanonicalForm(board, player), -player
+
+    def getGameEnded(self, board, player):
+        winner = (1 in board[0]) - (-1 in board[2])
+        return winner * player or -(not any(self.getValidMoves(board, player)))
+
+    def getCanonicalForm(self, board, player):
+        return player * board[::player]
+
+
 class Dials(Claim):
     """Whoever holds more of the first four cells wins, and a tie is lost for both."""
 
@@ -183,6 +213,31 @@ class Dials(Claim):
     def getGameEnded(self, board, player):
         lead = player * board[:4] @ [1, 2, 3, 4]
         return 0 if not board[:4].all() else 1 if lead > 0 else -1
+
+
+class Strict(Claim):
+    """Keeps its own turn in a sixth number, and insists that it is asked only about the mover."""
+
+    def getInitBoard(self):
+        return np.array([0, 0, 0, 0, 0, 1])
+
+    def getValidMoves(self, board, player):
+        assert player == board[5]
+        return board[:5] == 0
+
+    def getNextState(self, board, player, action):
+        board[action], board[5] = player, -player
+        return board, -player
+
+    def getGameEnded(self, board, player):
+        return (player * board[2] * (board[0] != board[4]) or 1e-4) * board.all()
+
+    def getCanonicalForm(self, board, player):
+        assert player == board[5]
+        return board * player
+
+    def getSymmetries(self, board, pi):
+        return [(board, pi), (board[[4, 3, 2, 1, 0, 5]], pi[::-1])]
 
 
 class Wager:
