@@ -16,6 +16,7 @@ setup(
     packages=find_packages(include=[*PACKAGES, *(f"{name}.*" for name in PACKAGES)]),
     package_data={"": ["py.typed", "*.css", "*.html", "*.js", "page/*"]},
     install_requires=[
+        "charset-normalizer>=3.4,<4",
         "filelock>=3.12",
         "flask>=3.1,<4",
         "jinja2>=3.1.6,<4",

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from arena.parallel import pool_size, run_in_order
 from arena.players import Player, SearchPlayer
+from arena.workers import TaskMaker, Workers, pool_size, run_in_order
 from games import InputError, Position
 from mcts.search import Analysis, Request, Task
 
@@ -20,17 +20,13 @@ def analyse(player: Player, position: Position, seed: int = 0) -> Analysis:
         request = Request(position, searcher.sims, np.random.default_rng([seed, number]))
         return (yield searcher.search(), request)
 
-    return run_in_order(1, lambda: task, threads=1, size=1)[0]
+    with Workers.threads(1) as workers:
+        return next(run_in_order(workers, lambda: task, count=1, at_once=1))
 
 
 def choose_move(player: Player, position: Position, seed: int = 0) -> int:
     """The move that the player makes, as a number for `rules.play` and `rules.move_name`."""
     return choose_moves(player, [position], seed)[0]
-
-
-def at_strength(player: SearchPlayer, sims: int) -> SearchPlayer:
-    """The same player with another number of simulations."""
-    return SearchPlayer(player.name, player.rules, player.evaluator, player.settings, sims)
 
 
 def choose_moves(
@@ -44,12 +40,15 @@ def choose_moves(
     for position in positions:
         player.rules.require_decision(position)
 
-    def worker() -> Callable[[int], Task[int]]:
+    def prepare() -> TaskMaker[int | None]:
         chooser = player.chooser()
         return lambda number: chooser(positions[number], np.random.default_rng([seed, number]))
 
-    def tell(move: int) -> None:
-        progress(1)
-
-    threads = 1 if player.interactive else threads
-    return run_in_order(len(positions), worker, threads, pool_size(player.sims), enough=tell)
+    moves = []
+    with Workers.threads(1 if player.interactive else threads) as workers:
+        for move in run_in_order(workers, prepare, len(positions), pool_size(player.sims)):
+            if move is None:
+                raise InputError(f"{player.name} made no move.")
+            moves.append(move)
+            progress(1)
+    return moves

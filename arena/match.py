@@ -3,28 +3,30 @@
 import math
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from arena.elo import MatchResult, Round
-from arena.loading import GameLike, PlayerLike, load_player
-from arena.parallel import pool_size, run_in_order
-from arena.players import Chooser, Player
+from arena.loading import PlayerLike, load_player
+from arena.players import Player, play_game
+from arena.workers import TaskMaker, Workers, pool_size, run_in_order
 from games import InputError, Position, Rules, load
+from games.loading import GameLike
 from games.sampling import sample
 from games.watchdog import usable_cores
 from mcts.search import Task
+from nets.files import GameInfo
 
 TRIES = 200
 
 
 class Ending(NamedTuple):
     results: NDArray[np.float64]  # by seat
-    game: int  # a hash of the seating and the moves
-    steps: int
+    digest: int  # a hash of the seating and the moves
+    steps: int  # the players' moves
 
 
 def pit(
@@ -40,8 +42,12 @@ def pit(
     progress: Callable[[int], object] = lambda games: None,
 ) -> MatchResult:
     """Play a match of at least `games` games. `progress` is told of each few that finish."""
-    least = {"games": (games, 1), "opening_plies": (opening_plies, 0), "seed": (seed, 0)}
-    for name, (value, lowest) in (least | {"threads": (threads, 1)}).items():
+    for name, value, lowest in [
+        ("games", games, 1),
+        ("opening_plies", opening_plies, 0),
+        ("seed", seed, 0),
+        ("threads", threads, 1),
+    ]:
         if value is not None and value < lowest:
             raise InputError(f"{name} must be at least {lowest}, not {value}.")
     rules = load(game)
@@ -52,19 +58,14 @@ def pit(
             "A player may be named more than once."
         )
     seated = [load_player(rules, player, sims=sims, net=net) for player in players]
-
-    def tell(played: Round) -> None:
-        progress(len(played.games))
-
-    rounds = play_rounds(
-        rules,
-        seated,
-        math.ceil(games / len(seated)),
-        seed=[seed],
-        opening_plies=opening_plies,
-        threads=threads or usable_cores(),
-        enough=tell,
-    )
+    count = math.ceil(games / len(seated))
+    rounds = []
+    with Workers.local(rules, threads or usable_cores(), net) as workers:
+        for played in play_rounds(
+            rules, seated, count, workers, seed=[seed], opening_plies=opening_plies
+        ):
+            rounds.append(played)
+            progress(len(played.games))
     return MatchResult.of([player.name for player in seated], rounds)
 
 
@@ -72,80 +73,69 @@ def play_rounds(
     rules: Rules,
     players: Sequence[Player],
     count: int,
+    workers: Workers,
     *,
     seed: Sequence[int],
-    threads: int,
     opening_plies: int | None = None,
     at_once: int = 128,
     stop: threading.Event | None = None,
-    enough: Callable[[Round], object] = lambda played: False,
-) -> list[Round]:
-    """Play `count` rounds, or fewer if `stop` is set or `enough` says so."""
-    fresh = openings(rules, opening_plies, np.random.default_rng([*seed, 0]))
-    starts: list[Position] = []
-    lock = threading.Lock()
-
-    def worker() -> Callable[[int], Task[Ending]]:
-        choosers = {player: player.chooser() for player in set(players)}
-
-        def game(number: int) -> Task[Ending]:
-            index, turn = divmod(number, len(players))
-            with lock:
-                while len(starts) <= index:
-                    starts.append(next(fresh))
-            seats = [
-                choosers[players[(seat + turn) % len(players)]] for seat in range(rules.players)
-            ]
-            dice = np.random.default_rng([*seed, 1, index])  # the same for a whole round
-            rng = np.random.default_rng([*seed, 2, number])
-            end = yield from play_game(rules, starts[index], seats, dice, rng)
-            for player in choosers:
-                player.see_ending(end)
-            path = end.path()
-            steps = sum(position.mover >= 0 for position in path[starts[index].ply :])
-            return Ending(end.results, hash((turn, *(step.last_move for step in path))), steps)
-
-        return game
-
-    rounds: list[Round] = []
-    endings: list[Ending] = []
-
-    def note(ending: Ending) -> object:
-        endings.append(ending)
-        if len(endings) < len(players):
-            return False
-        by_player = np.array([np.roll(each.results, turn) for turn, each in enumerate(endings)])
-        games, steps = [each.game for each in endings], sum(each.steps for each in endings)
-        rounds.append(Round(by_player.T if rules.players == 1 else by_player, games, steps))
-        endings.clear()
-        return enough(rounds[-1])
-
+) -> Iterator[Round]:
+    """Yield `count` rounds in order, or fewer if `stop` is set. The workers do not change them."""
+    plies = default_plies(rules) if opening_plies is None else opening_plies
     if any(player.interactive for player in players):
-        threads = at_once = 1
-    size = pool_size(max(player.sims for player in players), at_once)
-    run_in_order(count * len(players), worker, threads, size, stop, note)
-    return rounds
+        workers = Workers.threads(1)
+        at_once = 1
+    info = GameInfo.of(rules)
+    endings = run_in_order(
+        workers,
+        partial(_prepare_games, rules, players, plies, seed),
+        count * len(players),
+        pool_size(max(player.sims for player in players), at_once),
+        stop,
+        portable=all(player.portable and GameInfo.of(player.rules) == info for player in players),
+    )
+    for games in zip(*[endings] * len(players), strict=False):
+        by_player = np.array([np.roll(game.results, shift) for shift, game in enumerate(games)])
+        yield Round(
+            results=by_player.T if rules.players == 1 else by_player,
+            games=[game.digest for game in games],
+            steps=sum(game.steps for game in games),
+        )
 
 
-def play_game(
-    rules: Rules,
-    position: Position,
-    seats: Sequence[Chooser],
-    dice: np.random.Generator,
-    rng: np.random.Generator,
-) -> Task[Position]:
-    """Play on to the end. The players draw from `rng`, so they can never see the dice."""
-    while not (position := rules.roll(position, dice)).over:
-        move = yield from seats[position.mover](position, rng)
-        position = rules.play(position, move)
-    return position
+def _prepare_games(
+    rules: Rules, players: Sequence[Player], plies: int, seed: Sequence[int]
+) -> TaskMaker[Ending]:
+    """On one worker. Game n belongs to round n // players, and shifts the seats by the rest."""
+    choosers = {player: player.chooser() for player in set(players)}
+    fresh = openings(rules, plies, np.random.default_rng([*seed, 0]))
+    starts: list[Position] = []
+
+    def game(number: int) -> Task[Ending]:
+        index, shift = divmod(number, len(players))
+        while len(starts) <= index:
+            starts.append(next(fresh))
+        seats = [choosers[players[(seat + shift) % len(players)]] for seat in range(rules.players)]
+        dice = np.random.default_rng([*seed, 1, index])  # the same for a whole round
+        rng = np.random.default_rng([*seed, 2, number])
+        end = yield from play_game(rules, starts[index], seats, dice, rng)
+        for player in choosers:
+            player.see_ending(end)
+        path = end.path()
+        return Ending(
+            results=end.results,
+            digest=hash((shift, *(position.last_move for position in path))),
+            steps=sum(position.mover >= 0 for position in path[starts[index].ply :]),
+        )
+
+    return game
 
 
 @lru_cache(maxsize=8)
 def default_plies(rules: Rules) -> int:
     """The fewest random moves that leave 90 of 100 games distinct, within a third of a game."""
     if sample(rules).has_dice:
-        return 0  # the dice see to it
+        return 0  # the dice already make the games distinct
     rng, most = np.random.default_rng(0), int(sample(rules).length / 3)
     positions = [rules.roll(rules.start(), rng) for _ in range(100)]
     for plies in range(most):
@@ -155,9 +145,8 @@ def default_plies(rules: Rules) -> int:
     return most
 
 
-def openings(rules: Rules, plies: int | None, rng: np.random.Generator) -> Iterator[Position]:
+def openings(rules: Rules, plies: int, rng: np.random.Generator) -> Iterator[Position]:
     """Unfinished positions without end, none repeated until new ones are hard to find."""
-    plies = default_plies(rules) if plies is None else plies
     if plies and not rules.copyable:
         raise InputError(f"{rules.name} cannot be copied, so players cannot share an opening.")
     seen: set[Hashable] = set()

@@ -23,7 +23,7 @@ class GateSettings(Section):
     elo: float = Field(default=35.0, gt=0, le=800)
     """Sequential: tell a candidate that is this much stronger from one as much weaker."""
     error_rate: float = Field(default=0.1, gt=0, lt=0.5)
-    """Sequential: the chance of mistaking the one for the other."""
+    """Sequential: stop early once a mistake is this unlikely. At the cap, it is likelier."""
     win_share: float = Field(default=0.6, gt=0.5, le=1)
     """Classic: the share of the decisive games that the candidate must win."""
     patience: int | None = Field(default=None, ge=1)

@@ -10,11 +10,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeAlias
 
-from arena.analysis import at_strength
-from arena.loading import load_player
+from arena.loading import identity, load_player
 from arena.match import play_rounds
 from arena.players import Player, SearchPlayer
 from arena.results import ResultStore
+from arena.workers import Workers
 from games import Rules
 from games.watchdog import Stop
 
@@ -37,7 +37,7 @@ class Entrant:
 
     @classmethod
     def named(cls, name: str) -> "Entrant":
-        return cls(name.lower(), name, fixed=name.lower())
+        return cls(identity(name), name, fixed=identity(name))
 
     @property
     def key(self) -> str:
@@ -78,7 +78,8 @@ class Tournament:
     ) -> None:
         self.rules, self.store = rules, ResultStore(results, f"{rules.name} {rules.fingerprint}")
         self.seats = max(2, rules.players)  # a solo game is played by each of two, on the same dice
-        self._net, self._threads, self._device = net, threads, device
+        self._net, self._device = net, device
+        self._workers = Workers.local(rules, threads, net)  # which end with the tournament
         self._loaded: dict[str, Player] = {}
 
     def player(self, entrant: Entrant) -> Player:
@@ -89,7 +90,7 @@ class Tournament:
             )
         player = self._loaded[name]
         if entrant.digest and isinstance(player, SearchPlayer):
-            return at_strength(player, entrant.sims)
+            return player.with_sims(entrant.sims)
         return player
 
     def can_play(self, pairing: Pairing) -> bool:
@@ -109,20 +110,14 @@ class Tournament:
     ) -> int:
         """Add so many games, in whole rotations of the seats. Returns how many were finished."""
         player, opponent = pairing
-
-        def tell(played: object) -> None:
+        # Each match, and each addition to it, has openings and dice of its own.
+        seed = [zlib.crc32(f"{player.key} {opponent.key}".encode()), self.games(pairing)]
+        players = [self.player(player)] + [self.player(opponent)] * (self.seats - 1)
+        count = math.ceil(games / self.seats)
+        rounds = []
+        for played in play_rounds(self.rules, players, count, self._workers, seed=seed, stop=stop):
+            rounds.append(played)
             progress(self.seats)
-
-        rounds = play_rounds(
-            self.rules,
-            [self.player(player)] + [self.player(opponent)] * (self.seats - 1),
-            math.ceil(games / self.seats),
-            # Each match, and each addition to it, has openings and dice of its own.
-            seed=[zlib.crc32(f"{player.key} {opponent.key}".encode()), self.games(pairing)],
-            threads=self._threads,
-            stop=stop,
-            enough=tell,
-        )
         self.store.add(player.key, opponent.key, rounds)
         return self.seats * len(rounds)
 

@@ -13,6 +13,7 @@ import numpy as np
 import arena
 import games
 from arena.match import play_rounds
+from arena.workers import Workers
 from coach import Coach, Config
 
 USUAL = Config()
@@ -32,7 +33,9 @@ def main(environment: str = "gym:CartPole-v1", steps: str = "3000") -> None:
             with tempfile.TemporaryDirectory() as out:
                 run = Coach(rules, Config(steps=int(steps), seed=seed, **settings), out).learn()
                 player = arena.load_player(rules, run)
-            rounds = play_rounds(rules, [player], 100, seed=[77], threads=1, opening_plies=0)
+            rounds = play_rounds(
+                rules, [player], 100, Workers.threads(1), seed=[77], opening_plies=0
+            )
             returns.append(np.mean([played.results for played in rounds]))
         print(
             f"{name:22}",

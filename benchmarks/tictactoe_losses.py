@@ -12,6 +12,7 @@ import numpy as np
 import arena
 import games
 from arena.match import play_rounds
+from arena.workers import Workers
 from games import Position
 
 RULES = games.load("tictactoe")
@@ -36,7 +37,7 @@ def main(run: str, count: str = "1000", sims: str | None = None) -> None:
     player = arena.load_player(RULES, run, sims=None if sims is None else int(sims))
     for opponent in (arena.load_player(RULES, each) for each in ("random", perfect)):
         rounds = play_rounds(
-            RULES, [player, opponent], int(count), seed=[0], threads=1, opening_plies=0
+            RULES, [player, opponent], int(count), Workers.threads(1), seed=[0], opening_plies=0
         )
         first, second = np.mean([played.results[:, 0] < 0 for played in rounds], axis=0)
         print(f"Losses to {opponent.name}: {first:.1%} as X and {second:.1%} as O, of {count} each")

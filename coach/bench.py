@@ -2,21 +2,22 @@
 
 import sys
 import time
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 
+from arena.workers import PATIENCE, Workers
 from coach.config import Config
-from coach.defaults import resolve, untrained_network
-from coach.selfplay.hiring import hiring
-from coach.selfplay.workers import Contender, Workers
+from coach.defaults import choose_algorithm, games_in_flight
+from coach.learner import torch_threads
+from coach.preflight import open_workers, require_room
+from coach.selfplay import SelfPlay, SelfPlayJob
 from games import InputError, Rules
 from games.evaluator import Evaluator
 from games.sampling import sample
 from games.watchdog import Stop, supervise
 from nets.server import Array, Server, find_device
+from nets.snapshot import Snapshot
 
 TURNS = 4  # self-play and the bare network take turns, so that a noisy machine slows both
 
@@ -37,52 +38,66 @@ class Speed:
 
 def measure(rules: Rules, given: Config, seconds: float, net: str | None = None) -> Speed:
     """Play with an untrained network for about so long, after a warm-up."""
-    config = resolve(given, rules, {})
-    threads, observations = config.threads or 1, sample(rules).observations
-    torch.set_num_threads(1)
-    network = untrained_network(rules, config, net)
-    server = Server(find_device(config.device), config.network.backend)
-    evaluator = server.serve(network, observations)
-    champion = Contender(0, network, evaluator, server.in_use, observations)
-    with hiring(rules, config, net) as hire:
-        workers = hire(champion, [config.seed])
-        workers.wait_until_ready()
-        _play(workers, seconds / 4)
-        counts, played, bare_rates = Counter[str](), 0.0, []
-        for _ in range(TURNS if config.ray is None else 1):  # actors cannot pause at once
-            before, began = workers.counts(), time.monotonic()
-            _play(workers, seconds / (TURNS if config.ray is None else 1))
-            counts, played = counts + (workers.counts() - before), played + time.monotonic() - began
-            batch = counts["evals"] / max(counts["batches"], 1)
+    algorithm = choose_algorithm(rules, given)
+    config = algorithm.config
+    require_room(algorithm, net)
+    observations = sample(rules).observations
+    with torch_threads(1), open_workers(rules, config, net) as workers:
+        server = Server(find_device(config.device), config.network.backend)
+        champion = Snapshot.served(server, algorithm.untrained_network(net), observations, 0)
+        in_flight = games_in_flight(rules, config, champion)
+        job = SelfPlayJob(rules, config, algorithm.examples, in_flight, [config.seed])
+        selfplay = SelfPlay(job, workers, champion)
+        _wait_for_all(workers)
+        _play(selfplay, seconds / 4)
+        selfplay.counts.clear()
+        played = 0.0  # seconds
+        bare_rates = []
+        for _ in range(TURNS):
+            played += _play(selfplay, seconds / TURNS)
+            batch = selfplay.counts["evals"] / max(selfplay.counts["batches"], 1)
             rows = observations[np.arange(max(1, round(batch))) % len(observations)]
-            if config.ray is not None:
-                workers.close()
-            bare_rates.append(_bare_rate(evaluator, rows, threads, seconds / TURNS / 4))
+            threads = config.threads or 1
+            bare_rates.append(_bare_rate(champion.evaluator, rows, threads, seconds / TURNS / 4))
+    counts = selfplay.counts
     if not counts["sims"]:
         raise InputError(f"No search finished in {seconds:g} seconds. Give more --seconds.")
 
     network_share, search_share = (
-        counts[f"{part}_ns"] / 1e9 / played / workers.count for part in ("network", "search")
+        counts[f"{part}_ns"] / 1e9 / played / len(workers) for part in ("network", "search")
     )
     shares = {"network": network_share, "tree": search_share - network_share}
     return Speed(
-        network=network.describe(),
-        backend=server.in_use,
-        threads=workers.count,
+        network=champion.network.describe(),
+        backend=champion.backend,
+        threads=len(workers),
         sims_per_second=counts["sims"] / played,
         evals_per_second=counts["evals"] / played,
         network_only_evals_per_second=float(np.mean(bare_rates)),
         mean_batch=batch,
-        batch_fill=counts["evals"] / max(counts["room"], 1),
+        batch_fill=batch / in_flight,
         cache_hit_rate=counts["hits"] / max(counts["hits"] + counts["evals"], 1),
         time_shares=shares | {"rest": 1 - search_share},
     )
 
 
-def _play(workers: Workers, seconds: float) -> None:
-    workers.play(sys.maxsize, Stop(at=time.monotonic() + seconds), lambda examples: None)
-    if workers.examples:
-        workers.take()
+def _wait_for_all(workers: Workers) -> None:
+    too_late = Stop(at=time.monotonic() + PATIENCE)
+    while (ready := len(workers.ready())) < len(workers):
+        if too_late.is_set():
+            raise InputError(f"Only {ready} of {len(workers)} workers have started. Use fewer.")
+        workers.collect({})
+
+
+def _play(selfplay: SelfPlay, seconds: float) -> float:
+    """Returns the seconds that it really took."""
+    began = time.monotonic()
+    for _ in selfplay.play(sys.maxsize, Stop(at=began + seconds)):
+        pass
+    selfplay.wait_for_calls(PATIENCE)
+    if selfplay.examples:
+        selfplay.take()
+    return time.monotonic() - began
 
 
 def _bare_rate(evaluator: Evaluator, batch: Array, threads: int, seconds: float) -> float:

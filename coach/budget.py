@@ -1,112 +1,151 @@
-"""Cuts a run's minutes or iterations into iterations that end on time."""
+"""Cuts a run's minutes, iterations or steps into iterations that end on time."""
 
 import math
+import threading
 import time
+from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass, replace
-from typing import Any
 
-from coach.config import Config
+from coach.algorithm import Algorithm
 from coach.records import Iteration
 from coach.report.closing import closing_seconds
+from coach.run import History
 
-UNTIMED_EXAMPLES, FIRST_EXAMPLES = 4000, 2000
-MUZERO_SHARE = 0.25  # of an iteration's size: its targets go stale sooner, and it trains longer
+UNTIMED_EXAMPLES = 4000
+FIRST_EXAMPLES = 2000
 ITERATIONS_IN_STEPS = 20  # the fewest into which a budget of steps is cut
 
 
 @dataclass(frozen=True)
 class Plan:
-    """One iteration. The times are values of `time.monotonic()`."""
+    """One iteration. The times are readings of the budget's clock."""
 
     examples: int
     play_until: float = math.inf
     train_until: float = math.inf
-    is_last: bool = False
+    is_last: bool = False  # of its kind, so that no later gate would make up for a wrong verdict
+    is_warm_start: bool = False
 
 
 class Budget:
-    def __init__(self, config: Config, began: float, history: list[dict[str, Any]]) -> None:
-        self.config, self.began = config, began
-        self.first = self.done = len(history)
-        self._first_steps = self.steps = history[-1]["steps"] if history else 0
-        self._elapsed_before: float = history[-1]["elapsed"] if history else 0.0
-        self._share = MUZERO_SHARE if config.is_muzero else 1.0
-        seconds = 60 * (config.minutes or math.inf)
+    """What this call may spend. It reads the run's progress from the history."""
+
+    def __init__(
+        self,
+        algorithm: Algorithm,
+        history: History,
+        began: float,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self._algorithm = algorithm
+        self._config = algorithm.config
+        self._history = history
+        self._began = began
+        self._clock = clock
+        self._before = copy(history)  # as it stood before this call
+        seconds = 60 * (self._config.minutes or math.inf)
         self.deadline = began + seconds  # for everything
         self.end = self.deadline - closing_seconds(seconds)  # for the loop
+        self.had_last = False
         # Each iteration costs a gate, and a long one delays the next champion.
-        self._period = 0.6 * math.sqrt(seconds) * self._share
+        self._period = 0.6 * math.sqrt(seconds) * algorithm.iteration_share
         self._latest: Iteration | None = None
         self._gate_seconds = 0.0  # of a slow recent gate
-        self.had_last = False
 
     def note(self, record: Iteration) -> None:
-        self.done, self.steps = record.iteration, record.steps
-        if not (record.games or record.reanalysed):
-            return  # a head start says nothing of the speed of what follows
-        self._latest = record
-        self._gate_seconds = max(record.seconds.gate, 0.8 * self._gate_seconds)
+        if record.games or record.reanalysed:  # a warm start says nothing of later speed
+            self._latest = record
+            self._gate_seconds = max(record.seconds.gate, 0.8 * self._gate_seconds)
 
     @property
     def has_all_iterations(self) -> bool:
-        return self.done >= (self.config.iterations or math.inf)
+        return self._history.iterations >= (self._config.iterations or math.inf)
 
     def elapsed(self) -> float:
         """The run's seconds so far, over all its resumes."""
-        return self._elapsed_before + time.monotonic() - self.began
-
-    def head_start_seconds(self) -> float:
-        """For fitting given examples: half of the time, or most if nothing is to follow."""
-        share = 0.85 if self.done + 1 == self.config.iterations else 0.5
-        return max(share * (self.end - time.monotonic()), 1e-3)
+        return self._before.elapsed + self._clock() - self._began
 
     def closing_ends(self) -> float:
         """When the measuring at the end must be over. A run that was short gets little of it."""
-        now = time.monotonic()
-        return min(self.deadline, now + 1 + 2 * closing_seconds(now - self.began))
+        now = self._clock()
+        return min(self.deadline, now + 1 + 2 * closing_seconds(now - self._began))
 
-    def progress(self, part_of_iteration: float) -> float:
-        """The share used of whichever bound is nearer."""
-        by_time = (time.monotonic() - self.began) / max(
-            self.end - self._gate_seconds - self.began, 1e-9
+    def progress(self, part_of_iteration: float = 0.0) -> float:
+        """The share that this call has used of whichever bound is nearest."""
+        config, history, before = self._config, self._history, self._before
+        seconds = self.end - self._gate_seconds - self._began
+        iterations = (config.iterations or math.inf) - before.iterations
+        steps = (config.steps or math.inf) - before.steps
+        shares = (
+            (self._clock() - self._began) / max(seconds, 1e-9),
+            (history.iterations - before.iterations + part_of_iteration) / max(iterations, 1),
+            (history.steps - before.steps) / max(steps, 1),
         )
-        iterations = (self.config.iterations or math.inf) - self.first
-        by_iterations = (self.done - self.first + part_of_iteration) / max(iterations, 1)
-        steps = (self.config.steps or math.inf) - self._first_steps
-        return min(
-            1.0, max(by_time, by_iterations, (self.steps - self._first_steps) / max(steps, 1))
-        )
+        return min(1.0, max(shares))
+
+    def schedule(self, plan: Plan, updates: int, stop: threading.Event) -> Iterator[float]:
+        """For each update that there is time for, and at least one, how far the rate has fallen.
+
+        A warm start has a whole cycle of the learning rate to itself.
+        """
+        began = self._clock()
+        for done in range(updates):
+            if plan.is_warm_start:
+                by_time = (self._clock() - began) / max(plan.train_until - began, 1e-3)
+                yield min(1.0, max(done / updates, by_time))
+            else:
+                yield self.progress(done / updates)
+            if stop.is_set() or self._clock() >= plan.train_until:
+                return
+
+    def warm_start_plan(self) -> Plan:
+        """Given examples get half of the time, or most of it if nothing is to follow."""
+        now = self._clock()
+        share = 0.85 if self._is_next_the_last else 0.5
+        until = now + share * (self.end - now)
+        return Plan(examples=0, train_until=until, is_last=True, is_warm_start=True)
 
     def next_plan(self) -> Plan | None:
         """The next iteration, or None if the budget is spent."""
-        if self.has_all_iterations or self.had_last or time.monotonic() >= self.end:
+        if self.has_all_iterations or self.had_last or self._clock() >= self.end:
             return None
-        fixed, is_last = self.config.selfplay.examples, self.done + 1 == self.config.iterations
-        if self.config.minutes is None:
-            plan = Plan(fixed or round(UNTIMED_EXAMPLES * self._share))
+        config, fixed = self._config, self._config.selfplay.examples
+        if config.minutes is None:
+            plan = Plan(fixed or round(UNTIMED_EXAMPLES * self._algorithm.iteration_share))
+        elif self._latest is None:
+            plan = self._first_plan(fixed)
         else:
-            plan = self._timed(self._latest, fixed) if self._latest else self._first_plan(fixed)
-        if self.config.steps and not fixed:
-            most = math.ceil(self.config.steps / ITERATIONS_IN_STEPS)
+            plan = self._timed(self._latest, fixed)
+        if config.steps and not fixed:
+            most = math.ceil(config.steps / ITERATIONS_IN_STEPS)
             plan = replace(plan, examples=min(plan.examples, most))
-        self.had_last = plan.is_last or is_last
+        self.had_last = plan.is_last or self._is_next_the_last
         return replace(plan, is_last=self.had_last)
+
+    @property
+    def _is_next_the_last(self) -> bool:
+        return self._history.iterations + 1 == self._config.iterations
 
     def _first_plan(self, fixed: int | None) -> Plan:
         """Nothing is known of the speed yet, so the clock ends each part."""
-        now = time.monotonic()
+        now = self._clock()
         left = self.end - now
-        play_seconds = left / 2 if fixed else min(self._period, left / 3)
         return Plan(
-            fixed or round(FIRST_EXAMPLES * self._share), now + play_seconds, now + left * 3 / 4
+            examples=fixed or round(FIRST_EXAMPLES * self._algorithm.iteration_share),
+            play_until=now + (left / 2 if fixed else min(self._period, left / 3)),
+            train_until=now + left * 3 / 4,
         )
 
     def _timed(self, latest: Iteration, fixed: int | None) -> Plan:
-        now, gate = time.monotonic(), self._gate_seconds
-        left, period = self.end - now, max(self._period, 5 * gate)
-        size = latest.reanalysed if self.config.is_offline else latest.examples
+        """Cut the time that is left into equal iterations, at the speed of the latest."""
+        now = self._clock()
+        left = self.end - now
+        gate = self._gate_seconds
+        size = latest.reanalysed if self._algorithm.is_offline else latest.examples
         rate = size / (latest.seconds.selfplay + latest.seconds.training)
-        count = max(1, round(left / (fixed / rate + gate if fixed else period)))  # still to come
+        period = fixed / rate + gate if fixed else max(self._period, 5 * gate)
+        count = max(1, round(left / period))  # iterations still to come
         examples = fixed or max(1, min(int(rate * (left / count - gate)), 3 * size))
         train_until = self.end - 1.5 * gate
         training = latest.seconds.training * min(examples / size, 2)

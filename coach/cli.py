@@ -25,6 +25,7 @@ COMMANDS = {
     "bench": "Measure the speed of self-play",
     "play": "Play against a checkpoint in the terminal",
     "serve": "Play against it in a browser, and see what it thinks",
+    "gtp": "Be a GTP engine, for programs such as Sabaki and GoGui",
     "rate": "Rate a run's checkpoints, or a list of players, in a tournament",
     "report": "Write the report of a run, or of several on shared axes",
     "export": "Write a network as an ONNX file",
@@ -67,8 +68,9 @@ def _main(words: list[str], began: float) -> int:
     try:
         with show_warnings():
             return _run(words[0], words[1:], began)
-    except SystemExit as request:  # from the parser
-        return int(request.code or DONE)
+    except SystemExit as request:
+        print(f"error: your code called exit({request.code!r}).", file=sys.stderr)
+        return FAILED
     except BrokenPipeError:  # as in `zerocoach games | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return FAILED
@@ -96,12 +98,15 @@ def _run(name: str, words: list[str], began: float) -> int:
             f"The commands are {', '.join(COMMANDS)}."
         )
     command = importlib.import_module(f"coach.commands.{name.replace('-', '_')}")
-    arguments = tyro.cli(
-        command.Arguments,
-        prog=f"{program()} {name}",
-        args=words,
-        config=(tyro.conf.DisallowNone,),
-    )
+    try:
+        arguments = tyro.cli(
+            command.Arguments,
+            prog=f"{program()} {name}",
+            args=words,
+            config=(tyro.conf.DisallowNone,),
+        )
+    except SystemExit as request:  # after --help, or a message about a flag
+        return int(request.code or DONE)
     extra = (words, began) if name in ("train", "tune") else ()  # they take the settings tree
     with getattr(arguments, "guarding_output", nullcontext)():
         return int(command.run(arguments, *extra) or DONE)

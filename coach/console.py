@@ -12,9 +12,10 @@ from tqdm import tqdm
 
 from coach.shell import program
 from games import Rules
+from games.loading import IN_MEMORY
 
 if TYPE_CHECKING:
-    from coach.records import Finished, Iteration, Outcome, Progress, Record, Started, Strength
+    from coach.records import Finished, Iteration, PlayedGame, Progress, Record, Started, Strength
 
 
 def progress_bar(name: str, total: int | None, hidden: bool = False) -> "tqdm[Any]":
@@ -63,8 +64,6 @@ class Console:
         self._say(f"Learning {record.game} in {record.out}, on {where}: a {record.network}.")
         for note in self.rules.notes:
             self._say(note)
-        if self.rules.foreign and not record.ray:
-            self._say("It runs in Python, and so plays on one core. --ray local plays on all.")
         if record.iterations_before:
             self._say(f"Resuming after iteration {record.iterations_before}.")
 
@@ -74,7 +73,7 @@ class Console:
             self._bar, self._phase = progress_bar(record.phase, record.total), record.phase
         self._bar.update(min(record.done, record.total or record.done) - self._bar.n)
 
-    def _outcome(self, record: "Outcome") -> None:
+    def _playedgame(self, record: "PlayedGame") -> None:
         if self.verbose:
             results = " ".join(f"{result:.6g}" for result in record.results)
             self._say(
@@ -130,7 +129,8 @@ class Console:
             self._say(f"  {self._strength(match)}")
         if (report := self._out / "report.html").exists():
             self._say(f"\nSee how it learned: {report}")
-        self._say("\nNext:\n" + "\n".join(f"  {line}" for line in self._next_steps()))
+        if not self.rules.spec.startswith(IN_MEMORY):  # which no command can name
+            self._say("\nNext:\n" + "\n".join(f"  {line}" for line in self._next_steps()))
 
     def _strength(self, match: "Strength") -> str:
         result, players = match.standing, self.rules.players

@@ -1,8 +1,9 @@
-"""Training examples: as tables of columns, and on disk as a directory of zlib-compressed shards."""
+"""What self-play leaves behind: a trajectory, then a table of examples, then a zlib shard."""
 
 import io
 import json
 import logging
+import math
 import re
 import zipfile
 import zlib
@@ -15,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games import InputError
+from games.rules import Copy
 from nets.files import Damaged, GameInfo, refuse_newer, write_whole
 
 BY_MOVE = ("moves", "policy")  # these columns have a row per legal move; the rest, per position
@@ -27,6 +29,51 @@ MOST_BYTES = 2**32  # unpacked
 log = logging.getLogger("zerocoach")
 
 NAME = re.compile(r"(?P<number>\d+)-(?P<rows>\d+)\.zlib(\.damaged)?")
+
+
+@dataclass(frozen=True)
+class Trajectory:
+    """One game of T searched moves, as flat arrays. Values and payments are by seat."""
+
+    game: int  # a random name
+    network: int  # the iteration of the champion that finished it
+    observation: NDArray[np.float32]  # (T + 1, ...) before each move, then at the end if it has one
+    mover: NDArray[np.int16]  # (T + 1,)
+    ply: NDArray[np.int32]  # (T + 1,) which counts the moves of chance too
+    paid: NDArray[np.float64]  # (plies + 1, players) the totals so far, from the first move on
+    move: NDArray[np.int32]  # (T,) the one played
+    search_value: NDArray[np.float64]  # (T, players) the return still to come
+    is_proven: NDArray[np.bool_]  # (T,) that value is exact
+    is_exploratory: NDArray[np.bool_]  # (T,) the move was not the search's choice
+    is_example: NDArray[np.bool_]  # (T,) it had a full search
+    move_count: NDArray[np.int32]  # (T,) of legal moves
+    moves: NDArray[np.int32]  # (all legal moves,)
+    policy: NDArray[np.float64]  # the search's, for each of those
+    final_value: NDArray[np.float64] | None  # (players,) still to come, if it was truncated
+    copies: list[tuple[int, Copy]]  # of some moves' positions, by an adapted game's own symmetries
+
+    def __len__(self) -> int:
+        return len(self.move)
+
+    def rewards(self, discount: float) -> NDArray[np.float64]:
+        """(T, players) what is paid from each move to the next, discounted for each ply between."""
+        starts = self.ply[:-1] - self.ply[0]
+        plies_later = np.arange(len(self.paid) - 1) - starts.repeat(np.diff(self.ply))
+        payments = np.diff(self.paid, axis=0) * (discount**plies_later)[:, None]
+        return np.asarray(np.add.reduceat(payments, starts))
+
+    def shared_columns(self) -> dict[str, NDArray[Any]]:
+        """Those that every `Table` has, with a row for each move."""
+        return {
+            "observation": compact(self.observation[:-1]),
+            "mover": self.mover[:-1],
+            "game": np.full(len(self), self.game, np.int64),
+            "network": np.full(len(self), self.network, np.int32),
+            "search_value": self.search_value.astype(np.float32),
+            "move_count": self.move_count,
+            "moves": self.moves,
+            "policy": self.policy.astype(np.float16),
+        }
 
 
 @dataclass(frozen=True)
@@ -56,6 +103,16 @@ class Table:
     def first_moves(self) -> NDArray[np.int64]:
         """(rows + 1,) where each row's moves begin, and then where the last ones end."""
         return np.concatenate([[0], self.move_count.cumsum(dtype=np.int64)])
+
+    def padded_policies(
+        self, first_moves: NDArray[np.int64], rows: NDArray[np.int64]
+    ) -> tuple[NDArray[np.int32], NDArray[np.bool_], NDArray[np.float32]]:
+        """Moves, which of them are not padding, and their policy: (*rows.shape, most moves)."""
+        counts = self.move_count[rows][..., None]
+        columns = np.arange(counts.max())
+        legal = columns < counts
+        places = (first_moves[rows][..., None] + columns) * legal
+        return self.moves[places], legal, self.policy[places].astype(np.float32) * legal
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -202,15 +259,21 @@ class ShardDirectory:
         write_whole(path, shard.pack(level))
         return path
 
-    def newest_first(self) -> Iterator[Shard]:
-        return _readable(path for _, _, path in reversed(self._entries()))
+    def newest_first(self, since: int = 0, until: float = math.inf) -> Iterator[Shard]:
+        """Those that begin from the row `since` on, and before the row `until`."""
+        return _readable(reversed(self._paths(since, until)))
 
-    def oldest_first(self) -> Iterator[tuple[int, Shard]]:
-        """Each with the number of rows before it."""
+    def oldest_first(self, since: int = 0) -> Iterator[Shard]:
+        return _readable(self._paths(since, math.inf))
+
+    def _paths(self, since: int, until: float) -> list[Path]:
+        paths = []
         before = 0
         for _, rows, path in self._entries():
-            yield from ((before, shard) for shard in _readable([path]))
+            if since <= before < until:
+                paths.append(path)
             before += rows
+        return paths
 
     def _entries(self) -> list[tuple[int, int, Path]]:
         found = [(NAME.fullmatch(path.name), path) for path in self.folder.glob("*")]

@@ -1,26 +1,24 @@
 """The Coach: champion -> self-play -> replay -> learner -> candidate -> gate -> champion."""
 
 import logging
+import math
 import os
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-import torch
-
 import games
-from arena.gate import Verdict
-from arena.loading import GameLike
+from arena.gate import Verdict, gate, most_games
+from arena.players import NetworkPlayer
+from arena.workers import Workers
 from coach.budget import Budget, Plan
-from coach.champion import Champion
 from coach.config import Config
 from coach.datasets import Paths
-from coach.defaults import default_folder
-from coach.interrupts import stopping_gently
-from coach.learning.headstart import HeadStart
-from coach.learning.tutor import Lesson, Tutor
-from coach.preflight import prepare
+from coach.defaults import default_folder, games_in_flight
+from coach.examples import Shard
+from coach.learner import Learner, TrainStats, torch_threads
+from coach.preflight import Setup, open_workers, prepare
 from coach.records import (
     Finished,
     Games,
@@ -35,13 +33,24 @@ from coach.records import (
 from coach.report.closing import close
 from coach.run import Run
 from coach.schedules import Temperatures
-from coach.selfplay.hiring import hiring
+from coach.selfplay import SelfPlay, SelfPlayJob
 from coach.store import Store
-from games.watchdog import Stop, supervise
+from games.loading import GameLike
+from games.sampling import sample
+from games.watchdog import Stop, stopping_on_signals
+from nets.checkpoint import Checkpoint
+from nets.server import Server
+from nets.snapshot import Snapshot
 
 log = logging.getLogger("zerocoach")
 
-SELFPLAY = 0  # its stream of the run's random numbers
+SELFPLAY_STREAM, GATE_STREAM = 0, 2  # of the run's random numbers
+GATE_GAMES_PER_GAME = 0.5  # of self-play, which holds the gate to about an eighth of an iteration
+GATE_SEEDS, LAST_GATE_SEEDS = 8, 32  # where steps are costly
+REJECTIONS_BEFORE_ADVICE = 5
+# Targets that lean on an untrained champion's values teach nothing about the early moves of a long
+# game. No candidate would then pass the gate, so those values would never improve.
+PROMOTIONS_TO_BOOTSTRAP = 4
 
 
 class Coach:
@@ -64,206 +73,298 @@ class Coach:
         test_examples: Paths = (),
         observers: Iterable[Observer] = (),
     ) -> None:
-        self.rules, self._net, self._observers = games.load(game), net, list(observers)
-        config, self._stop = config or Config(), Stop()
-        folder = os.path.expanduser(out or default_folder(self.rules, config))  # noqa: PTH111
-        self._store = Store(Path(folder), self.rules)
-        self._setup = prepare(self._store, config, net, init, examples, test_examples)
-        self.config = self._setup.config
+        self.rules = games.load(game)
+        given = config or Config()
+        folder = os.path.expanduser(out or default_folder(self.rules, given))  # noqa: PTH111
+        store = Store(Path(folder), self.rules)
+        self._setup = prepare(store, given, net, init, examples, test_examples)
+        self.config = self._setup.algorithm.config
+        self._observers = list(observers)
+        self._stop = Stop()
 
     def learn(self, *, began: float | None = None) -> Run:
         """Train until the budget is spent, counted from now or from a `time.monotonic()`.
 
         On Ctrl-C it saves everything, and then raises `KeyboardInterrupt`.
         """
-        with self._running(began or time.monotonic()):
-            given = self._setup.head_start
-            if given and not self._tutor.has_taken(given) and not self._reason_to_stop():
-                self._head_start(given)
-            while not self._reason_to_stop() and (plan := self._budget.next_plan()):
+        with self._opened(began or time.monotonic()) as loop:
+            while plan := loop.next_plan():
                 start = time.monotonic()
-                if not self._play(plan):
+                if not loop.play(plan):
                     break
-                played = self._remember()
+                played = loop.store_examples()
                 playing = time.monotonic()
-                lesson = self._train(plan)
+                stats = loop.train(plan)
                 training = time.monotonic()
-                verdict = self._gate(played, plan)
+                verdict = loop.gate(plan, played)
                 seconds = Seconds(playing - start, training - playing, time.monotonic() - training)
-                self._commit(played, lesson, verdict, seconds)
-            self._finish()
-        return self._store.run
+                loop.commit(plan, played, stats, verdict, seconds)
+            loop.finish()
+        return self._setup.store.run
 
     def stop(self) -> None:
         """Ask `learn`, from any thread, to save its work and return."""
         self._stop.set()
 
     @contextmanager
-    def _running(self, began: float) -> Iterator[None]:
-        """Pick up whatever the folder holds, and hire the workers."""
-        store, config = self._store, self.config
-        blank, device = self._setup.blank, self._setup.device
-        self._stop.clear()
-        torch.set_num_threads(1)
-        with (
-            hiring(self.rules, config, self._net) as hire,
-            store.opened(config, self._net),
-            stopping_gently(self._stop),
-        ):
-            history = store.run.metrics()
-            self._budget = Budget(config, began, history)
-            self._reported = min(store.shelf.total, sum(line["examples"] for line in history))
-            where = store.run.path, config.threads or 1, str(device), config.ray
-            self._emit(Started(self.rules.name, blank.describe(), *where, len(history)))
-            self._champion = Champion(store, config, device, blank, self._net)
-            self._candidate = champion = self._champion.current
-            self._tutor = Tutor(store, config, device, blank, champion.network)
-            self._workers = hire(champion, [config.seed, SELFPLAY, store.shelf.total])
-            self._workers.steps = self._budget.steps
-            self._workers.most_steps = config.steps or self._workers.most_steps
+    def _opened(self, began: float) -> Iterator["Loop"]:
+        setup = self._setup
+        with ExitStack() as stack:
+            stack.callback(self._stop.clear)  # only now, so that an early `stop` is not lost
+            stack.enter_context(torch_threads(1))
+            workers = stack.enter_context(open_workers(self.rules, self.config, setup.net))
+            stack.enter_context(setup.store.opened(self.config, setup.net))
+            stack.enter_context(stopping_on_signals(self._stop))
+            loop = Loop(setup, workers, self._observers, self._stop, began)
             try:
-                yield
+                yield loop
             except FloatingPointError as error:
-                self._tutor.start_over(self._champion.current.network)
+                loop.learner.start_over(loop.champion.network)
+                loop.save_learner()
                 raise FloatingPointError(
                     f"{error} The champion is untouched, and the learner's weights are dropped. "
                     "Resume with a lower --learner.learning-rate."
                 ) from error
 
-    def _head_start(self, given: HeadStart) -> None:
-        """An iteration without self-play. Given weights and examples too must pass the gate."""
-        start, stop, seconds = time.monotonic(), Stop(self._stop), self._budget.head_start_seconds()
 
-        def take() -> Lesson:
-            torch.set_num_threads(self.config.threads or 1)
-            return self._tutor.take(given, stop, seconds, self._training_progress)
+class Loop:
+    """The steps of `Coach.learn`, and all that passes from one iteration to the next."""
 
-        [lesson] = supervise([take], stop)
-        if self._stop.is_set():  # a resume takes it again
-            return
-        self._nominate()
-        training = time.monotonic()
-        verdict = self._gate(None, Plan(0, is_last=True))
-        if not verdict.decided and self._stop.is_set():
-            return
-        if self.config.collect_only and not verdict.accepted:
-            log.warning("The given network failed the gate, so the earlier champion collects.")
-        times = Seconds(0, training - start, time.monotonic() - training)
-        self._commit(None, lesson, verdict, times)
-        self._tutor.mark_taken(given)
-
-    def _play(self, plan: Plan) -> bool:
-        """Whether there is anything to learn from, with time left to do so."""
-        if self.config.is_offline:
-            return True
-        workers, schedule = self._workers, self.config.selfplay.temperature_schedule
-        workers.conditions.trust = self._champion.trust
-        if schedule is not None:
-            workers.conditions.temperature = Temperatures(schedule).at(
-                self._budget.progress(0), workers.steps
+    def __init__(
+        self, setup: Setup, workers: Workers, observers: list[Observer], stop: Stop, began: float
+    ) -> None:
+        """Pick up whatever the run folder holds."""
+        algorithm, store = setup.algorithm, setup.store
+        rules, config = algorithm.rules, algorithm.config
+        self._setup = setup
+        self._store = store
+        self._rules = rules
+        self._config = config
+        self._workers = workers
+        self._observers = observers
+        self._stop = stop
+        self._history = store.run.history()
+        self._budget = Budget(algorithm, self._history, began)
+        self._counted = min(store.examples.total, self._history.examples)  # by the records
+        self._emit(
+            Started(
+                game=rules.name,
+                network=setup.untrained.describe(),
+                out=store.run.path,
+                threads=config.threads or 1,
+                device=str(setup.device),
+                ray=config.ray,
+                iterations_before=self._history.iterations,
             )
+        )
 
-        def progress(examples: int) -> None:
-            self._emit(Progress("self-play", examples, plan.examples))
+        stored = store.checkpoints.champion()
+        if stored is None:  # a new run, whose first champion is the untrained network
+            stored = Checkpoint.of(setup.untrained, rules, config.search.model_dump(), iteration=0)
+            store.checkpoints.promote(stored)
+        is_timed = config.minutes is not None
+        self._server = Server(setup.device, config.network.backend, measure=is_timed)
+        self.champion = self._candidate = Snapshot.served(
+            self._server,
+            stored.network(rules, setup.net),
+            sample(rules).observations,
+            stored.iteration,
+        )
+        self.learner = Learner(algorithm, setup.untrained, setup.device)
+        self.learner.restore(
+            store.learner_state(), store.examples, store.borrowed, self.champion.network
+        )
+        in_flight = games_in_flight(rules, config, self.champion)
+        seed = [config.seed, SELFPLAY_STREAM, store.examples.total]
+        job = SelfPlayJob(rules, config, algorithm.examples, in_flight, seed)
+        self._selfplay = SelfPlay(job, workers, self.champion, self._history.steps)
 
-        workers.play(plan.examples, Stop(self._stop, plan.play_until), progress)
-        workers.play(1, Stop(self._stop, plan.train_until), progress)  # slow games run late
-        return workers.examples > 0 and not self._stop.is_set()
-
-    def _remember(self) -> Games | None:
-        """Move the finished games into a shard and into the replay window."""
-        if not self._workers.examples:
+    def next_plan(self) -> Plan | None:
+        """The next iteration, or None when it is time to finish."""
+        if self._reason_to_stop():
             return None
-        table, outcomes = self._workers.take()
-        self._tutor.remember(table)
-        for outcome in outcomes if self.config.is_muzero else ():
-            self._emit(outcome)
-        return Games.of(outcomes, table)
+        warm_start = self._setup.warm_start
+        if warm_start and warm_start.digest not in self.learner.warm_starts:
+            return self._budget.warm_start_plan()
+        return self._budget.next_plan()
 
-    def _train(self, plan: Plan) -> Lesson:
+    def play(self, plan: Plan) -> bool:
+        """Self-play. Returns whether there is anything to learn from, with time left to do so."""
+        if plan.is_warm_start or self._setup.algorithm.is_offline:
+            return True
+        selfplay = self._selfplay
+        promotions = self._history.promotions
+        selfplay.state.bootstrap_weight = min(1.0, promotions / PROMOTIONS_TO_BOOTSTRAP)
+        if schedule := self._config.selfplay.temperature_schedule:
+            temperatures = Temperatures(schedule)
+            selfplay.state.temperature = temperatures.at(self._budget.progress(), selfplay.steps)
+        # Slow games may run late, since nothing can be learned before one has ended.
+        for wanted, until in ((plan.examples, plan.play_until), (1, plan.train_until)):
+            for examples in selfplay.play(wanted, Stop(self._stop, until)):
+                self._emit(Progress("self-play", examples, plan.examples))
+        return selfplay.examples > 0 and not self._stop.is_set()
+
+    def store_examples(self) -> Games | None:
+        """Move the finished games into a shard, and into the replay buffer."""
+        if not self._selfplay.examples:
+            return None
+        table, played = self._selfplay.take()
+        self._store.examples.add(Shard(table, self._store.game), self._config.replay.compression)
+        self.learner.add(table)
+        if self._setup.algorithm.reports_games:
+            for game in played:
+                self._emit(game)
+        return Games.of(played, table)
+
+    def train(self, plan: Plan) -> TrainStats:
         """Make the next candidate on half of the cores, while the other half plays on."""
-        if self.config.collect_only:
-            return Lesson()
-        on_cpu, budget = self._setup.device.type == "cpu", self._budget
-        cores, stop = max(1, (self.config.threads or 1) // 2) if on_cpu else 1, Stop(self._stop)
-
-        def progress(done: int, updates: int) -> float:
-            self._training_progress(done, updates)
-            return budget.progress(done / updates)
-
-        def teach() -> Lesson:
-            torch.set_num_threads(cores)
-            latest, until = self._candidate.evaluator, Stop(stop, plan.train_until)
-            lesson = self._tutor.teach(budget.done + 1, latest, plan.examples, until, progress)
+        config = self._config
+        if plan.is_warm_start:
+            return self._take_warm_start(plan)
+        if config.collect_only:
+            return TrainStats()
+        cores = max(1, (config.threads or 1) // 2) if self._setup.device.type == "cpu" else 1
+        meanwhile = 0 if plan.is_last or self._setup.algorithm.is_offline else plan.examples
+        stop = Stop(self._stop, plan.train_until)
+        with self._selfplay.beside(0 if config.ray else cores, meanwhile):
+            with torch_threads(cores):
+                rng = self.learner.rng(self._iteration)
+                planned = self.learner.prepare(self._candidate.evaluator, plan.examples, rng, stop)
+                stats = self.learner.train(planned, self._schedule(plan, planned.updates), rng)
+            self.save_learner()
             self._nominate()
-            return lesson
+        return stats
 
-        meanwhile = 0 if plan.is_last or self.config.is_offline else plan.examples
-        return self._workers.play_during(teach, cores, meanwhile, stop)
-
-    def _nominate(self) -> None:
-        torch.set_num_threads(1)
-        iteration, network = self._budget.done + 1, self._tutor.learner.snapshot()
-        observations = self._tutor.observations(iteration)
-        self._candidate = self._champion.contender(iteration, network, observations)
-
-    def _gate(self, played: Games | None, plan: Plan) -> Verdict:
-        candidate, champion = self._candidate, self._champion
-        if candidate.iteration <= self._budget.done:  # a run that only collects makes none
+    def gate(self, plan: Plan, played: Games | None) -> Verdict:
+        """The candidate's match against the champion. If it passes, it is the champion."""
+        rules, config, candidate = self._rules, self._config, self._candidate
+        if candidate.iteration != self._iteration:  # training made none
             return Verdict(accepted=False, decided=False)
-        stop, runner = Stop(self._stop, self._budget.deadline), self._workers.match_runner
-        is_last = plan.is_last or self._workers.are_out_of_steps
-        verdict = champion.defend(candidate, played, is_last, runner, stop, self._emit)
+        is_last = plan.is_last or self._selfplay.is_out_of_steps
+        if rules.costly_steps:
+            affordable: float = 2 * (LAST_GATE_SEEDS if is_last else GATE_SEEDS)
+        else:
+            affordable = GATE_GAMES_PER_GAME * played.count if played else math.inf
+        games = most_games(config.gate, affordable)
+        sims = (config.search.sims + 1) // 2 if config.gate.sims is None else config.gate.sims
+        verdict = gate(
+            NetworkPlayer("candidate", rules, candidate, config.search, sims),
+            NetworkPlayer("champion", rules, self.champion, config.search, sims),
+            config.gate.changed(games=games),
+            self._workers,
+            seed=[config.seed, GATE_STREAM, candidate.iteration],
+            stop=Stop(self._stop, self._budget.deadline),
+            stop_early=not is_last,
+            progress=lambda done: self._emit(Progress("gate", done, games)),
+        )
         if verdict.accepted:
-            self._workers.use(candidate)
-        elif verdict.decided and self.config.gate.roll_back:
-            self._tutor.roll_back(champion.current.network)
+            search = config.search.model_dump()
+            checkpoint = Checkpoint.of(candidate.network, rules, search, candidate.iteration)
+            self._store.checkpoints.promote(checkpoint)
+            self.champion = self._selfplay.champion = candidate
+        elif verdict.decided and config.gate.roll_back:
+            self.learner.roll_back(self.champion.network)
+            self.save_learner()
         return verdict
 
-    def _commit(
-        self, played: Games | None, lesson: Lesson, verdict: Verdict, seconds: Seconds
+    def commit(
+        self,
+        plan: Plan,
+        played: Games | None,
+        stats: TrainStats,
+        verdict: Verdict,
+        seconds: Seconds,
     ) -> None:
-        memory, budget = self._tutor.memory, self._budget
-        if budget.had_last:
-            self._remember()  # what actors finished meanwhile, which no later record would count
+        """Write the iteration's record, which is what makes it count."""
+        if plan.is_warm_start and not verdict.decided and self._stop.is_set():
+            return  # a resume takes it again
+        if self._budget.had_last:  # no later record would count what was finished meanwhile
+            self._selfplay.wait_for_calls()
+            self.store_examples()
+        replay = self.learner.replay
         record = Iteration(
-            iteration=budget.done + 1,
+            iteration=self._iteration,
             accepted=verdict.accepted,
-            examples=memory.total - self._reported,
-            steps=self._workers.steps,
-            window=len(memory),
+            examples=replay.total - self._counted,
+            steps=self._selfplay.steps,
+            window=len(replay),
             games=played,
-            **vars(lesson),
+            **vars(stats),
             gate=verdict,
             backend=self._candidate.backend,
             seconds=seconds,
-            elapsed=budget.elapsed(),
+            elapsed=self._budget.elapsed(),
         )
         self._store.commit(record)
-        budget.note(record)
-        self._reported = memory.total
+        self._history.add(record)
+        self._budget.note(record)
+        self._counted = replay.total
+        self._advise(plan, verdict)
         self._emit(record)
+        if plan.is_warm_start and self._setup.warm_start:
+            self.learner.warm_starts.append(self._setup.warm_start.digest)
+            self.save_learner()
+
+    def finish(self) -> None:
+        """Store what is left, measure the champion, and write the report."""
+        reason = self._reason_to_stop() or ("minutes" if self._workers.ready() else "workers")
+        self._selfplay.wait_for_calls()
+        self._workers.close()
+        self.store_examples()
+        stop = Stop(self._stop, self._budget.closing_ends())
+        threads = self._config.threads or 1
+        strength = close(self._store.run, self._rules, self._setup.net, threads, stop)
+        self._emit(Finished(reason, self._history.iterations, self.champion.iteration, strength))
+
+    def save_learner(self) -> None:
+        self._store.save_learner(self.learner.state())
+
+    @property
+    def _iteration(self) -> int:
+        """The number of the one under way."""
+        return self._history.iterations + 1
+
+    def _take_warm_start(self, plan: Plan) -> TrainStats:
+        warm_start = self._setup.warm_start
+        assert warm_start is not None
+        with torch_threads(self._config.threads or 1):
+            updates, held_out = warm_start.load_into(self.learner, self._store.borrowed)
+            stats = warm_start.fit(self.learner, held_out, self._schedule(plan, updates))
+        if not self._stop.is_set():  # half a fit is not saved
+            self.save_learner()
+            self._nominate()
+        return stats
+
+    def _schedule(self, plan: Plan, updates: int) -> Iterator[float]:
+        for done, share in enumerate(self._budget.schedule(plan, updates, self._stop), start=1):
+            self._emit(Progress("training", done, updates))
+            yield share
+
+    def _nominate(self) -> None:
+        """Freeze the learner's weights as the candidate."""
+        network = self.learner.frozen_network()
+        observations = self.learner.calibration_data(self._iteration)
+        self._candidate = Snapshot.served(self._server, network, observations, self._iteration)
+
+    def _advise(self, plan: Plan, verdict: Verdict) -> None:
+        if plan.is_warm_start and self._config.collect_only and not verdict.accepted:
+            log.warning("The given network failed the gate, so the earlier champion collects.")
+        if verdict.decided and self._history.rejections == REJECTIONS_BEFORE_ADVICE:
+            log.warning(
+                "%d rejections in a row. A small game may be solved already. If not, try more "
+                "--search.sims, a larger --network.width, or more --gate.games.",
+                REJECTIONS_BEFORE_ADVICE,
+            )
 
     def _reason_to_stop(self) -> Reason | None:
         reasons: dict[Reason, bool] = {
             "interrupted": self._stop.is_set(),
             "workers": self._workers.are_lost,
-            "rejections": self._champion.rejections == self.config.gate.patience,
+            "rejections": self._history.rejections >= (self._config.gate.patience or math.inf),
             "iterations": self._budget.has_all_iterations,
-            "steps": self._workers.are_out_of_steps and not self._workers.examples,
+            "steps": self._selfplay.is_spent,
         }
         return next((reason for reason, holds in reasons.items() if holds), None)
-
-    def _finish(self) -> None:
-        reason = self._reason_to_stop() or ("minutes" if self._workers.are_there else "workers")
-        self._workers.close()
-        self._remember()
-        stop, threads = Stop(self._stop, self._budget.closing_ends()), self.config.threads or 1
-        strength = close(self._store.run, self.rules, self._net, threads, stop)
-        self._emit(Finished(reason, self._budget.done, self._champion.current.iteration, strength))
-
-    def _training_progress(self, done: int, updates: int) -> None:
-        self._emit(Progress("training", done + 1, updates))
 
     def _emit(self, record: Record) -> None:
         for observer in self._observers:

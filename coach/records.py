@@ -36,8 +36,8 @@ class Progress:
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """One game of self-play. MuZero's loop reports each."""
+class PlayedGame:
+    """One game of self-play. Observers hear of each where the algorithm `reports_games`."""
 
     results: list[float]  # by seat
     length: int  # in moves, with chance and the random opening
@@ -58,12 +58,12 @@ class Games:
     distinct_share: float  # of its examples' observations
 
     @classmethod
-    def of(cls, outcomes: list[Outcome], table: Table) -> "Games":
+    def of(cls, played: list[PlayedGame], table: Table) -> "Games":
         return cls(
-            count=len(outcomes),
-            capped=sum(outcome.capped for outcome in outcomes),
-            mean_length=float(np.mean([outcome.length for outcome in outcomes])),
-            mean_results=np.mean([outcome.results for outcome in outcomes], axis=0).tolist(),
+            count=len(played),
+            capped=sum(game.capped for game in played),
+            mean_length=float(np.mean([game.length for game in played])),
+            mean_results=np.mean([game.results for game in played], axis=0).tolist(),
             distinct_share=len({hash(view.tobytes()) for view in table.observation}) / len(table),
         )
 
@@ -116,5 +116,5 @@ class Finished:
     strength: list[Strength]
 
 
-Record: TypeAlias = Started | Progress | Outcome | Iteration | Finished
+Record: TypeAlias = Started | Progress | PlayedGame | Iteration | Finished
 Observer: TypeAlias = Callable[[Record], object]

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -30,6 +31,33 @@ class RunInfo:
 
 _CARD, _RECORD = TypeAdapter(RunInfo), TypeAdapter(Iteration)
 _GATE_DEFAULTS = asdict(Verdict(accepted=False))
+
+
+class History:
+    """A run's totals, as its records give them. Nothing is counted from the files in its folder."""
+
+    def __init__(self, records: Iterable[Iteration] = ()) -> None:
+        self.iterations = 0
+        self.examples = 0
+        self.steps = 0  # of self-play
+        self.elapsed = 0.0  # seconds
+        self.promotions = 0
+        self.champion = 0  # the iteration of the last promotion
+        self.rejections = 0  # since then
+        for record in records:
+            self.add(record)
+
+    def add(self, record: Iteration) -> None:
+        self.iterations = record.iteration
+        self.examples += record.examples
+        self.steps = record.steps
+        self.elapsed = record.elapsed
+        if record.accepted:
+            self.promotions += 1
+            self.champion = record.iteration
+            self.rejections = 0
+        elif record.gate.decided:
+            self.rejections += 1
 
 
 class Run(os.PathLike[str]):
@@ -79,6 +107,9 @@ class Run(os.PathLike[str]):
                 if records[-1]["iteration"] != len(records):
                     raise Damaged(f"{path} has lost iteration {len(records)}.{self.way_on()}")
         return records
+
+    def history(self) -> History:
+        return History(map(_RECORD.validate_python, self.metrics()))
 
     def way_on(self) -> str:
         """A sentence on how to keep what a run has learned, if it cannot resume."""

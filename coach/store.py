@@ -5,6 +5,7 @@ An iteration's line in `metrics.jsonl` is written last, and is what makes its ch
 
 import json
 import logging
+import os
 import platform
 import zlib
 from collections.abc import Iterator
@@ -40,9 +41,13 @@ class Store:
     """Nothing is written before `opened`, so that bad input leaves nothing on disk."""
 
     def __init__(self, path: Path, rules: Rules) -> None:
-        self.run, self.rules = Run(path), rules
-        self.game, self.shelf = GameInfo.of(rules), ShardDirectory(path / "examples")
-        self.checkpoints, self._learner_file = Checkpoints(self.run), path / "learner.pt"
+        self.run = Run(path)
+        self.rules = rules
+        self.game = GameInfo.of(rules)
+        self.examples = ShardDirectory(path / "examples")
+        self.borrowed = ShardDirectory(path / "borrowed")  # copies of examples from elsewhere
+        self.checkpoints = Checkpoints(self.run)
+        self._learner_file = path / "learner.pt"
         self.card: dict[str, Any] = {}
         if self.run.exists():
             self.card = self.run.card()
@@ -128,13 +133,17 @@ class Store:
         write_whole(self.run.config_file, to_toml(config).encode())
         for folder in ("checkpoints", "examples"):
             (path / folder).mkdir(exist_ok=True)
-        for source in filter(None, (self.rules.source, net and custom_source(net)[0])):
-            _keep_copy(Path(source), path / "sources")
+        sources = self.rules.sources
+        for source in sources:  # helpers keep their places beside the game's own file
+            home = os.path.commonpath([each.parent for each in sources])
+            _keep_copy(source, path / "sources" / source.parent.relative_to(home))
+        if net:
+            _keep_copy(custom_source(net)[0], path / "sources")
 
 
 def _keep_copy(source: Path, folder: Path) -> None:
     """An earlier edition stays too, since earlier checkpoints may need it."""
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     copy, text = folder / source.name, source.read_bytes()
     if copy.exists() and (earlier := copy.read_bytes()) != text:
         write_whole(copy.with_stem(f"{copy.stem}_{zlib.crc32(earlier):08x}"), earlier)
@@ -157,11 +166,11 @@ class Checkpoints:
 
     def champion(self) -> Checkpoint | None:
         """The latest that `metrics.jsonl` vouches for. A user may have cleared `checkpoints/`."""
-        records = self.run.metrics()
-        unfinished = len(records) + 1
+        history = self.run.history()
+        unfinished = history.iterations + 1
         files = [file for file in self.run.checkpoints if int(file.stem) != unfinished][-1:]
         found = [Checkpoint.load(file) for file in [*files, self.run.best] if file.exists()]
-        if files and found[0].iteration == _last_promotion(records):
+        if files and found[0].iteration == history.champion:
             return found[0]
         finished = [checkpoint for checkpoint in found if checkpoint.iteration != unfinished]
         return max(finished, key=lambda checkpoint: checkpoint.iteration, default=None)
@@ -172,14 +181,15 @@ class Checkpoints:
 
     def check(self, champion: Checkpoint | None) -> None:
         """Lost files must neither restart the numbering nor bring fresh weights in silence."""
-        run, records = self.run, self.run.metrics()
-        latest = _last_promotion(records)
+        run = self.run
+        history = run.history()
+        latest = history.champion
         if champion is None and (latest or run.best.exists()):
             raise Damaged(f"{run.path} has lost its checkpoints.{run.way_on()}")
-        if champion and champion.iteration > len(records):
+        if champion and champion.iteration > history.iterations:
             raise Damaged(
-                f"{run.metrics_file} has lost records: it ends at iteration {len(records)}, and "
-                f"the champion is from {champion.iteration}.{run.way_on()}"
+                f"{run.metrics_file} has lost records: it ends at iteration {history.iterations}, "
+                f"and the champion is from {champion.iteration}.{run.way_on()}"
             )
         if champion and champion.iteration != latest:
             gone = "The champion of iteration %d is gone, so one of iteration %d stands in."
@@ -189,7 +199,7 @@ class Checkpoints:
         """Undo what a crash has left half done."""
         if champion := self.champion():
             self._reinstate(champion)
-        if (unfinished := self._file_of(len(self.run.metrics()) + 1)).exists():
+        if (unfinished := self._file_of(self.run.history().iterations + 1)).exists():
             aside = unfinished.replace(spare_name(unfinished, "unrecorded"))
             log.warning("%s has no record, so it is set aside as %s.", unfinished, aside.name)
 
@@ -208,10 +218,6 @@ class Checkpoints:
                 write_whole(aside := spare_name(path, "replaced"), found)
                 log.warning("%s was not this run's champion, and is kept as %s.", path, aside.name)
             write_whole(path, data)
-
-
-def _last_promotion(records: list[dict[str, Any]]) -> int:
-    return max((int(line["iteration"]) for line in records if line["accepted"]), default=0)
 
 
 @contextmanager

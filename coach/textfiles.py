@@ -1,15 +1,18 @@
 """Text files as editors, spreadsheets and pasting leave them."""
 
-import codecs
+import math
 import re
 import tomllib
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+
+from charset_normalizer import from_bytes
 
 from games import InputError
 
 MOST_BYTES = 2**26
+# The first of these that fits is taken. Judged by its letters, a short file is often misread.
+ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 
 
 def read_text(path: Path) -> str:
@@ -21,19 +24,15 @@ def read_text(path: Path) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     if len(data) > MOST_BYTES:
         raise InputError(f"{path} is larger than the limit of 64 MB for a text file.")
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
+    readings = from_bytes(data, cp_isolation=ENCODINGS, steps=1, chunk_size=1, threshold=math.inf)
+    text = str(readings.best())
     text = re.sub(r"\r\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " ")
     return re.sub(r"(?m)^```\w*$", "", text)  # a fence, copied along from Markdown
 
 
-def read_toml(path: Path, tidy: Callable[[str], str] = str) -> dict[str, Any]:
+def parse_toml(text: str, path: Path) -> dict[str, Any]:
     """In lower case, since case matters in none of ours."""
-    text = tidy(read_text(path).lower())
     try:
-        return tomllib.loads(text)
+        return tomllib.loads(text.lower())
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None

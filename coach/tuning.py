@@ -1,6 +1,7 @@
 """The search for good settings, with Optuna. Each trial is a short run."""
 
 import json
+import math
 import shutil
 import time
 from collections.abc import Callable, Iterator
@@ -15,9 +16,9 @@ from optuna.trial import FrozenTrial, TrialState
 from arena.elo import Standing
 from arena.loading import load_player
 from arena.match import play_rounds
-from coach.config import Config
+from arena.workers import Workers
+from coach.config import THIS_CALL_ONLY, Config
 from coach.configfile import to_toml
-from coach.defaults import THIS_CALL_ONLY
 from coach.loop import Coach
 from coach.records import Finished, Iteration, Record
 from coach.report.lineage import RATING_SIMS
@@ -143,7 +144,7 @@ class Tuner:
         if self._base.ray is None:
             return nullcontext()
         require_extra("ray", "--ray", "ray")
-        from coach.cluster.connection import connected
+        from coach.cluster import connected
 
         return connected(self._base.ray, self._base.workers)
 
@@ -222,16 +223,15 @@ class Tuner:
     def _score(self, folder: Path, games: int) -> float:
         """On the same openings and dice, and with the same simulations, in every trial."""
         player = load_player(self._rules, folder, sims=RATING_SIMS, net=self._setup.net)
-        players, threads = [player, *self._rivals], self._base.threads or usable_cores()
-        count, plies = -(-games // len(players)), None if self._rivals else 0
-        rounds = play_rounds(
-            self._rules,
-            players,
-            count,
-            seed=[self._base.seed],
-            threads=threads,
-            opening_plies=plies,
-        )
+        players = [player, *self._rivals]
+        count = math.ceil(games / len(players))
+        plies = None if self._rivals else 0
+        cores = self._base.threads or usable_cores()
+        with Workers.local(self._rules, cores, self._setup.net) as workers:
+            seed = [self._base.seed]
+            rounds = list(
+                play_rounds(self._rules, players, count, workers, seed=seed, opening_plies=plies)
+            )
         if not self._rivals:
             return sum(float(played.results.item()) for played in rounds) / count
         return Standing.of("", 0, rounds).score

@@ -1,13 +1,15 @@
-"""Runs rules off the main thread, and reports a rule that never returns.
+"""Runs rules off the main thread, stops them on request, and reports one that never returns.
 
 Compiled code ignores Ctrl-C, so the calling thread only waits and watches.
 """
 
 import math
 import os
+import signal
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from games.errors import RulesError
@@ -31,6 +33,29 @@ class Stop(threading.Event):
     def is_set(self) -> bool:
         inherited = self.parent is not None and self.parent.is_set()
         return inherited or super().is_set() or time.monotonic() >= self.at
+
+
+class Watchdog:
+    """Whoever waits for threads that run rules calls `check`, at least once in each tick."""
+
+    def __init__(self) -> None:
+        self._calls: dict[int, tuple[object, float]] = {}  # thread -> its call, and for how long
+        self._checked_at = time.monotonic()
+
+    def check(self, threads: Iterable[threading.Thread]) -> None:
+        now = time.monotonic()
+        passed = min(now - self._checked_at, TICK)
+        self._checked_at = now
+        for ident in (thread.ident or 0 for thread in threads):
+            call = inside_rules.get(ident)
+            last, seconds = self._calls.get(ident, (None, 0.0))
+            seconds = seconds + passed if call is last else 0.0
+            self._calls[ident] = call, seconds
+            if call is not None and seconds >= PATIENCE:
+                raise RulesError(
+                    f"{call()} has not returned in {PATIENCE:g} seconds. "
+                    "Look for a loop that never ends."
+                )
 
 
 def usable_cores() -> int:
@@ -61,7 +86,10 @@ def supervise(jobs: Sequence[Callable[[], T]], stop: threading.Event | None = No
     try:
         for thread in threads:
             thread.start()
-        _watch(threads)
+        watchdog = Watchdog()
+        while alive := [thread for thread in threads if thread.is_alive()]:
+            alive[0].join(TICK)
+            watchdog.check(alive)
     except BaseException:
         halt.set()
         for thread in threads:
@@ -78,17 +106,24 @@ def supervised(job: Callable[[], T]) -> T:
     return supervise([job])[0]
 
 
-def _watch(threads: list[threading.Thread]) -> None:
-    calls: dict[int, tuple[object, int]] = {}  # thread -> its call, and for how many ticks
-    while alive := [thread for thread in threads if thread.is_alive()]:
-        alive[0].join(TICK)
-        for ident in (thread.ident or 0 for thread in alive):
-            call = inside_rules.get(ident)
-            last, ticks = calls.get(ident, (None, 0))
-            ticks = ticks + 1 if call is last else 0
-            calls[ident] = call, ticks
-            if call is not None and ticks * TICK >= PATIENCE:
-                raise RulesError(
-                    f"{call()} has not returned in {PATIENCE:g} seconds. "
-                    "Look for a loop that never ends."
-                )
+@contextmanager
+def stopping_on_signals(stop: threading.Event) -> Iterator[None]:
+    """The first Ctrl-C or SIGTERM sets `stop`, and is raised on the way out. A second, at once."""
+    caught: list[int] = []
+
+    def catch(number: int, frame: object) -> None:
+        if caught:
+            raise KeyboardInterrupt
+        caught.append(number)
+        stop.set()
+
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
+    earlier = {number: signal.signal(number, catch) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+    if caught:
+        raise KeyboardInterrupt

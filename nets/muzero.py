@@ -67,6 +67,8 @@ class MuZeroNetwork(Network):
     """Latents are (batch, numbers). Values and rewards are (batch, players, atoms), and start
     with the mover's: for a reward, the one who made the move."""
 
+    kind = " MuZero model"
+
     body: Any
     centre: Tensor
     spread: Tensor

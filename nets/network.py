@@ -39,6 +39,7 @@ class Part(NamedTuple):
 
 
 class Network(nn.Module, ABC):
+    kind = ""  # what `describe` adds to its name
     architecture: Architecture
     body: nn.Module  # built in, or a user's own
     value_scale: Tensor  # the size of a large error in a value
@@ -55,7 +56,7 @@ class Network(nn.Module, ABC):
         made, name = self.architecture, type(self.body).__name__
         name = name if made.custom else f"{made.depth} x {made.width} {made.family or name}"
         weights = sum(parameter.numel() for parameter in self.parameters())
-        return f"{name}{' MuZero model' * (made.algorithm == 'muzero')} with {weights:,} weights"
+        return f"{name}{self.kind} with {weights:,} weights"
 
 
 def custom_source(spec: str) -> tuple[Path, str | None]:

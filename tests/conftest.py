@@ -46,3 +46,13 @@ def tiny_run(tmp_path_factory):
     words = ["train", "tictactoe", "--iterations", "2", "--gate.test", "none", "--quiet", *TINY]
     assert main([*words, "--out", str(out)]) == 0
     return Run(out)
+
+
+@pytest.fixture
+def learners(monkeypatch):
+    """The learner of each run that the test starts."""
+    from coach.learner import Learner
+
+    made = []
+    monkeypatch.setattr("coach.loop.Learner", lambda *args: made.append(Learner(*args)) or made[-1])
+    return made

@@ -1,5 +1,8 @@
 """Matches, their statistics, and the gate."""
 
+import math
+from pathlib import Path
+
 import numpy as np
 import pytest
 from toys import Gamble, Payday, Table, interpreted, opinionated
@@ -7,10 +10,11 @@ from toys import Gamble, Payday, Table, interpreted, opinionated
 import arena
 import games
 from arena.elo import elo, expected_score, log_likelihood_ratio, score_interval
-from arena.gate import early_verdict, final_verdict, judge
+from arena.gate import final_verdict, gate
 from arena.match import default_plies
 from arena.players import SearchPlayer, SimplePlayer
 from arena.settings import GateSettings
+from arena.workers import Workers
 from games.bundled.tictactoe import TicTacToe
 from games.watchdog import Stop
 from mcts import SearchSettings
@@ -57,9 +61,10 @@ class Truce(Vote):
         return np.zeros(self.players)
 
 
-def gate(rules, candidate, champion, stop=None, **settings):
+def verdict_on(rules, candidate, champion, stop=None, **settings):
     players = (SimplePlayer("", rules, strategy) for strategy in (candidate, champion))
-    return judge(*players, GateSettings(**settings), seed=[0], threads=2, stop=stop)
+    with Workers.threads(2) as workers:
+        return gate(*players, GateSettings(**settings), workers, seed=[0], stop=stop)
 
 
 @pytest.mark.parametrize(
@@ -86,18 +91,47 @@ def test_rounds_that_all_end_alike_still_leave_doubt():
     assert low < 0.4 < 0.6 < high
 
 
+def acceptance(lead, games, trials):
+    """How often the gate passes a candidate who wins each game with the chance of its lead."""
+    rules = interpreted(Vote())
+    chance = 1 / (1 + 10 ** (-lead / 400))
+    candidate = SimplePlayer("", rules, lambda position, rng: 2 * (rng.random() < chance))
+    champion = SimplePlayer("", rules, lambda position, rng: 1)
+    settings = GateSettings(games=games)
+    with Workers.threads(1) as workers:
+        verdicts = [gate(candidate, champion, settings, workers, seed=[n]) for n in range(trials)]
+    return np.mean([verdict.accepted for verdict in verdicts])
+
+
+@pytest.mark.parametrize(("lead", "least", "most"), [(-100, 0, 0.03), (100, 0.97, 1)])
+def test_a_long_gate_tells_a_clear_lead(lead, least, most):
+    assert least <= acceptance(lead, 128, trials=60) <= most
+
+
+def test_a_short_gate_errs_as_often_as_the_manual_says():
+    chance = 1 / (1 + 10 ** (35 / 400))
+    ahead = sum(math.comb(16, n) * chance**n * (1 - chance) ** (16 - n) for n in range(9, 17))
+    assert acceptance(-35, 16, trials=300) == pytest.approx(ahead, abs=0.06)
+    manual = (Path(__file__).parent.parent / "docs/training.md").read_text()
+    assert f"| 16 | {ahead:.0%} |" in manual
+
+
 @pytest.mark.parametrize(
-    ("lead", "least", "most"), [(-100, 0, 0.02), (-35, 0, 0.16), (100, 0.97, 1)]
+    ("searching", "bare", "accepted", "games"),
+    [(1, 2, True, 8), (1, 0, False, 8), (0, 2, False, 4), (2, 0, True, 4)],
 )
-def test_how_often_the_gate_accepts(lead, least, most):
-    rng, settings = np.random.default_rng(0), GateSettings()
+def test_the_bare_networks_settle_a_dead_heat(searching, bare, accepted, games):
+    class Voter(SimplePlayer):
+        def chooser(self):
+            self.strategy = lambda position, rng: searching if self.sims else bare
+            return super().chooser()
 
-    def accepts():
-        scores = (rng.binomial(2, expected_score(lead), 64) / 2).tolist()
-        verdicts = (early_verdict(scores[:seen], 2, settings) for seen in range(4, 65, 4))
-        return next((v for v in verdicts if v is not None), np.mean(scores) > 0.5)
-
-    assert least <= np.mean([accepts() for _ in range(100)]) <= most
+    rules = interpreted(Vote())
+    candidate = Voter("", rules, None).with_sims(4)
+    champion = SimplePlayer("", rules, lambda position, rng: 1)
+    with Workers.threads(1) as workers:
+        verdict = gate(candidate, champion, GateSettings(games=4), workers, seed=[0])
+    assert (verdict.accepted, verdict.games) == (accepted, games)
 
 
 @pytest.mark.parametrize(
@@ -113,19 +147,19 @@ def test_the_classic_gate_counts_decisive_games(wins, draws, losses, accepted):
 @pytest.mark.parametrize("players", [2, 3])
 def test_only_a_better_candidate_passes(players, test):
     rules = interpreted(Vote(players))
-    assert gate(rules, last, first, test=test).accepted
-    assert not gate(rules, first, last, test=test).accepted
-    all_draws = gate(interpreted(Truce(players)), last, first, test=test)
+    assert verdict_on(rules, last, first, test=test).accepted
+    assert not verdict_on(rules, first, last, test=test).accepted
+    all_draws = verdict_on(interpreted(Truce(players)), last, first, test=test)
     assert not all_draws.accepted
     assert all_draws.standing.draws == all_draws.games
 
 
 def test_the_sequential_gate_stops_early():
-    assert gate(interpreted(Vote()), last, first).games < 64
+    assert verdict_on(interpreted(Vote()), last, first).games < 64
 
 
 def test_a_gate_that_is_cut_short_promotes_nothing():
-    verdict = gate(interpreted(Vote()), last, first, stop=Stop(at=0))
+    verdict = verdict_on(interpreted(Vote()), last, first, stop=Stop(at=0))
     assert (verdict.accepted, verdict.decided) == (False, False)
 
 

@@ -14,7 +14,7 @@ from conftest import TINY
 import games
 from coach import Config, Run
 from coach.configfile import read_config
-from coach.defaults import resolve
+from coach.defaults import choose_algorithm
 from coach.positions import position_after, read_positions
 from nets.alphazero import AlphaZeroNetwork
 from nets.checkpoint import Checkpoint
@@ -46,7 +46,7 @@ def test_no_command_trains_connect_four_and_says_what_to_type_next(cli):
     suggested = next(line for line in result.out.splitlines() if " pit " in line)
     words = shlex.split(suggested[suggested.index(" pit ") :])
     assert cli(*words, "--games", 2, "--sims", 2, "--json").json["games"] == 2
-    assert resolve(Config(), games.load("connect4"), {}).minutes == 3
+    assert choose_algorithm(games.load("connect4"), Config()).config.minutes == 3
 
 
 def test_flags_outrank_the_file_which_outranks_the_game(cli):

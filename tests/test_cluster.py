@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -11,8 +12,9 @@ import ray
 from conftest import TINY
 from ray.cluster_utils import Cluster
 
+from arena.workers import Workers
 from coach import Coach, Config, Run
-from coach.cluster.connection import STORE_BYTES, kept_private
+from coach.cluster import STORE_BYTES, kept_private
 from coach.examples import Shard
 from coach.records import Finished, Iteration, Progress
 
@@ -40,12 +42,27 @@ def cluster(monkeypatch):
             nodes.shutdown()
 
 
+@pytest.fixture
+def actors(monkeypatch):
+    """The workers of the run that the test starts."""
+    members = []
+
+    def remote(*args, real=Workers.remote):
+        members.extend((workers := real(*args)).members)
+        return workers
+
+    monkeypatch.setattr(Workers, "remote", remote)
+    return members
+
+
 def add_node(cluster, cores):
     dashboard = {} if cluster.head_node else {"include_dashboard": False}
     return cluster.add_node(num_cpus=cores, object_store_memory=STORE_BYTES, **dashboard)
 
 
-def test_a_run_outlives_a_node_and_then_stops_without_any(cluster, tmp_path, monkeypatch, caplog):
+def test_a_run_outlives_a_node_and_then_stops_without_any(
+    cluster, actors, tmp_path, monkeypatch, caplog
+):
     """The head has no core, and each of two further nodes has one."""
     add_node(cluster, 0)
     nodes, records = [add_node(cluster, 1), add_node(cluster, 1)], []
@@ -56,14 +73,10 @@ def test_a_run_outlives_a_node_and_then_stops_without_any(cluster, tmp_path, mon
     def meddle(record):
         records.append(record)
         if isinstance(record, Iteration) and len(kills) == 1 and record.iteration == kills[0] + 3:
-            monkeypatch.setattr("coach.cluster.crew.PATIENCE", 1)
+            monkeypatch.setattr("arena.workers.PATIENCE", 1)
             cluster.remove_node(nodes[0], allow_graceful=False)
         in_gate = isinstance(record, Progress) and record.phase == "gate"
-        if (
-            in_gate
-            and not kills
-            and all(member.is_ready for member in coach._workers._crew.members)
-        ):
+        if in_gate and not kills and all(member.is_ready for member in actors):
             kills.append(sum(isinstance(earlier, Iteration) for earlier in records) + 1)
             cluster.remove_node(nodes[1], allow_graceful=False)
 
@@ -75,18 +88,19 @@ def test_a_run_outlives_a_node_and_then_stops_without_any(cluster, tmp_path, mon
     }
     config = Config(iterations=500, threads=1, ray=cluster.address, **settings)
     coach = Coach(str(game), config, tmp_path / "run", observers=[meddle])
-    real = coach._store.opened
+    real = coach._setup.store.opened
 
     def without_a_shared_disk(*args):  # the files are packed by now
         rules.unlink()
         return real(*args)
 
-    monkeypatch.setattr(coach._store, "opened", without_a_shared_disk)
+    monkeypatch.setattr("coach.store._keep_copy", lambda *args: None)
+    monkeypatch.setattr(coach._setup.store, "opened", without_a_shared_disk)
     run = coach.learn()
 
     lines, tables = run.metrics(), [Shard.read(path).table for path in run.shards]
     assert isinstance(records[-1], Finished) and records[-1].reason == "workers"
-    assert "actor was lost" in caplog.text and len(lines) >= kills[0] + 3
+    assert "worker was lost" in caplog.text and len(lines) >= kills[0] + 3
     assert lines[kills[0] - 1]["gate"]["decided"]
     assert [line["examples"] for line in lines] == [len(table) for table in tables[: len(lines)]]
     games = [game for table in tables[: len(lines)] for game in set(table.game)]
@@ -96,14 +110,14 @@ def test_a_run_outlives_a_node_and_then_stops_without_any(cluster, tmp_path, mon
     assert {0} < {network for table in tables for network in table.network} <= champions
 
 
-def test_a_two_node_run_completes_though_its_second_node_is_killed(cluster, tmp_path):
+def test_a_two_node_run_completes_though_its_second_node_is_killed(cluster, actors, tmp_path):
     add_node(cluster, 1)
     second, kills = add_node(cluster, 1), []
 
     def meddle(record):
-        members = coach._workers._crew.members if isinstance(record, Iteration) else []
-        if members and not kills:
-            coach._workers.wait_until_ready()
+        if isinstance(record, Iteration) and not kills:
+            while not all(actor.is_ready for actor in actors):
+                time.sleep(0.1)
             kills.append(cluster.remove_node(second, allow_graceful=False))
 
     settings = {"selfplay": {"examples": 200}, "muzero": {"updates_per_step": 0.01}}
@@ -134,7 +148,7 @@ def test_no_process_outlives_a_local_run(tmp_path):
 
 @pytest.mark.parametrize("listens", [False, True])
 def test_an_address_without_a_cluster_is_refused(cli, listens, tmp_path, monkeypatch):
-    monkeypatch.setattr("coach.cluster.connection.KNOCK_SECONDS", 0.2)
+    monkeypatch.setattr("coach.cluster.KNOCK_SECONDS", 0.2)
     with socket.socket() as port:
         port.bind(("127.0.0.1", 0))
         if listens:

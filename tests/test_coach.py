@@ -1,5 +1,6 @@
 """Whole runs: the folder, resuming, stopping, failing, and really learning."""
 
+import shutil
 import signal
 import threading
 
@@ -12,7 +13,6 @@ from toys import Payday, Table, interpreted, solve
 import arena
 import games
 from arena.analysis import choose_moves
-from arena.elo import Standing
 from arena.gate import Verdict
 from coach import Coach, Config, Run
 from coach.configfile import read_config
@@ -58,7 +58,7 @@ def workers():
 
 @pytest.fixture
 def rejecting(monkeypatch):
-    monkeypatch.setattr("coach.champion.judge", lambda *args, **keywords: Verdict(False))
+    monkeypatch.setattr("coach.loop.gate", lambda *args, **keywords: Verdict(False))
 
 
 def test_the_run_folder(tiny_run):
@@ -126,12 +126,71 @@ def test_rolling_back_restores_the_champion(tmp_path, rejecting):
     assert same_weights(learner_of(run)["weights"], Checkpoint.load(run.best).weights)
 
 
+def test_rolling_back_after_a_change_of_width_drops_the_rejected_weights(tmp_path, rejecting):
+    train(tmp_path, iterations=1)
+    run = train(tmp_path, iterations=2, gate={"roll_back": True}, network={"width": 12})
+    assert not learner_of(run)["weights"]["body.value.weight"].any()  # as it is when untrained
+
+
+def test_patience_counts_the_rejections_before_a_resume(tmp_path, rejecting):
+    train(tmp_path, iterations=2, gate={"patience": 3})
+    assert len(train(tmp_path, iterations=9).metrics()) == 3
+
+
+def test_deleting_old_checkpoints_changes_no_target(tmp_path):
+    whole = train(tmp_path / "whole", iterations=4, gate={"test": "none"})
+    tidied = Run(shutil.copytree(whole.path, tmp_path / "tidied"))
+    for path in tidied.checkpoints[:-1]:
+        path.unlink()
+    for run in (whole, tidied):
+        train(run.path, iterations=5, gate={"test": "none"})
+    first, second = (Shard.read(run.shards[-1]).table for run in (whole, tidied))
+    assert np.array_equal(first.value_target, second.value_target)
+
+
+def test_an_interrupted_fit_is_made_up_for(tmp_path, rejecting):
+    def interrupt(record):
+        if isinstance(record, Progress) and record.phase == "training":
+            coach.stop()
+
+    train(tmp_path, iterations=1, selfplay={"examples": 1000}, replay={"window_share": 1})
+    wider = Config.parse(SMALL, {"iterations": 9, "network": {"width": 12}})
+    (coach := Coach("tictactoe", wider, tmp_path, observers=[interrupt])).learn()
+    done = len(Run(tmp_path).metrics())
+    last = train(tmp_path, iterations=done + 1, network={"width": 12}).metrics()[-1]
+    assert last["updates"] * 32 > 2 * 1000  # each example twice, as `reuse` says
+
+
+def test_given_examples_outlast_a_resume(tiny_run, tmp_path):
+    config = Config.parse(SMALL, {"iterations": 1, "replay": {"window_share": 1}})
+    [first] = Coach("tictactoe", config, tmp_path, examples=[tiny_run.path]).learn().metrics()
+    second = train(tmp_path, iterations=2).metrics()[-1]
+    assert second["window"] == first["window"] + second["examples"]
+
+
+def test_a_stop_just_before_learning_is_heard_once(tmp_path):
+    coach = Coach("tictactoe", Config(iterations=1, **SMALL), tmp_path)
+    coach.stop()
+    assert coach.learn().metrics() == []
+    assert len(coach.learn().metrics()) == 1
+
+
+def test_the_callers_torch_keeps_its_threads(tmp_path):
+    before = torch.get_num_threads()
+    torch.set_num_threads(3)
+    try:
+        train(tmp_path, iterations=1)
+        assert torch.get_num_threads() == 3
+    finally:
+        torch.set_num_threads(before)
+
+
 def test_a_resume_survives_a_users_tidying(tmp_path, monkeypatch):
     run = train(tmp_path, iterations=2, gate={"test": "none"})
     champion = Checkpoint.load(run.best).weights
     run.checkpoints[2].rename(run.path / "checkpoints" / "0002-good.pt")
     (run.path / "learner.pt").unlink()
-    monkeypatch.setattr("coach.champion.judge", lambda *args, **keywords: Verdict(False))
+    monkeypatch.setattr("coach.loop.gate", lambda *args, **keywords: Verdict(False))
     train(tmp_path, iterations=3, learner={"learning_rate": 1e-12})
     assert same_weights(champion, Checkpoint.load(run.best).weights)
     name = "body.value.weight"
@@ -187,19 +246,19 @@ def test_ctrl_c_saves_everything(tmp_path, phase):
 
 
 @pytest.mark.parametrize(
-    "part", ["nets.server.OnnxEvaluator.__call__", "coach.learning.learner.Learner._descend"]
+    "part", ["nets.server.OnnxEvaluator.__call__", "coach.learner.Learner._descend"]
 )
 def test_a_failure_ends_the_run_with_its_own_traceback(part, cli, monkeypatch):
-    from coach.selfplay.threads import Threads
+    from coach.selfplay import SelfPlay
 
     def fail(*args):
         raise ZeroDivisionError("the first cause")
 
-    def play_with_a_fault(self, *args, play=Threads.play):
+    def play_with_a_fault(self, *args, play=SelfPlay.play):
         monkeypatch.setattr(part, fail)
-        play(self, *args)
+        return play(self, *args)
 
-    monkeypatch.setattr(Threads, "play", play_with_a_fault)
+    monkeypatch.setattr(SelfPlay, "play", play_with_a_fault)
     result = cli("train", "tictactoe", "--iterations", 3, *TINY, "--threads", 2)
     assert result.status == 1
     assert result.err.rstrip().endswith("ZeroDivisionError: the first cause")
@@ -270,26 +329,6 @@ def can_lose(rules, player, seat):
         else:
             frontier = [rules.play(position, move) for position in live for move in position.moves]
     return False
-
-
-@pytest.mark.parametrize(
-    ("score", "bare_wins", "asked", "accepted"),
-    [(0.5, True, [4, 0], True), (0.5, False, [4, 0], False), (0.45, True, [4], False)],
-)
-def test_the_bare_networks_settle_a_dead_heat(
-    tmp_path, monkeypatch, score, bare_wins, asked, accepted
-):
-    def judge(candidate, champion, *args, **keywords):
-        matches.append(candidate.sims)
-        assert champion.sims == candidate.sims
-        standing = Standing("candidate", 0, 0, 0, score, 0, 0, 0, 0)
-        return Verdict(bare_wins and not candidate.sims, 2, standing)
-
-    matches = []
-    monkeypatch.setattr("coach.champion.judge", judge)
-    run = Coach("tictactoe", Config(iterations=1, **SMALL), tmp_path).learn()
-    assert (matches, run.metrics()[0]["accepted"]) == (asked, accepted)
-    assert run.metrics()[0]["gate"]["games"] == 2 * len(asked)
 
 
 def test_tic_tac_toe_is_really_learned(tmp_path):

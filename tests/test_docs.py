@@ -60,7 +60,7 @@ def test_a_pages_commands_run(page, cli, connect4, monkeypatch):
     monkeypatch.setattr("coach.loop.close", lambda *args: [])
     monkeypatch.setattr("webbrowser.open", lambda address: None)
     monkeypatch.setattr("werkzeug.serving.BaseWSGIServer.serve_forever", lambda self: None)
-    monkeypatch.setattr("coach.muzero.keyboard.Keyboard.__call__", lambda self, position: None)
+    monkeypatch.setattr("coach.muzero.recording.Keyboard.__call__", lambda self, position: None)
     gravity = f"azg:{HOME}/tests/azg_repository/gravity/GravityGame.py:Gravity"
     for words in commands(page):
         words = [gravity if word.startswith("azg:") else word for word in words]

@@ -13,7 +13,7 @@ from PIL import Image
 import arena
 import games
 from coach import Coach, Config, Run
-from coach.defaults import resolve, untrained_network
+from coach.defaults import choose_algorithm
 from coach.examples import TERMINATED, TRUNCATED, Shard
 from nets.checkpoint import Checkpoint
 
@@ -79,8 +79,8 @@ def test_action_tables(parameters, table):
 )
 def test_each_kind_of_space_round_trips_through_a_checkpoint(parameters, shape, tmp_path):
     rules = games.load(f"{ECHO}:{parameters}")
-    config = resolve(Config(), rules, {})
-    network = untrained_network(rules, config, None)
+    algorithm = choose_algorithm(rules, Config())
+    config, network = algorithm.config, algorithm.untrained_network()
     Checkpoint.of(network, rules, config.search.model_dump(), 0).save(tmp_path / "one.pt")
     card = Checkpoint.load(tmp_path / "one.pt").game
     again = games.load(card.spec)

@@ -4,12 +4,14 @@ import errno
 import itertools
 import json
 import os
+import pickle
 import random
 import shutil
 import signal
 import subprocess
 import sys
 import zlib
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,13 +26,14 @@ from arena.gate import Verdict
 from coach import Coach, Config, Run
 from coach.configfile import read_config
 from coach.examples import Shard
-from coach.learning.learner import Learner
+from coach.learner import Learner
 from coach.positions import position_after, read_positions
 from coach.records import Iteration
 from coach.report import charts, findings
 from coach.report.rundata import RunData
 from coach.schedules import Temperatures
 from coach.store import Store
+from coach.textfiles import read_text
 from coach.tuning import Range
 from games import InputError
 from games.specs import parse_parameters
@@ -245,7 +248,7 @@ def test_weights_that_the_last_update_ruins_are_neither_promoted_nor_resumed(cli
     assert resume(cli).status == 0
 
 
-def test_a_head_start_whose_gate_was_interrupted_is_taken_again(tiny_run, tmp_path, monkeypatch):
+def test_a_warm_start_whose_gate_was_interrupted_is_taken_again(tiny_run, tmp_path, monkeypatch):
     def interrupted(*args, **keywords):
         coach.stop()
         return Verdict(False, decided=False)
@@ -253,30 +256,29 @@ def test_a_head_start_whose_gate_was_interrupted_is_taken_again(tiny_run, tmp_pa
     config = Config(iterations=1, threads=1, gate={"test": "none"})
     coach = Coach("tictactoe", config, tmp_path, init=tiny_run.best)
     with monkeypatch.context() as patch:
-        patch.setattr("coach.champion.judge", interrupted)
+        patch.setattr("coach.loop.gate", interrupted)
         assert coach.learn().metrics() == []
     given, taken = (Checkpoint.load(path).weights for path in (tiny_run.best, coach.learn().best))
     assert all(torch.equal(given[name], taken[name]) for name in given)
 
 
 def test_five_rejections_in_a_row_get_a_diagnosis(cli, monkeypatch):
-    monkeypatch.setattr("coach.champion.judge", lambda *args, **keywords: Verdict(False))
+    monkeypatch.setattr("coach.loop.gate", lambda *args, **keywords: Verdict(False))
     result = cli("train", "tictactoe", "--iterations", 5, *TINY, "--network.backend", "torch")
     assert "5 rejections in a row" in result.err and "--search.sims" in result.err
 
 
 @pytest.mark.parametrize("algorithm", ["alphazero", "muzero"])
-def test_what_is_held_stays_flat_once_the_window_is_full(algorithm, tmp_path):
+def test_what_is_held_stays_flat_once_the_window_is_full(algorithm, tmp_path, learners):
     held = []
 
-    def weigh(record):
+    def weigh(record):  # all that the buffer can reach, whatever it counts itself
         if isinstance(record, Iteration):
-            memory = coach._tutor.memory
-            held.append(memory.window.nbytes + 500 * len(getattr(memory, "library", ())))
+            held.append(len(pickle.dumps(vars(learners[0].replay) | {"rules": None})))
 
     limits = {"replay": {"memory_mb": 0.008}, "reanalyse": {"pool_all": 10}}
     config = Config(iterations=60, algorithm=algorithm, **SMALL, **limits)
-    (coach := Coach("tictactoe", config, tmp_path, observers=[weigh])).learn()
+    Coach("tictactoe", config, tmp_path, observers=[weigh]).learn()
     assert max(held[35:]) < 1.25 * np.mean(held[10:35])
 
 
@@ -371,6 +373,67 @@ def test_a_changed_text_is_read_or_refused_cleanly(tmp_path):
                 refused += 1
         assert 0 < refused < 200
     assert Temperatures("1,50%:0.5,900:0").at(0.6, 899) == 0.5
+
+
+def test_a_changed_settings_file_is_never_misread(tmp_path):
+    """Whatever is accepted holds each setting whose statement is whole, and invents none."""
+    file, wanted = tmp_path / "file", {"minutes": 3, "seed": 4, "threads": 5}
+    text = "".join(f"{name} = {value}\n" for name, value in wanted.items())
+    accepted = 0
+    for joint in itertools.product(["\n", "; ", ";", ", ", " ", "\t", ";\n", "\r"], repeat=2):
+        file.write_text("{}".join(text.splitlines()).format(*joint))
+        with suppress(InputError):
+            assert read_config(file) == wanted, joint
+            accepted += 1
+    assert accepted == 9
+    for changed in mutations(text, 300, PIECES):
+        file.write_text(changed, errors="replace")
+        with suppress(InputError):
+            found = read_config(file)
+            for name, value in wanted.items():
+                if f"{name} = {value}" in changed.splitlines():
+                    assert found[name] == value, changed
+            assert all(name in changed for name in found), changed
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("minutes = 3; seed = 4", "line 1: a semicolon starts a comment, so 'seed = 4'"),
+        ("\nminutes = 3 ; Sede=4; why", "line 2: a semicolon"),
+        ("minutes = 3; [search]\nsims = 4", "line 1: a semicolon"),
+        ("seed = 1\n\n[search]\nsims = 4\nsimms = 5\nnoise = 1", "line 5: There is no setting"),
+        ("[gate]\ngames = 4\nsims = -1\n[search]\nsims = 4\n", "line 3: gate.sims should be"),
+        ("My run\nseed = 'one'", "line 2: seed should be"),
+        ("seed = 1\n[serch]\nsims = 4", "line 2: There is no setting serch"),
+    ],
+)
+def test_a_mistake_in_the_settings_names_its_line(tmp_path, text, message):
+    (file := tmp_path / "a.toml").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_config(file)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "seed = 4 ; was 3",
+        "seed = 4 ; 0 = the default",
+        "; seed = 3\nseed = 4",
+        "seed = 4 # not; seed = 3",
+        "seed = 4; [see notes]",
+    ],
+)
+def test_a_comment_after_a_semicolon_stays_a_comment(tmp_path, text):
+    (file := tmp_path / "a.toml").write_text(text)
+    assert read_config(file) == {"seed": 4}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("text", ["", "a", "é", "™", "moves,best\ngröße €,½\n"])
+def test_text_is_read_however_it_was_saved(tmp_path, text, encoding):
+    (file := tmp_path / "a.txt").write_text(text, encoding=encoding)
+    assert read_text(file) == text
 
 
 def test_settings_are_read_in_any_case_and_as_their_flags_are_spelled(tmp_path):

@@ -4,25 +4,23 @@ import io
 import os
 import subprocess
 import sys
-import threading
 import zlib
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from toys import Endless, Payday, Table, Wide, finish, ignorant, interpreted, solve
+from toys import Endless, Payday, Table, Wide, ignorant, interpreted, self_play, solve
 
 import arena
 import games
+from coach.alphazero import AlphaZero, ExampleBuffer, value_targets
 from coach.config import Config, LearnerSettings, SelfPlaySettings
 from coach.examples import Examples, Shard
-from coach.learning.learner import Learner
-from coach.learning.optimisers import learning_rate
-from coach.learning.replay import Replay
+from coach.learner import Learner
+from coach.optimisers import learning_rate
 from coach.records import Games
-from coach.selfplay.episode import Conditions, play_episode, temperature
-from coach.selfplay.transcribing import Decision, value_targets
+from coach.selfplay import Decision, SelfPlayState, temperature, trajectory_of
 from mcts import Analysis, SearchSettings
 from mcts.search import Search
 from nets.alphazero import AlphaZeroNetwork
@@ -32,15 +30,23 @@ from nets.network import Architecture
 
 def episodes(rules, count, search=None, **settings):
     searcher = Search(rules, SearchSettings(**search or {}), ignorant(rules))
-    return finish(play_episode(searcher, SelfPlaySettings(**settings), [n]) for n in range(count))
+    return self_play(searcher, count, **settings)
 
 
 def examples_of(rules, count, **settings):
     return Examples.join([episode.examples for episode in episodes(rules, count, **settings)])
 
 
+def learner_of(rules, architecture, examples, **settings):
+    torch.manual_seed(0)
+    algorithm = AlphaZero(rules, Config(learner=settings))
+    learner = Learner(algorithm, AlphaZeroNetwork(rules, architecture), torch.device("cpu"))
+    learner.add(examples)
+    return learner
+
+
 def replay_of(rules, examples, **settings):
-    replay = Replay(rules, Config(replay=settings))
+    replay = ExampleBuffer(rules, Config(replay=settings))
     replay.add(examples)
     return replay
 
@@ -59,16 +65,16 @@ def test_value_targets_by_hand(explored, expected):
         )
         for i, (position, v) in enumerate(zip(end.path()[2:], [0.2, 0.6, 0.6], strict=False))
     ]
-    targets = value_targets(end, decisions, outcome_weight=0.5, discount=1)
+    targets = value_targets(
+        trajectory_of(rules, decisions, end, None, 0, 0), outcome_weight=0.5, discount=1
+    )
     assert targets == pytest.approx(np.outer(expected, [1, -1]))
 
 
 def test_an_untrained_champion_teaches_by_results_alone():
     rules = games.load("connect4")
     search = Search(rules, SearchSettings(solver=False), ignorant(rules))
-    [episode] = finish(
-        [play_episode(search, SelfPlaySettings(random_moves=0.3), [0], Conditions(trust=0))]
-    )
+    [episode] = self_play(search, 1, state=SelfPlayState(bootstrap_weight=0), random_moves=0.3)
     assert any(episode.outcome.results)
     assert np.array_equal(episode.examples.value_target, episode.examples.result)
 
@@ -85,7 +91,7 @@ def test_a_scored_game_counts_what_is_still_to_come():
 def test_targets_agree_with_the_exhaustive_solver_from_every_seat(players):
     rules = interpreted(Table(players, seed=2))
     examples = examples_of(rules, 20, search={"sims": 2000, "exploration": 50}, random_moves=0.5)
-    batch = replay_of(rules, examples).draw(200, np.random.default_rng(0))
+    batch = replay_of(rules, examples).sample(200, np.random.default_rng(0))
     table = {position.state[0]: (position.mover, after) for position, after in solve(rules)}
     movers = set()
     for node, policy, values in zip(batch.observations.argmax(1), *batch[3:], strict=True):
@@ -150,7 +156,7 @@ def test_schedules():
 def test_symmetries_turn_the_board_and_the_moves_together():
     rules = games.load("othello:size=4")
     examples = examples_of(rules, 10)
-    batch = replay_of(rules, examples).draw(2000, np.random.default_rng(0))
+    batch = replay_of(rules, examples).sample(2000, np.random.default_rng(0))
     for view, moves, legal in zip(*batch[:3], strict=True):
         shown = np.flatnonzero(view[3]).tolist()  # this plane shows the legal moves
         assert sorted(moves[legal]) == (shown or [16])
@@ -192,13 +198,11 @@ def test_the_window_is_the_newest_share_within_its_memory(caplog):
 
 def test_illegal_moves_get_no_gradient():
     rules = interpreted(Wide(100))
-    batch = (replay := replay_of(rules, examples_of(rules, 2))).draw(8, np.random.default_rng(0))
-    learner = Learner(
-        AlphaZeroNetwork(rules, Architecture(8, 0)), LearnerSettings(), torch.device("cpu")
-    )
+    learner = learner_of(rules, Architecture(8, 0), examples_of(rules, 2))
+    batch = learner.replay.sample(8, np.random.default_rng(0))
     bias = learner.network.body.policy.bias
     bias.data[:], bias.data[1] = -1000, 1000
-    loss = replay.loss(learner.network, batch, torch.as_tensor).terms["policy"]
+    loss = learner.algorithm.loss(learner.network, batch, torch.as_tensor).terms["policy"]
     loss.backward()
     assert loss.isfinite()
     assert set(bias.grad.nonzero().flatten().tolist()) <= set(range(0, 90, 3))
@@ -208,14 +212,12 @@ def test_illegal_moves_get_no_gradient():
 @pytest.mark.parametrize("optimiser", ["muon", "adam", "sgd"])
 def test_each_optimiser_fits_a_small_game(optimiser):
     rules = interpreted(Table())
-    replay = replay_of(rules, examples_of(rules, 20, search={"sims": 999, "exploration": 50}))
-    torch.manual_seed(0)
-    settings = LearnerSettings(optimiser=optimiser, batch_size=32)
-    learner = Learner(AlphaZeroNetwork(rules, Architecture(32, 1)), settings, torch.device("cpu"))
+    examples = examples_of(rules, 20, search={"sims": 999, "exploration": 50})
+    learner = learner_of(rules, Architecture(32, 1), examples, optimiser=optimiser, batch_size=32)
     rng = np.random.default_rng(0)
-    before = learner.measure(replay, replay.draw(64, rng))
-    learner.fit(replay, 150, rng, threading.Event(), lambda step: step / 150)
-    after = learner.measure(replay, replay.draw(64, rng))
+    before = learner.measure(learner.replay.sample(64, rng))
+    learner.fit(np.arange(150) / 150, rng)
+    after = learner.measure(learner.replay.sample(64, rng))
     assert after["policy"] < before["policy"] / 5
     assert after["value"] < before["value"] / 5
 
@@ -225,13 +227,11 @@ def test_disabling_the_compiler_gives_the_same_games():
 import sys
 sys.path.insert(0, {str(Path(__file__).parent)!r})
 import games, toys, zlib
-from coach.config import SelfPlaySettings
-from coach.selfplay.episode import play_episode
 for name, moves in (("tictactoe", 9), ("pig", 60)):
     rules = games.load(name)
     rules.max_moves = moves
     search = toys.Search(rules, toys.SearchSettings(sims=12), toys.opinionated(rules))
-    played = toys.finish(play_episode(search, SelfPlaySettings(), [n]) for n in range(3))
+    played = toys.self_play(search, 3)
     columns = [episode.examples.columns().values() for episode in played]
     print(sorted(zlib.crc32(b"".join(map(bytes, each))) for each in columns))
 """

@@ -6,22 +6,20 @@ from collections import Counter
 import numpy as np
 import pytest
 import torch
-from toys import Table, finish, interpreted, search_all, search_one, solve
+from toys import Table, interpreted, search_all, search_one, self_play, solve
 
 import games
 from coach import Coach, Config
-from coach.config import SelfPlaySettings
-from coach.defaults import resolve, untrained_network
+from coach.config import MuZeroSettings, ReanalyseSettings
+from coach.defaults import choose_algorithm
 from coach.examples import TERMINATED, TRUNCATED, Episodes
-from coach.learning.learner import Learner
-from coach.muzero.loss import value_targets
-from coach.muzero.pools import Pools
+from coach.learner import Learner
+from coach.muzero.algorithm import MuZero
+from coach.muzero.loss import Targets, value_targets
 from coach.muzero.priorities import Sampler
-from coach.muzero.replay import EpisodeReplay
-from coach.muzero.settings import MuZeroSettings, ReanalyseSettings
-from coach.muzero.targets import Targets
+from coach.muzero.reanalyse import EpisodePools
+from coach.muzero.replay import EpisodeBuffer
 from coach.schedules import RATES, Temperatures
-from coach.selfplay.episode import play_episode
 from games.sampling import sample
 from mcts import SearchSettings
 from mcts.search import Search
@@ -100,11 +98,11 @@ def test_the_network_bootstraps_from_the_later_movers_view():
 
     rules = interpreted(Table())
     rules.observation_shape = (1,)
-    replay = EpisodeReplay(
+    replay = EpisodeBuffer(
         rules, Config(muzero={"unroll": 2, "td_steps": 1}, search={"discount": 0.5})
     )
     replay.add(episode([[1, 0], [0, 2], [4, 0]], movers=[0, 1, 1, 0]))
-    batch = replay.draw(50, rng())
+    batch = replay.sample(50, rng())
     targets = value_targets(Knowing(), batch, torch.as_tensor)[batch.unroll.rows[:, 0] == 0][0]
     assert targets.tolist() == [[1 + 50, 0.5], [2 + 1, 50], [0, 4]]
 
@@ -153,7 +151,7 @@ def test_sampling_frequencies_and_weights(episodes, positions, expected):
 @pytest.mark.parametrize("share", [0.2, 0.5, 0.9])
 @pytest.mark.parametrize("mode", ["ratio", "chance"])
 def test_the_reanalysed_share_converges(share, mode):
-    pools, generator = Pools(ReanalyseSettings(share=share, mode=mode), 1e9), rng()
+    pools, generator = EpisodePools(ReanalyseSettings(share=share, mode=mode), 1e9), rng()
     pools.offer(long := episode([0] * 40))
     for _ in range(4000):
         pools.fresh.count(5)
@@ -167,7 +165,7 @@ def test_each_pool_keeps_its_own_and_may_give_them_up():
     settings = ReanalyseSettings(
         share=1, pool_all=0, pool_recent=2, pool_best=3, remove_from=("best", "recent")
     )
-    pools, returns = Pools(settings, 1e9), [5, 9, 1, 8, -3, 7, 2, 0]
+    pools, returns = EpisodePools(settings, 1e9), [5, 9, 1, 8, -3, 7, 2, 0]
     library = {game: episode([paid], game=game) for game, paid in enumerate(returns)}
     for game, each in library.items():
         pools.offer(each, is_demonstration=game == 4)
@@ -228,7 +226,7 @@ def test_only_so_many_children_are_tried_below_the_root():
 def test_self_play_stores_one_more_observation_than_moves():
     rules = interpreted(game := Table(seed=1))
     search = Search(rules, SearchSettings(), TrueModel(game))
-    [(table, outcome)] = finish([play_episode(search, SelfPlaySettings(), [0])])
+    [(table, outcome)] = self_play(search, 1, MuZero)
     path = rules.after(map(str, table.move[:3])).path()
     assert table.mover[:3].tolist() == [position.mover for position in path[:3]]
     assert table.observation.argmax(1)[:3].tolist() == [p.state[0] for p in path[:3]]
@@ -238,13 +236,13 @@ def test_self_play_stores_one_more_observation_than_moves():
 
 def played(settings, game="gym:environments:Lamp-v0:pixels=8,frames=2", count=2):
     rules = games.load(game)
-    config = resolve(Config.parse({"algorithm": "muzero", "threads": 1}, settings), rules, {})
-    network = untrained_network(rules, config, None)
+    algorithm = choose_algorithm(rules, Config.parse({"algorithm": "muzero"}, settings))
+    config, network = algorithm.config, algorithm.untrained_network()
     evaluator = Server(CPU, "torch").serve(network, sample(rules).observations)
-    search, replay = Search(rules, config.search, evaluator), EpisodeReplay(rules, config)
-    tasks = (play_episode(search, config.selfplay, [n]) for n in range(count))
-    replay.add(Episodes.join([each.examples for each in finish(tasks)]))
-    return replay, Learner(network, config.learner, CPU)
+    search, learner = Search(rules, config.search, evaluator), Learner(algorithm, network, CPU)
+    episodes = self_play(search, count, MuZero, **config.selfplay.given())
+    learner.add(Episodes.join([each.examples for each in episodes]))
+    return learner.replay, learner
 
 
 @pytest.mark.parametrize(
@@ -265,15 +263,15 @@ def test_a_model_fits_a_tiny_batch_treats_rows_alone_and_agrees_with_onnx(settin
         "learner": {"batch_size": 16, "precision": "float32", "learning_rate": 0.006},
     }
     replay, learner = played(Config.parse(base, settings).given())
-    batch = replay.draw(64, rng(), len(replay))
-    before = learner.measure(replay, batch)
-    learner.fit(replay, 200, rng(), NEVER, lambda update: update / 200)
-    after = learner.measure(replay, batch)
+    batch = replay.sample(64, rng(), len(replay))
+    before = learner.measure(batch)
+    learner.fit(np.arange(200) / 200, rng())
+    after = learner.measure(batch)
     for term in {"value", "reward"} & before.keys():
         assert after[term] < before[term] / 5
 
     network, views, server = (
-        learner.snapshot(),
+        learner.frozen_network(),
         replay.observations(8, rng()),
         Server(CPU, "float32"),
     )
@@ -294,8 +292,8 @@ def test_reanalyse_replaces_only_policies_and_values():
         {"reanalyse": {"share": 1}, "learner": {"batch_size": 8}}, "tictactoe", 4
     )
     before = dict(replay.library)
-    learner.fit(replay, 30, rng(), NEVER, lambda update: 0)
-    evaluator = Server(CPU, "torch").serve(learner.snapshot(), replay.observations(8, rng()))
+    learner.fit([0] * 30, rng())
+    evaluator = Server(CPU, "torch").serve(learner.frozen_network(), replay.observations(8, rng()))
     assert 500 <= replay.reanalyse(evaluator, 500, rng(), NEVER) < 510
     assert len(replay) == sum(map(len, before.values()))
     for game, old in before.items():
@@ -304,7 +302,7 @@ def test_reanalyse_replaces_only_policies_and_values():
         assert changed == {"policy", "search_value"}
 
 
-def test_the_window_its_priorities_and_the_pools_outlast_a_resume(tmp_path, monkeypatch):
+def test_the_window_its_priorities_and_the_pools_outlast_a_resume(tmp_path, monkeypatch, learners):
     monkeypatch.setattr("coach.loop.close", lambda *args: [])
     settings = {
         "algorithm": "muzero",
@@ -312,11 +310,9 @@ def test_the_window_its_priorities_and_the_pools_outlast_a_resume(tmp_path, monk
         "muzero": {"window_steps": 80},
         "reanalyse": {"share": 0.5, "pool_all": 9, "pool_best": 3},
     }
-    memories = []
     for _ in range(2):
-        coach = Coach("tictactoe", Config(iterations=3, **settings), tmp_path)
-        coach.learn()
-        memories.append(coach._tutor.memory)
+        Coach("tictactoe", Config(iterations=3, **settings), tmp_path).learn()
+    memories = [learner.replay for learner in learners]
     first, second = (memory.state() for memory in memories)
     assert all(torch.equal(first[name], second[name]) for name in ("games", "policy", "priorities"))
     assert memories[0].pools.games() == memories[1].pools.games()
@@ -327,8 +323,7 @@ def test_the_window_its_priorities_and_the_pools_outlast_a_resume(tmp_path, monk
 def test_two_runs_of_one_seed_name_their_games_apart():
     rules = interpreted(game := Table())
     searches = [Search(rules, SearchSettings(sims=sims), TrueModel(game)) for sims in (8, 99)]
-    tasks = (play_episode(search, SelfPlaySettings(), [0]) for search in searches)
-    assert len({each.examples.game[0] for each in finish(tasks)}) == 2
+    assert len({self_play(search, 1, MuZero)[0].examples.game[0] for search in searches}) == 2
 
 
 def test_schedules():

@@ -4,17 +4,16 @@ import threading
 
 import numpy as np
 import pytest
-from toys import ask, finish, interpreted, opinionated
+from toys import ask, finish, interpreted, opinionated, self_play
 
 import games
 from arena.analysis import analyse, choose_moves
 from arena.match import pit
 from arena.players import SearchPlayer
 from coach import Config
-from coach.config import SelfPlaySettings
-from coach.learning.replay import Replay
+from coach.alphazero import AlphaZero, ExampleBuffer
+from coach.muzero.algorithm import MuZero
 from coach.muzero.reanalyse import reanalysed
-from coach.selfplay.episode import play_episode
 from games.bundled.tictactoe import TicTacToe
 from mcts import SearchSettings
 from mcts.search import Search
@@ -87,12 +86,10 @@ def count_won_rows_of(table):
     )
 
 
-def self_play(rules, evaluator):
+def played(rules, evaluator):
     search = Search(rules, SETTINGS, evaluator)
-    settings = SelfPlaySettings(opening_plies=6, random_moves=0.5)
-    tables = [
-        each.examples for each in finish(play_episode(search, settings, [n]) for n in range(16))
-    ]
+    kind = MuZero if isinstance(evaluator, OneMoveModel) else AlphaZero
+    tables = [e.examples for e in self_play(search, 16, kind, opening_plies=6, random_moves=0.5)]
     return type(tables[0]).join(tables)
 
 
@@ -141,14 +138,14 @@ def test_players_take_a_win_in_one(expander):
 
 
 def test_self_play_stores_each_weight_with_its_move(expander):
-    assert count_won_rows_of(self_play(*expander)) > 5
+    assert count_won_rows_of(played(*expander)) > 5
 
 
 def test_symmetries_turn_each_weight_with_its_move():
     rules = interpreted(Shuffled())
-    replay = Replay(rules, Config(replay={"window_share": 1}))
-    replay.add(self_play(rules, opinionated(rules)))
-    batch = replay.draw(200, np.random.default_rng(0))
+    replay = ExampleBuffer(rules, Config(replay={"window_share": 1}))
+    replay.add(played(rules, opinionated(rules)))
+    batch = replay.sample(200, np.random.default_rng(0))
     moves = [row[legal] for row, legal in zip(batch.moves, batch.legal, strict=True)]
     policies = [row[legal] for row, legal in zip(batch.policy, batch.legal, strict=True)]
     assert count_won_rows(batch.observations, moves, policies) > 20
@@ -157,7 +154,7 @@ def test_symmetries_turn_each_weight_with_its_move():
 def test_reanalyse_writes_each_weight_to_its_move():
     rules = interpreted(Shuffled())
     model = OneMoveModel(rules)
-    table = self_play(rules, model)
+    table = played(rules, model)
     table.policy[:] = 0
     rng, never = np.random.default_rng(0), threading.Event()
     again = reanalysed(rules, SETTINGS, model, table.games(), rng, never)

@@ -86,7 +86,7 @@ def test_a_larger_network_is_first_fitted_on_examples(cli):
     fit, after = Run("run").metrics()
     assert (fit["games"], fit["examples"]) == (None, 0) and fit["gate"]["games"] > 0
     assert fit["fresh_loss"]["value"] < 0.8 * np.square(table("two/test").value_target).mean()
-    assert after["examples"] == len(table("run"))
+    assert after["examples"] == len(table("run/examples"))
     assert "test set" not in cli(*words, *sets, "--iterations", 3).out  # it only resumes
     assert cli("report", "run", "--seconds", 0).status == 0
 

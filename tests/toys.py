@@ -1,6 +1,7 @@
 """Small games with known answers, stand-ins for networks, and an exhaustive solver."""
 
 import threading
+from typing import NamedTuple
 
 import numpy as np
 
@@ -39,6 +40,23 @@ def opinionated(rules, seed=0):
 
 def finish(tasks, size=64):
     return list(Pool(iter(tasks), size).run(threading.Event()))
+
+
+class Episode(NamedTuple):
+    examples: object
+    outcome: object
+
+
+def self_play(search, count, kind=None, state=None, **settings):
+    """Games with the seeds 0 to count - 1, and the rows that an algorithm makes of each."""
+    from coach.alphazero import AlphaZero
+    from coach.config import Config
+    from coach.selfplay import SelfPlayState, play_episode
+
+    config, state = Config(search=search.settings, selfplay=settings), state or SelfPlayState()
+    algorithm = (kind or AlphaZero)(search.rules, config)
+    played = finish(play_episode(search, config.selfplay, [n], state) for n in range(count))
+    return [Episode(algorithm.examples(path, state.bootstrap_weight), end) for path, end in played]
 
 
 def ask(search, position, sims, seed=0):

@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from arena.analysis import analyse, at_strength, choose_move
+from arena.analysis import analyse, choose_move
 from arena.play.scenes import Json, describe_game, opinion, pictured_scene
 from arena.players import Player, SearchPlayer
 from games import CHANCE, InputError, Position, Rules
@@ -61,7 +61,7 @@ class Api:
                 best = self.rules.move_name(position, choose_move(player, position, seed))
                 return {"best": best, "outlook": None, "moves": [], "heeds_sims": False}
             heeds_sims = player.evaluator is not None  # rollout:N always takes its N
-            view = analyse(at_strength(player, sims) if heeds_sims else player, position, seed)
+            view = analyse(player.with_sims(sims) if heeds_sims else player, position, seed)
             shown = opinion(self.rules, position, view, by_playouts=not heeds_sims)
             return shown | {"heeds_sims": heeds_sims}
 

@@ -1,17 +1,17 @@
 """A game at the terminal, between people and an engine."""
 
+import sys
 from collections.abc import Collection
 from functools import partial
 
 import numpy as np
 
 from arena.analysis import analyse, choose_move
+from arena.play.human import QUIT, Prompt
 from arena.play.scenes import Json, ending, opinion, scene
 from arena.players import Player, SearchPlayer
-from games import InputError
 from games.watchdog import supervised
 
-HELP = "Type a move, or: moves, hint, view, undo, quit."
 VIEWED_MOVES = 10
 
 
@@ -26,41 +26,24 @@ class TerminalGame:
 
     def play(self) -> None:
         """Until the game ends, the person quits, or the input does."""
-        print(HELP if self.seats else "The engine plays every seat.")
+        commands = {"hint": self._hint, "view": self._view, "undo": self._undo}
+        prompt = Prompt(self.rules, sys.stdout, commands)
+        print(prompt.help if self.seats else "The engine plays every seat.")
         shown = None
-        while not self.position.over:
+        while not self.position.over:  # not `play_game`, since a move can be taken back
             if self.position.mover not in self.seats:
                 print(supervised(self._engine_moves), flush=True)
                 continue
             if shown is not self.position:
                 print(supervised(self._board))
                 shown = self.position
-            try:
-                typed = input(f"Your move, player {self.position.mover + 1}: ").strip()
-            except EOFError:
-                typed = "/quit"
-            except UnicodeDecodeError:
-                typed = "/help"
-            if (reply := supervised(partial(self._reply, typed))) is None:
+            answer = prompt.ask(self.position)
+            if answer == QUIT:
                 print("\nThe game is left unfinished.")
                 return
-            print(reply)
+            reply = partial(self._make, answer) if isinstance(answer, int) else commands[answer]
+            print(supervised(reply))
         print(f"{supervised(self._board)}\n{ending(self.rules, self.position)}")
-
-    def _reply(self, typed: str) -> str | None:
-        """What to say to a line, or None to leave. A move outranks a command of its name."""
-        try:
-            move = self.rules.parse_move(self.position, typed)
-        except InputError:
-            commands = {"hint": self._hint, "view": self._view, "undo": self._undo}
-            word = typed.lower().removeprefix("/")
-            if word in ("quit", "exit"):
-                return None
-            if word in commands:
-                return commands[word]()
-            is_mistake = word not in ("moves", "help", "?", "")
-            return f"{typed} is not a legal move. " * is_mistake + f"{self._moves()}\n{HELP}"
-        return self._make(move)
 
     def _make(self, move: int) -> str:
         before = self.position
@@ -74,10 +57,6 @@ class TerminalGame:
 
     def _board(self) -> str:
         return f"\n{self.rules.draw(self.position)}\n"
-
-    def _moves(self) -> str:
-        names = [self.rules.move_name(self.position, move) for move in self.position.moves]
-        return f"The legal moves are: {' '.join(names)}"
 
     def _hint(self) -> str:
         move = choose_move(self.engine, self.position, self._seed())

@@ -40,7 +40,7 @@ class Watched(Player):
         search = player.search() if isinstance(player, SearchPlayer) else None
         own = player.chooser() if search is None else None
 
-        def choose(position: Position, rng: np.random.Generator) -> Task[int]:
+        def choose(position: Position, rng: np.random.Generator) -> Task[int | None]:
             if own is not None:
                 analysis, move = None, (yield from own(position, rng))
             else:

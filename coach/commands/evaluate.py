@@ -53,28 +53,24 @@ def run(arguments: Arguments) -> None:
 
     from arena.match import play_rounds
     from arena.play.watching import Watched
+    from arena.workers import Workers
 
     rules, [player] = arguments.load(arguments.player)
     if rules.players != 1:
         raise InputError(f"{rules.name} has {rules.players} players. Use pit to compare them.")
     files: dict[Path, Callable[[], bytes]] = {}
+    cores = arguments.cores if rules.compiled or arguments.threads is not None else 1
     with ExitStack() as stack:
         watchers = list(_watchers(arguments, rules, stack, files))
         player = Watched(player, arguments.temperature, arguments.noise, watchers)
         bar = stack.enter_context(progress_bar("episodes", arguments.episodes, player.interactive))
-
-        def tell(played: object) -> None:
+        workers = stack.enter_context(Workers.threads(cores))
+        rounds = []
+        for played in play_rounds(
+            rules, [player], arguments.episodes, workers, seed=[arguments.seed], opening_plies=0
+        ):
+            rounds.append(played)
             bar.update()
-
-        rounds = play_rounds(
-            rules,
-            [player],
-            arguments.episodes,
-            seed=[arguments.seed],
-            threads=1 if not rules.copyable and arguments.threads is None else arguments.cores,
-            opening_plies=0,
-            enough=tell,
-        )
     returns, lengths = [float(r.results.item()) for r in rounds], [r.steps for r in rounds]
     if arguments.chart:
         files[arguments.chart] = lambda: _chart(returns, lengths)

@@ -10,7 +10,6 @@ from tyro.conf import Positional, arg
 from coach.commands.options import OutputOptions, Switch
 from coach.shell import program
 from games import InputError, load
-from games.sampling import sample
 from games.specs import folder_name
 
 
@@ -41,21 +40,21 @@ def run(arguments: Arguments) -> None:
         if (value := getattr(arguments, name)) is not None and not least <= value < math.inf:
             raise InputError(f"--{name} must be at least {least}, not {value}.")
     rules = load(arguments.game)
-    if sample(rules).has_dice and rules.copyable:
-        raise InputError(f"MuZero's model has no dice, and {rules.name} has.")
 
+    from arena.play.human import Human
     from arena.play.scenes import ending
     from coach.examples import Shard, ShardDirectory
-    from coach.muzero.keyboard import Keyboard
-    from coach.muzero.recording import Person, at_the_terminal, demonstrate
+    from coach.muzero.algorithm import refuse_dice
+    from coach.muzero.recording import Keyboard, Person, demonstrate
     from nets.files import GameInfo
 
+    refuse_dice(rules)
     out, card = arguments.out or Path("demonstrations", folder_name(rules.name)), GameInfo.of(rules)
     if out.is_file() or any((folder / "run.json").exists() for folder in (out, out.parent)):
         raise InputError(f"{out} is a file or belongs to a run. Choose another --out.")
     for file in sorted(out.glob("*.zlib"))[:1]:
         Shard.read(file).game.require(rules, file)
-    person: Person = at_the_terminal(rules)
+    person: Person = Human(rules).ask
     if arguments.keyboard or arguments.keys or arguments.idle is not None:
         person = board = Keyboard(
             rules, out / "keys.toml", arguments.keys, arguments.idle, arguments.fps
@@ -77,5 +76,6 @@ def run(arguments: Arguments) -> None:
     if returns:
         words = ["train", rules.spec, "--algorithm", "muzero", "--examples", str(out)]
         text += f" Next: {program()} {shlex.join(words)}"
-        text += " --reanalyse.share 0.25" * (rules.copyable)
+        if rules.copyable:  # where Reanalyse is off by default
+            text += " --reanalyse.share 0.25"
     arguments.show(text, {"out": str(out), "episodes": len(returns), "results": returns})

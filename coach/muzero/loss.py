@@ -1,4 +1,12 @@
-"""MuZero's loss, over a model unrolled for K moves."""
+"""MuZero's targets and loss, along a model that is unrolled for K real moves from each position.
+
+At each state t of the unroll the model should give the search's policy, the real reward, and the
+n-step return, which bootstraps from a later value v unless the episode has terminated by then:
+
+    z[t] = r[t] + discount * r[t + 1] + ... + discount ** n * v[t + n]
+
+The consistency term is EfficientZero's (Ye et al., 2021), as a plain squared error of latents.
+"""
 
 from typing import Any, NamedTuple
 
@@ -8,10 +16,75 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from coach.config import Config
-from coach.learning.memory import Loss, ToTensor
-from coach.muzero.targets import Unroll
+from coach.algorithm import Loss, ToTensor
+from coach.config import Config, MuZeroSettings
+from coach.examples import TERMINATED, Episodes
 from nets.muzero import MuZeroNetwork
+
+Floats = NDArray[np.float32]
+Rows = NDArray[np.int64]
+
+
+class Unroll(NamedTuple):
+    """Each is (batch, K + 1, ...) for the states, or (batch, K, ...) for the moves between them.
+
+    Values and rewards are (..., players), and start with the mover's.
+    """
+
+    rows: Rows  # of the states; past the end, the episode's last
+    moves: Rows
+    turns: Rows  # the seats by which each move passes the turn on
+    rewards: Floats
+    known: Floats  # the part of each value target that needs no network
+    later: Rows  # the state whose value is the rest of it
+    later_seats: Rows  # where each of these seats stands in that state's values
+    later_discount: Floats  # 0 if nothing is to be added
+    is_seen: NDArray[np.bool_]  # the state has a real observation
+    is_sure: NDArray[np.bool_]  # its value and move have targets: it is not past a truncation
+
+
+class Targets:
+    def __init__(self, table: Episodes, settings: MuZeroSettings, discount: float) -> None:
+        self._table, self._settings = table, settings
+        self.lasts = np.flatnonzero(table.move < 0)
+        rows = np.arange(len(table))
+        self._last = self.lasts[self.lasts.searchsorted(rows)]  # of each row's episode
+        self._later = np.minimum(rows + settings.td_steps, self._last)
+        is_open = table.move[self._later] != TERMINATED
+        self._discount = (discount ** (self._later - rows) * is_open).astype(np.float32)
+        self._known = np.zeros_like(table.reward)  # by seat
+        for step in range((self._later - rows).max()):
+            self._known += discount**step * table.reward[np.minimum(rows + step, self._last)]
+        self.by_search = self._known + self._discount[:, None] * table.search_value[self._later]
+        if settings.bootstrap == "search":
+            self._known, self._discount = self.by_search, 0 * self._discount
+
+    def unroll(self, starts: Rows, actions: int, rng: np.random.Generator) -> Unroll:
+        """After termination, states are absorbing: random moves in turn, which pay nothing."""
+        table, players = self._table, self._table.reward.shape[1]
+        last = self._last[starts, None]
+        wanted = starts[:, None] + np.arange(self._settings.unroll + 1)
+        rows = np.minimum(wanted, last)
+        movers = table.mover[rows] + (wanted - rows)
+        seats = (movers[..., None] + np.arange(players)) % players
+        known, later = self._known[rows[..., None], seats], self._later[rows]
+        has_terminated = table.move[last] == TERMINATED
+        if not self._settings.reward_weight:  # then only values can tell how an episode ended
+            is_absorbing = (has_terminated & (rows == last))[..., None]
+            known = np.where(is_absorbing, table.reward[last[..., None] - 1, seats], known)
+        played = table.move[rows[:, :-1]]
+        return Unroll(
+            rows=rows,
+            moves=np.where(played < 0, rng.integers(actions, size=played.shape), played),
+            turns=np.diff(movers) % players,
+            rewards=table.reward[rows[:, :-1, None], seats[:, :-1]],
+            known=known,
+            later=later,
+            later_seats=(seats - table.mover[later][..., None]) % players,
+            later_discount=self._discount[rows],
+            is_seen=(wanted < last) | ((wanted == last) & ~has_terminated),
+            is_sure=(wanted < last) | has_terminated,
+        )
 
 
 class Batch(NamedTuple):
@@ -23,13 +96,11 @@ class Batch(NamedTuple):
     weights: NDArray[np.float32]  # (batch,) of importance
 
 
-def unrolled_loss(
-    network: MuZeroNetwork, batch: Batch, config: Config, tensor: ToTensor
-) -> tuple[Loss, Tensor]:
-    """The loss, and the error in each first state's value for its mover."""
+def unrolled_loss(network: MuZeroNetwork, batch: Batch, config: Config, tensor: ToTensor) -> Loss:
+    """Its `errors` are those of each first state's value, for its mover."""
     unroll, settings, support = batch.unroll, config.muzero, network.support
     moves, is_kl = tensor(unroll.moves), settings.loss == "kl"
-    latents, rewards = _imagine(network, tensor(batch.observations[:, 0]), moves)
+    latents, rewards = _unroll(network, tensor(batch.observations[:, 0]), moves)
     logits, values = (_by_state(out, latents) for out in network.predict(latents.flatten(0, 1)))
     targets = value_targets(network, batch, tensor)
 
@@ -63,7 +134,8 @@ def unrolled_loss(
     weights["consistency"] = settings.consistency_weight
     total = torch.stack([weights.get(name, 1.0) * term for name, term in terms.items()]).sum()
     shown = {name: term.detach() / float(batch.weights.mean()) for name, term in terms.items()}
-    return Loss(total, shown), support.decode(values[:, 0, 0].detach()) - targets[:, 0, 0]
+    errors = support.decode(values[:, 0, 0].detach()) - targets[:, 0, 0]
+    return Loss(total, shown, errors)
 
 
 @torch.no_grad()
@@ -77,7 +149,7 @@ def value_targets(network: MuZeroNetwork, batch: Batch, tensor: ToTensor) -> Ten
     return known + tensor(unroll.later_discount[..., None]) * later
 
 
-def _imagine(network: MuZeroNetwork, observations: Tensor, moves: Tensor) -> tuple[Tensor, Tensor]:
+def _unroll(network: MuZeroNetwork, observations: Tensor, moves: Tensor) -> tuple[Tensor, Tensor]:
     """The latents (batch, K + 1, numbers), and the rewards (batch, K, players, atoms)."""
     latents, rewards = [network.represent(observations)], list[Tensor]()
     for move in moves.unbind(1):

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from coach.muzero.settings import MuZeroSettings
+from coach.config import MuZeroSettings
 from mcts.jit import kernel
 
 FLOOR = 1e-3  # on an error, so that every position can be drawn

@@ -1,40 +1,37 @@
-"""MuZero's memory: a window of the episodes last played or reanalysed, and the pools."""
+"""MuZero's replay buffer: a window of the episodes last played or reanalysed, and the pools."""
 
 import logging
 import math
 import threading
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from coach.algorithm import Loss, ReplayBuffer
 from coach.config import Config
 from coach.examples import Episodes, Shard, ShardDirectory
-from coach.learning.memory import Loss, Memory, ToTensor, padded_policies
-from coach.muzero.loss import Batch, unrolled_loss
-from coach.muzero.pools import Pools
+from coach.muzero.loss import Batch, Targets
 from coach.muzero.priorities import Sampler, priority
-from coach.muzero.reanalyse import reanalysed
-from coach.muzero.targets import Targets
+from coach.muzero.reanalyse import EpisodePools, reanalysed
 from games import InputError, Rules
 from games.evaluator import Evaluator
-from nets.muzero import MuZeroNetwork, unsquash
+from nets.muzero import Support, unsquash
 
 log = logging.getLogger("zerocoach")
 
-BORROWED = "borrowed"  # a run's folder for its copies of episodes from elsewhere
 
-
-class EpisodeReplay(Memory):
+class EpisodeBuffer(ReplayBuffer):
     window: Episodes | None
 
     def __init__(self, rules: Rules, config: Config) -> None:
         super().__init__(rules)
         self._config, self._bytes = config, config.replay.memory_mb * 2**20
-        self.pools = Pools(config.reanalyse, self._bytes)
+        self.pools = EpisodePools(config.reanalyse, self._bytes)
         self.library: dict[int, Episodes] = {}  # all that the window or a pool holds, by game
         # The window's games, oldest first, with their priorities once they have any.
         self._recent: dict[int, NDArray[np.float64] | None] = {}
@@ -46,7 +43,7 @@ class EpisodeReplay(Memory):
         self._unanswered += [len(episode) - 1 for episode in self._admit(played)]
         self._rebuild()
 
-    def borrow(self, shards: Iterable[Shard]) -> None:
+    def add_external(self, shards: Iterable[Shard]) -> None:
         """The window holds as many as fit in memory, until the next episode comes."""
         for shard in shards:
             if shard.demonstration and not self._config.reanalyse.share:
@@ -55,16 +52,17 @@ class EpisodeReplay(Memory):
             self._trim(math.inf)
         self._rebuild(math.inf)
 
-    def restore(self, shelf: ShardDirectory, state: dict[str, Any]) -> None:
-        self.total, borrowed = shelf.total, ShardDirectory(shelf.folder.with_name(BORROWED))
+    def restore(self, own: ShardDirectory, external: ShardDirectory, state: dict[str, Any]) -> None:
+        self.total = own.total
         if state:
-            self._restore(state, (shard for s in (borrowed, shelf) for shard in s.newest_first()))
+            self._restore(state, chain(external.newest_first(), own.newest_first()))
             if state["pools"]["capacities"] != self.pools.capacities:
-                self._refill(shard for s in (borrowed, shelf) for _, shard in s.oldest_first())
+                self._refill(chain(external.oldest_first(), own.oldest_first()))
         else:
-            self.borrow(shard for _, shard in borrowed.oldest_first())
-        if self.total > (seen := state.get("total", 0)):
-            self.borrow(shard for before, shard in shelf.oldest_first() if before >= seen)
+            self.add_external(external.oldest_first())
+        seen = state.get("total", 0)
+        if self.total > seen:
+            self.add_external(own.oldest_first(since=seen))
         self._rebuild()
 
     def reanalyse(
@@ -96,7 +94,7 @@ class EpisodeReplay(Memory):
             self._rebuild()
         return self.pools.reanalysed.steps - before
 
-    def draw(self, size: int, rng: np.random.Generator, newest: int | None = None) -> Batch:
+    def sample(self, size: int, rng: np.random.Generator, newest: int | None = None) -> Batch:
         table, settings = self.window, self._config.muzero
         assert table is not None
         if newest:
@@ -106,32 +104,24 @@ class EpisodeReplay(Memory):
             starts, probabilities = self._sampler.draw(size, rng)
             weights = self._sampler.weights(probabilities)
         unroll = self._targets.unroll(starts, self.rules.actions, rng)
-        turns = rng.integers(len(self._cells), size=size)
-        moves, _, policy = padded_policies(table, self._first_moves, unroll.rows)
+        symmetries = rng.integers(len(self._sources), size=size)
+        moves, _, policy = table.padded_policies(self._first_moves, unroll.rows)
         seen = unroll.rows if settings.consistency_weight else unroll.rows[:, :1]
         return Batch(
-            unroll._replace(moves=self._moves[turns[:, None], unroll.moves]),
-            self._turned(seen, turns),
-            self._turned(unroll.later, turns) if settings.bootstrap == "network" else None,
-            self._moves[turns[:, None, None], moves],
+            unroll._replace(moves=self._move_images[symmetries[:, None], unroll.moves]),
+            self._augment(seen, symmetries),
+            self._augment(unroll.later, symmetries) if settings.bootstrap == "network" else None,
+            self._move_images[symmetries[:, None, None], moves],
             policy,
             weights.astype(np.float32),
         )
 
-    def loss(self, network: MuZeroNetwork, batch: Batch, tensor: ToTensor) -> Loss:
-        """In training, this also refreshes the priorities of the batch."""
-        loss, errors = unrolled_loss(network, batch, self._config, tensor)
-        if network.training:
-            self._sampler.update(batch.unroll.rows[:, 0], errors.cpu().numpy())
-        return loss
+    def update_priorities(self, batch: Batch, loss: Loss) -> None:
+        assert loss.errors is not None
+        self._sampler.update(batch.unroll.rows[:, 0], loss.errors.cpu().numpy())
 
-    def updates_for(self, rows: int) -> int:
-        return math.ceil(self._config.muzero.updates_per_step * rows)
-
-    def rescale(self, network: MuZeroNetwork) -> None:
-        assert self.window is not None
-        network.standardise(self.window.observation)
-        reach = float(unsquash(torch.tensor(float(network.support.reach))))
+    def warn_if_out_of_reach(self, support: Support) -> None:
+        reach = float(unsquash(torch.tensor(float(support.reach))))
         if reach and (np.abs(self._targets.by_search) > reach).mean() > 0.02:
             self._warn(f"Returns pass the support's reach of {reach:.0f}. Raise --muzero.support.")
 

@@ -1,4 +1,4 @@
-"""Starts Ray on this machine or joins a cluster, and leaves it again."""
+"""Workers as Ray actors: starts Ray on this machine or joins a cluster, and leaves it again."""
 
 import logging
 import os
@@ -7,21 +7,48 @@ import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
-import ray
+# Ray reads these as it is imported. Without the second, it warns about GPUs.
+os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+os.environ.setdefault("RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO", "0")
 
+import ray
+from ray.exceptions import RayError
+
+from arena.remote import Host, WorkerLost
 from games import InputError
 from games.watchdog import usable_cores
 
 KNOCK_SECONDS = 5
-STORE_BYTES = 256 * 2**20  # only weights pass through it
+STORE_BYTES = 256 * 2**20  # only weights and a call's examples pass through it
+
+
+class Actor:
+    """A channel to a Ray actor, which starts when Ray finds it a core.
+
+    Ray never retries a call or restarts the actor, so nothing can count twice.
+    """
+
+    def __init__(self) -> None:
+        remote_host: Any = ray.remote(num_cpus=1, max_restarts=0)(Host)
+        self._handle = remote_host.remote()
+
+    def exchange(self, message: bytes) -> bytes:
+        try:
+            return bytes(ray.get(self._handle.answer.remote(message)))
+        except (RayError, ConnectionError) as error:
+            raise WorkerLost(str(error)) from error
+
+    def close(self) -> None:
+        ray.kill(self._handle)
 
 
 @contextmanager
 def connected(address: str, workers: int | None) -> Iterator[int]:
-    """Yields how many actors to hire. A connection that the program has already is left open."""
+    """Yields how many actors to start. A connection that the program has already is left open."""
     is_ours = not ray.is_initialized()
     on_sigterm = signal.getsignal(signal.SIGTERM)
     try:

@@ -1,4 +1,4 @@
-"""The optimisers, and the learning rate over a run's budget."""
+"""The optimisers, their precision, and the learning rate over a run's budget."""
 
 import math
 from collections.abc import Iterable
@@ -9,6 +9,8 @@ from torch import Tensor
 
 from coach.config import LearnerSettings
 from coach.schedules import RATES
+from games import InputError
+from nets.network import Network
 
 PEAK_RATES = {"muon": 8e-3, "adam": 3e-3, "sgd": 3e-2}
 WARM_UP_UPDATES = 10
@@ -37,6 +39,23 @@ def build_optimisers(
             torch.optim.AdamW(rest, betas=(0.9, 0.99), weight_decay=decay, fused=True)
         )
     return optimisers
+
+
+def choose_precision(
+    settings: LearnerSettings, network: Network, device: torch.device
+) -> torch.dtype:
+    """Auto is bfloat16 where the device has it and there are convolutions, which gain from it."""
+    if settings.precision == "float64" and device.type == "mps":
+        raise InputError("MPS has no float64. Choose another --learner.precision.")
+    if settings.precision != "auto":
+        dtype: torch.dtype = getattr(torch, settings.precision)
+        return dtype
+    if device.type == "cuda":
+        is_native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        is_native = device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+    convolves = any(weight.ndim == 4 for weight in network.parameters())
+    return torch.bfloat16 if is_native and convolves else torch.float32
 
 
 def _is_hidden_layer(weight: Tensor) -> bool:

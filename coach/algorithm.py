@@ -1,0 +1,164 @@
+"""The seam between the one loop and a way to learn. `coach.defaults` chooses the algorithm, once.
+
+An `Algorithm` says what a game leaves behind, how that is kept and sampled, and what a network
+should make of it. The loop, self-play and the learner never ask which one they have.
+"""
+
+import math
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from coach.config import Config
+from coach.examples import Shard, ShardDirectory, Table, Trajectory
+from games import Rules
+from games.evaluator import Evaluator
+from games.sampling import sample
+from nets.checkpoint import build_network
+from nets.network import Architecture, Network
+
+ToTensor: TypeAlias = Callable[[NDArray[Any]], Tensor]  # on the learner's device, in its precision
+
+
+class Loss(NamedTuple):
+    total: Tensor
+    terms: dict[str, Tensor]  # as means, before their weights
+    errors: Tensor | None = None  # (batch,) of the values, where replay is prioritised
+
+
+class Algorithm(ABC):
+    iteration_share = 1.0  # of the usual size of an iteration
+    reports_games = False  # whether observers hear of each game of self-play
+    is_offline = False  # it plays no games, and learns from stored ones alone
+
+    def __init__(self, rules: Rules, config: Config) -> None:
+        self.rules = rules
+        self.config = config
+
+    @abstractmethod
+    def defaults(self, minutes: float | None) -> dict[str, Any]:
+        """The settings that follow from the game and the budget, shaped like `config.toml`."""
+
+    @abstractmethod
+    def check(self, has_stored_examples: bool) -> None:
+        """Refuse a game or settings that it cannot learn with."""
+
+    @abstractmethod
+    def architecture(self, net: str | None) -> Architecture:
+        """The network that the settings ask for, or the user's own."""
+
+    @staticmethod
+    @abstractmethod
+    def settings_for(architecture: Architecture) -> dict[str, Any]:
+        """The settings that ask for this network."""
+
+    @abstractmethod
+    def examples(self, trajectory: Trajectory, bootstrap_weight: float) -> Table:
+        """The rows that one game leaves to learn from."""
+
+    @abstractmethod
+    def replay_buffer(self) -> "ReplayBuffer": ...
+
+    @abstractmethod
+    def loss(self, network: Any, batch: Any, tensor: ToTensor) -> Loss:
+        """Of a batch that its replay buffer has sampled."""
+
+    @abstractmethod
+    def updates_for(self, rows: int) -> int:
+        """How many batches so many new rows are worth."""
+
+    @abstractmethod
+    def rescale(self, network: Any, replay: Any) -> None:
+        """Fit the units of a network's inputs or outputs to the replay window."""
+
+    @abstractmethod
+    def activations(self) -> int:
+        """A low estimate of the numbers that training holds for each example of a batch."""
+
+    def untrained_network(self, net: str | None = None) -> Network:
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(self.config.seed)
+            return build_network(self.rules, self.architecture(net))
+
+    def _exploration_defaults(self) -> dict[str, float]:
+        """About one random move a game, and random openings unless dice give the variety."""
+        games = sample(self.rules)
+        return {
+            "random_moves": round(min(0.05, 1 / games.length), 3),
+            "opening_plies": 0 if games.has_dice else min(12, round(games.length / 2)),
+        }
+
+
+class ReplayBuffer(ABC):
+    """A window of recent positions, from which batches are sampled."""
+
+    total = 0  # rows that the run has ever played
+    window: Table | None = None
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+        # For the identity and each symmetry: where each number of the observation comes from,
+        # (symmetries, numbers), and where each move goes, (symmetries, actions).
+        numbers = np.arange(math.prod(rules.observation_shape))
+        actions = np.arange(rules.actions)
+        sources, images = [numbers], [actions]
+        for symmetry in rules.symmetries:
+            sources.append(numbers.reshape(-1, len(symmetry.cells))[:, symmetry.cells].ravel())
+            unmoved = actions[len(symmetry.moves) :]
+            images.append(np.concatenate([np.argsort(symmetry.moves), unmoved]))
+        self._sources = np.array(sources)
+        self._move_images = np.array(images)
+
+    def __len__(self) -> int:
+        return 0 if self.window is None else len(self.window)
+
+    @abstractmethod
+    def add(self, played: Any) -> None:
+        """Add the run's own newest games."""
+
+    @abstractmethod
+    def add_external(self, shards: Iterable[Shard]) -> None:
+        """Add games from elsewhere."""
+
+    @abstractmethod
+    def state(self) -> dict[str, Any]:
+        """What the shards do not hold, as tensors and plain data."""
+
+    @abstractmethod
+    def restore(self, own: ShardDirectory, external: ShardDirectory, state: dict[str, Any]) -> None:
+        """Fill the window from the run's shards, and from what `state` returned, if anything."""
+
+    @abstractmethod
+    def sample(self, size: int, rng: np.random.Generator, newest: int | None = None) -> Any:
+        """A batch from the window, or from its newest rows, each under a random symmetry."""
+
+    def update_priorities(self, batch: Any, loss: Loss) -> None:  # noqa: B027
+        """Hear how a batch was fitted. A buffer that samples evenly has no use for that."""
+
+    def reanalyse(
+        self, evaluator: Evaluator, wanted: int, rng: np.random.Generator, stop: threading.Event
+    ) -> int:
+        """Search stored positions again, and return how many. Offline, it aims at `wanted`."""
+        return 0
+
+    def observations(self, count: int, rng: np.random.Generator) -> NDArray[np.float32]:
+        assert self.window is not None
+        return self.window.observation[rng.integers(len(self), size=count)].astype(np.float32)
+
+    def _augment(
+        self, rows: NDArray[np.int64], symmetries: NDArray[np.int64]
+    ) -> NDArray[np.float32]:
+        """The observations of `rows` (batch, ...), under the `symmetries` (batch,)."""
+        assert self.window is not None
+        views = self.window.observation[rows]
+        if len(self._sources) > 1:
+            flat = views.reshape(len(rows), -1, self._sources.shape[1])
+            sources = self._sources[symmetries, None]
+            views = np.take_along_axis(flat, sources, 2).reshape(views.shape)
+        return views.astype(np.float32)

@@ -1,0 +1,261 @@
+"""AlphaZero (Silver et al., 2018): a network learns the search's policy and the game's value."""
+
+import logging
+import math
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from coach.algorithm import Algorithm, Loss, ReplayBuffer, ToTensor
+from coach.config import DEFAULT_MINUTES, Config
+from coach.examples import Examples, Shard, ShardDirectory, Trajectory, compact
+from games import InputError, Rules
+from games.rules import Copy
+from games.sampling import sample
+from games.watchdog import usable_cores
+from nets.alphazero import AlphaZeroNetwork, default_size, is_board
+from nets.network import Architecture, Network
+from nets.server import find_device
+
+log = logging.getLogger("zerocoach")
+
+CORE_MINUTES_AN_ITERATION = 0.1
+GPU_CORES = 32  # a guess at what one is worth
+
+
+class Batch(NamedTuple):
+    observations: NDArray[np.float32]  # (batch, ...)
+    moves: NDArray[np.int64]  # (batch, most legal moves), padded
+    legal: NDArray[np.bool_]  # False on the padding
+    policy: NDArray[np.float32]  # like `moves`
+    values: NDArray[np.float32]  # (batch, players), the mover's first
+
+
+class AlphaZero(Algorithm):
+    def defaults(self, minutes: float | None) -> dict[str, Any]:
+        config = self.config
+        threads = config.threads or usable_cores()
+        if minutes:
+            on_cpu = find_device(config.device).type == "cpu"
+            core_minutes = minutes * (threads if on_cpu else GPU_CORES)
+        else:
+            by_iterations = CORE_MINUTES_AN_ITERATION * (config.iterations or 0)
+            core_minutes = max(2 * DEFAULT_MINUTES, by_iterations)
+        width, depth = default_size(self.rules.observation_shape, core_minutes)
+        return {
+            "threads": threads,
+            # Dice blur the gaps between moves, which must then count for more.
+            "search": {"gumbel_scale": 1.0} if sample(self.rules).has_dice else {},
+            "network": {"width": width, "depth": depth},
+            "selfplay": self._exploration_defaults(),
+        }
+
+    def check(self, has_stored_examples: bool) -> None:
+        if not self.rules.copyable:
+            raise InputError(f"AlphaZero cannot search {self.rules.name}. Use --algorithm muzero.")
+        if self.config.steps:
+            raise InputError("--steps is MuZero's. Bound this run with --minutes or --iterations.")
+
+    def architecture(self, net: str | None) -> Architecture:
+        if net is not None:
+            return Architecture(custom=net)
+        return Architecture(**self.config.network.model_dump(include={"width", "depth"}))
+
+    @staticmethod
+    def settings_for(architecture: Architecture) -> dict[str, Any]:
+        sizes = {"width": architecture.width, "depth": architecture.depth}
+        return {} if architecture.custom else {"network": sizes}
+
+    def untrained_network(self, net: str | None = None) -> Network:
+        network = super().untrained_network(net)
+        if self.rules.scored:
+            network.value_scale.fill_(sample(self.rules).return_size or 1.0)
+        return network
+
+    def examples(self, trajectory: Trajectory, bootstrap_weight: float) -> Examples:
+        """A row for each move that had a full search, with the search's policy as its target."""
+        targets = value_targets(
+            trajectory,
+            self.config.selfplay.outcome_weight,
+            self.config.search.discount,
+            bootstrap_weight,
+        )
+        moves = len(trajectory)
+        table = Examples(
+            **trajectory.shared_columns(),
+            ply=trajectory.ply[:-1],
+            result=np.tile(trajectory.paid[-1].astype(np.float32), (moves, 1)),
+            value_target=targets.astype(np.float32),
+        )
+        parts = [table if trajectory.is_example.all() else table.where(trajectory.is_example)]
+        if trajectory.copies:
+            parts.append(_copied_rows(table, trajectory.copies))
+        return Examples.join(parts) if parts[1:] else parts[0]
+
+    def replay_buffer(self) -> "ExampleBuffer":
+        return ExampleBuffer(self.rules, self.config)
+
+    def loss(self, network: AlphaZeroNetwork, batch: Batch, tensor: ToTensor) -> Loss:
+        """-sum(pi * log p) + value_weight * ((v - z) / scale) ** 2, for the targets pi and z.
+
+        The softmax that gives p runs over the legal moves alone, so no capacity goes to legality.
+        """
+        legal = tensor(batch.legal)
+        logits, values = network(tensor(batch.observations))
+        legal_logits = logits.gather(1, tensor(batch.moves)).masked_fill(~legal, -torch.inf)
+        log_policy = legal_logits.log_softmax(1).masked_fill(~legal, 0)
+        policy_loss = -(tensor(batch.policy) * log_policy).sum(1).mean()
+        value_loss = ((values - tensor(batch.values)) / network.value_scale).square().mean()
+        total = policy_loss + self.config.learner.value_weight * value_loss
+        return Loss(total, {"policy": policy_loss, "value": value_loss})
+
+    def updates_for(self, rows: int) -> int:
+        return math.ceil(self.config.learner.reuse * rows / self.config.learner.batch_size)
+
+    def rescale(self, network: AlphaZeroNetwork, replay: "ExampleBuffer") -> None:
+        """A scored game's values are scaled by the returns seen, since its range says little."""
+        if network.scored and replay.window is not None:
+            size = np.sqrt(np.square(replay.window.value_target, dtype=np.float64).mean())
+            if size > 0:
+                network.value_scale.fill_(float(size))
+
+    def activations(self) -> int:
+        shape, network = self.rules.observation_shape, self.config.network
+        cells = math.prod(shape[1:]) if is_board(shape) else 1
+        return (2 * (network.depth or 0) + 1) * (network.width or 0) * cells
+
+
+def value_targets(
+    trajectory: Trajectory, outcome_weight: float, discount: float, bootstrap_weight: float = 1.0
+) -> NDArray[np.float64]:
+    """Lambda returns over the search's values (Sutton, 1988): (moves, players), by seat.
+
+    From the end of the game backwards, with v the search's value, r the reward that follows the
+    move, and lambda the `outcome_weight`:
+
+        G[t] = w * v[t] + (1 - w) * (r[t] + discount * G[t + 1]),  where w = 1 - lambda
+
+    At lambda 1 that is AlphaZero's own target, the result, which is unbiased and noisy. The trace
+    is cut (w = 1) at an exploratory move, as in Watkins's Q(lambda), since what follows says
+    nothing of the position. `bootstrap_weight` scales w down while the network's values are still
+    poor, but a proven value is exact and always stands.
+    """
+    weights = bootstrap_weight * np.where(trajectory.is_exploratory, 1.0, 1 - outcome_weight)
+    weights[trajectory.is_proven] = 1.0
+    rewards = trajectory.rewards(discount)
+    discounts = discount ** np.diff(trajectory.ply)  # moves of chance count too
+    targets = np.empty_like(trajectory.search_value)
+    later = np.zeros(targets.shape[1])
+    for t in reversed(range(len(targets))):
+        played_out = rewards[t] + discounts[t] * later
+        targets[t] = weights[t] * trajectory.search_value[t] + (1 - weights[t]) * played_out
+        later = targets[t]
+    return targets
+
+
+class ExampleBuffer(ReplayBuffer):
+    """The newest share of all examples, within a budget of memory, sampled evenly."""
+
+    window: Examples | None
+
+    def __init__(self, rules: Rules, config: Config) -> None:
+        super().__init__(rules)
+        self._settings = config.replay
+        self._most_bytes = config.replay.memory_mb * 2**20
+        self._external = 0  # rows from elsewhere
+        self._external_after = 0  # the run's own rows that came before those
+        self._is_cut_by_memory = False
+
+    def add(self, played: Examples) -> None:
+        self.total += len(played)
+        self._keep([played], len(played))
+
+    def add_external(self, shards: Iterable[Shard]) -> None:
+        """All of them at first. They then leave the window as its own old examples would."""
+        self._external_after = self.total
+        parts: list[Any] = []
+        rows = size = 0
+        for shard in shards:
+            parts.append(shard.table)
+            rows += len(shard.table)
+            size += shard.table.nbytes
+            if size > self._most_bytes:
+                self._keep(parts, rows)
+                parts, size = [], 0
+        self._external += rows
+        self._keep(parts, rows)
+
+    def state(self) -> dict[str, Any]:
+        return {"external_after": self._external_after}
+
+    def restore(self, own: ShardDirectory, external: ShardDirectory, state: dict[str, Any]) -> None:
+        self.total = own.total
+        self._external = external.total
+        self._external_after = state.get("external_after", 0)
+        parts: list[Any] = []
+        rows = size = 0
+        for shard in self._newest_first(own, external):
+            parts.append(shard.table)
+            rows += len(shard.table)
+            size += shard.table.nbytes
+            if size > self._most_bytes or rows >= self._wanted():
+                break
+        if parts:
+            self._keep(parts[::-1], len(parts[0]))
+
+    def sample(self, size: int, rng: np.random.Generator, newest: int | None = None) -> Batch:
+        window, players = self.window, self.rules.players
+        assert window is not None
+        oldest = max(len(window) - newest, 0) if newest else 0
+        rows = rng.integers(oldest, len(window), size)
+        symmetries = rng.integers(len(self._sources), size=size)
+        moves, legal, policy = window.padded_policies(self._first_moves, rows)
+        seats = (window.mover[rows, None] + np.arange(players)) % players  # from the mover on
+        return Batch(
+            observations=self._augment(rows, symmetries),
+            moves=self._move_images[symmetries[:, None], moves],
+            legal=legal,
+            policy=policy,
+            values=window.value_target[rows[:, None], seats],
+        )
+
+    def _newest_first(self, own: ShardDirectory, external: ShardDirectory) -> Iterator[Shard]:
+        yield from own.newest_first(since=self._external_after)
+        yield from external.newest_first()
+        yield from own.newest_first(until=self._external_after)
+
+    def _wanted(self) -> int:
+        return math.ceil(self._settings.window_share * (self.total + self._external))
+
+    def _keep(self, new: list[Examples], at_least: int) -> None:
+        parts = new if self.window is None else [self.window, *new]
+        count = sum(map(len, parts))
+        wanted = min(count, max(at_least, self._wanted()))
+        fitting = max(1, int(self._most_bytes * count / sum(part.nbytes for part in parts)))
+        if fitting < wanted and not self._is_cut_by_memory:
+            self._is_cut_by_memory = True
+            log.warning(
+                "The replay window is cut to %d examples by its budget of %g MB. "
+                "Raise --replay.memory-mb to keep more.",
+                fitting,
+                self._settings.memory_mb,
+            )
+        self.window = Examples.join(parts).newest(min(wanted, fitting))
+        self._first_moves = self.window.first_moves()
+
+
+def _copied_rows(table: Examples, copies: list[tuple[int, Copy]]) -> Examples:
+    """An adapted game's own symmetries. Each copy has the values of the row that it was made of."""
+    views = [copy for _, copy in copies]
+    columns = {
+        "observation": compact(np.array([view.observation for view in views], np.float32)),
+        "move_count": np.array([len(view.moves) for view in views], np.int32),
+        "moves": np.concatenate([view.moves for view in views]).astype(np.int32),
+        "policy": np.concatenate([view.policy for view in views]).astype(np.float16),
+    }
+    rows = [row for row, _ in copies]
+    shared = {name: column[rows] for name, column in table.columns().items() if name not in columns}
+    return Examples(**columns, **shared)

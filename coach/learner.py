@@ -1,0 +1,226 @@
+"""The learner: it trains one network on the replay buffer, and each candidate is a copy of that."""
+
+import copy
+import logging
+import math
+import threading
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from coach.algorithm import Algorithm, Loss
+from coach.examples import ShardDirectory, Table
+from coach.optimisers import build_optimisers, choose_precision, learning_rate
+from coach.records import Losses
+from games.evaluator import Evaluator
+from games.sampling import sample
+from nets.network import Network
+
+log = logging.getLogger("zerocoach")
+
+STREAM = 1  # of the run's random numbers
+MEASURED_ROWS = 512
+CALIBRATION_ROWS = 256
+RUNAWAY_LOSS = 1e4  # a uniform policy over a million moves has 14
+
+
+@dataclass(frozen=True)
+class TrainStats:
+    """What one iteration's training did."""
+
+    updates: int = 0
+    reanalysed: int = 0  # steps
+    loss: Losses = field(default_factory=dict)
+    fresh_loss: Losses = field(default_factory=dict)
+
+
+class Learner:
+    """Its weights and optimisers go on from one iteration to the next, whatever the gate says."""
+
+    def __init__(self, algorithm: Algorithm, untrained: Network, device: torch.device) -> None:
+        self.algorithm = algorithm
+        self.settings = algorithm.config.learner
+        self.replay = algorithm.replay_buffer()
+        self.device = device
+        self.updates = 0
+        self.unseen = 0  # rows of the window that it has yet to train on
+        self.rescales = True  # given weights keep the units that they were trained in
+        self.warm_starts: list[str] = []  # the digests of those taken
+        self._newest = 0  # rows that came since it last trained
+        self._untrained = untrained
+
+        precision = choose_precision(self.settings, untrained, device)
+        self._dtype = torch.float64 if precision == torch.float64 else torch.float32
+        self._mixed = None if precision == self._dtype else precision
+        self._scaler = torch.GradScaler(device.type, enabled=precision == torch.float16)
+        self.network = copy.deepcopy(untrained).to(device, self._dtype)
+        self._channels_last = untrained.architecture.custom is None  # a user's may call `view`
+        if self._channels_last:
+            self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._weights = list(self.network.parameters())
+        self._optimisers = build_optimisers(self._weights, self.settings)
+
+    def add(self, played: Table) -> None:
+        self.replay.add(played)
+        self.unseen += len(played)
+        self._newest = len(played)
+
+    def prepare(
+        self, latest: Evaluator, offline_rows: int, rng: np.random.Generator, stop: threading.Event
+    ) -> TrainStats:
+        """Measure the new games, let the `latest` candidate reanalyse, and size the training."""
+        fresh_loss = {}
+        if self._newest:
+            fresh_loss = self.measure(self.replay.sample(MEASURED_ROWS, rng, self._newest))
+        self._newest = 0
+        reanalysed = self.replay.reanalyse(latest, offline_rows, rng, stop)
+        updates = max(self.algorithm.updates_for(self.unseen + reanalysed), 1)
+        return TrainStats(updates, reanalysed, fresh_loss=fresh_loss)
+
+    def train(
+        self, planned: TrainStats, schedule: Iterable[float], rng: np.random.Generator
+    ) -> TrainStats:
+        """Make the planned updates, as far as the schedule goes. The rest are still owed."""
+        before = self.updates
+        loss = self.fit(schedule, rng)
+        made = self.updates - before
+        owed = math.ceil(self.unseen * (1 - made / planned.updates))
+        self.unseen = min(owed, len(self.replay))
+        return TrainStats(made, planned.reanalysed, loss, planned.fresh_loss)
+
+    def fit(self, schedule: Iterable[float], rng: np.random.Generator) -> Losses:
+        """One update for each share of the budget in the schedule, which sets its learning rate."""
+        if self.rescales:
+            self.algorithm.rescale(self.network, self.replay)
+        self.network.train()
+        sums = Counter[str]()
+        before = self.updates
+        for share in schedule:
+            batch = self.replay.sample(self.settings.batch_size, rng)
+            with torch.enable_grad():
+                loss = self._loss(batch)
+                self._descend(loss.total, learning_rate(self.settings, self.updates, share))
+            self.replay.update_priorities(batch, loss)
+            sums.update({name: term.item() for name, term in loss.terms.items()})
+        self.network.eval()
+        losses = {name: total / (self.updates - before) for name, total in sums.items()}
+        if losses["policy"] > RUNAWAY_LOSS:
+            raise FloatingPointError(f"The policy loss has run away, to {losses['policy']:,.0f}.")
+        return losses
+
+    def measure(self, batch: Any) -> Losses:
+        self.network.eval()
+        with torch.no_grad():
+            return {name: term.item() for name, term in self._loss(batch).terms.items()}
+
+    def frozen_network(self) -> Network:
+        return copy.deepcopy(self.network).to("cpu", torch.float32).eval()
+
+    def calibration_data(self, iteration: int) -> NDArray[np.float32]:
+        """Observations on which to calibrate and check a candidate's evaluator."""
+        if not len(self.replay):
+            return sample(self.algorithm.rules).observations
+        return self.replay.observations(CALIBRATION_ROWS, self.rng(iteration))
+
+    def rng(self, iteration: int) -> np.random.Generator:
+        return np.random.default_rng([self.algorithm.config.seed, STREAM, iteration])
+
+    def roll_back(self, network: Network) -> None:
+        """Take a network's weights, with new optimisers.
+
+        One of another size has none to give, so the learner starts afresh on the whole window.
+        """
+        if not self.network.fits(network.state_dict()):
+            network = self._untrained
+            self.unseen = len(self.replay)
+        self.network.load_state_dict(network.state_dict())
+        self._optimisers = build_optimisers(self._weights, self.settings)
+
+    def start_over(self, champion: Network) -> None:
+        """After a divergence, whose weights must not be what a resume finds."""
+        self.roll_back(champion)
+        self.updates = 0
+        self.unseen = len(self.replay)
+
+    def state(self) -> dict[str, Any]:
+        """The contents of `learner.pt`."""
+        return {
+            "weights": dict(self.network.state_dict()),
+            "optimiser": self.settings.optimiser,
+            "optimisers": [optimiser.state_dict()["state"] for optimiser in self._optimisers],
+            "updates": self.updates,
+            "rescales": self.rescales,
+            "memory": self.replay.state(),
+            "rows": self.replay.total - self.unseen,
+            "head_starts": self.warm_starts,
+        }
+
+    def restore(
+        self,
+        state: dict[str, Any],
+        own: ShardDirectory,
+        external: ShardDirectory,
+        champion: Network,
+    ) -> None:
+        """Go on from a stored state if it fits the present settings, or else from the champion."""
+        self.replay.restore(own, external, state.get("memory", {}))
+        self.warm_starts = state.get("head_starts", [])
+        self.unseen = len(self.replay)
+        if not (state and self.network.fits(state["weights"])):
+            self.roll_back(champion)
+            return
+        self.unseen = min(self.unseen, max(self.replay.total - state["rows"], 0))
+        self.network.load_state_dict(state["weights"])
+        self.rescales = state["rescales"]
+        if state["optimiser"] == self.settings.optimiser:
+            self.updates = state["updates"]
+            for optimiser, stored in zip(self._optimisers, state["optimisers"], strict=True):
+                optimiser.load_state_dict(optimiser.state_dict() | {"state": stored})
+
+    def _loss(self, batch: Any) -> Loss:
+        with torch.autocast(self.device.type, self._mixed, self._mixed is not None):
+            return self.algorithm.loss(self.network, batch, self._tensor)
+
+    def _tensor(self, array: NDArray[Any]) -> Tensor:
+        dtype = self._dtype if array.dtype.kind == "f" else None
+        tensor = torch.as_tensor(array, dtype=dtype, device=self.device)
+        is_picture = self._channels_last and tensor.ndim == 4
+        return tensor.contiguous(memory_format=torch.channels_last) if is_picture else tensor
+
+    def _descend(self, loss: Tensor, rate: float) -> None:
+        if not loss.isfinite():
+            raise FloatingPointError("The loss is no longer a finite number.")
+        for weight in self._weights:
+            weight.grad = None
+        self._scaler.scale(loss).backward()
+        for optimiser in self._optimisers:
+            self._scaler.unscale_(optimiser)
+        if self.settings.gradient_clip:
+            foreach = self.device.type != "mps"
+            torch.nn.utils.clip_grad_norm_(
+                self._weights, self.settings.gradient_clip, foreach=foreach
+            )
+        for optimiser in self._optimisers:
+            for group in optimiser.param_groups:
+                group["lr"] = rate
+            self._scaler.step(optimiser)
+        self._scaler.update()
+        self.updates += 1
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    """Let torch use so many cores, and afterwards give the caller its own setting back."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

@@ -1,1 +1,0 @@
-"""From stored examples to the next candidate."""

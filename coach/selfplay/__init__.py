@@ -1,1 +1,0 @@
-"""The champion's games against itself, and who plays them."""

@@ -1,0 +1,79 @@
+"""The planner of timed runs, on a clock and a machine that the test makes up."""
+
+from types import SimpleNamespace
+
+import pytest
+
+import games
+from arena.gate import Verdict
+from coach import Config
+from coach.alphazero import AlphaZero
+from coach.budget import Budget
+from coach.records import Seconds
+from coach.run import History
+
+
+class Machine:
+    """Plays and trains so many examples a second, and heeds a plan as the loop does."""
+
+    def __init__(self, playing, training, gate, slows_by=1, **settings):
+        self.now, self.rates, self.gate, self.slows_by = 0.0, (playing, training), gate, slows_by
+        self.history = History()
+        algorithm = AlphaZero(games.load("tictactoe"), Config(**settings))
+        self.budget = Budget(algorithm, self.history, began=0, clock=lambda: self.now)
+        self.plans, self.lengths = [], []
+        while plan := self.budget.next_plan():
+            self.follow(plan)
+
+    def follow(self, plan):
+        is_late = self.now > self.budget.end / 2
+        playing, training = (rate / (self.slows_by if is_late else 1) for rate in self.rates)
+        play = max(min(plan.examples / playing, plan.play_until - self.now), 1 / playing)
+        examples = round(play * playing)
+        train = max(min(examples / training, plan.train_until - self.now - play), 0)
+        self.now += play + train + self.gate
+        record = SimpleNamespace(
+            iteration=len(self.plans) + 1,
+            accepted=True,
+            gate=Verdict(True),
+            games=True,
+            examples=examples,
+            reanalysed=0,
+            steps=0,
+            elapsed=self.now,
+            seconds=Seconds(play, train, self.gate),
+        )
+        self.history.add(record)
+        self.budget.note(record)
+        self.plans.append(plan)
+        self.lengths.append(play + train + self.gate)
+
+
+@pytest.mark.parametrize("minutes", [1, 10, 600])
+@pytest.mark.parametrize("speeds", [(5000, 2000, 0.5), (40, 2000, 3), (5000, 100, 1)], ids=str)
+@pytest.mark.parametrize("slows_by", [1, 3])
+def test_the_minutes_are_spent_and_not_passed(minutes, speeds, slows_by):
+    machine = Machine(*speeds, slows_by, minutes=minutes)
+    assert 0.85 * 60 * minutes < machine.now <= 60 * minutes
+    assert [plan.is_last for plan in machine.plans].count(True) == machine.plans[-1].is_last
+
+
+def test_iterations_grow_with_the_root_of_the_budget():
+    short, long = (Machine(5000, 2000, 0.5, minutes=minutes) for minutes in (10, 1000))
+    assert long.lengths[-5] / short.lengths[-5] == pytest.approx(10, rel=0.1)
+
+
+def test_a_slow_gate_makes_iterations_longer():
+    machine = Machine(5000, 2000, 10, minutes=30)
+    assert 10 * len(machine.plans) < 0.25 * machine.now
+
+
+def test_a_given_size_is_kept():
+    machine = Machine(5000, 2000, 0.5, minutes=2, selfplay={"examples": 777})
+    assert {plan.examples for plan in machine.plans} == {777}
+
+
+def test_the_nearest_bound_ends_the_run():
+    machine = Machine(5000, 2000, 0.5, minutes=100, iterations=3)
+    assert [plan.is_last for plan in machine.plans] == [False, False, True]
+    assert machine.budget.progress() == 1
