@@ -290,7 +290,8 @@ def test_deleted_checkpoints_do_not_make_the_champion_untrained(run, simulated, 
 def test_the_commands_in_a_report_can_be_pasted(cli, run, monkeypatch):
     moved = Run(run.path.rename("my run"))
     page = write_report([moved]).read_text(encoding="utf-8")
-    commands = [shlex.split(html.unescape(code)) for code in re.findall("<code>(.*?)</code>", page)]
+    shown = re.findall("<code>(.*?)</code>", re.sub("</?span.*?>", "", page))
+    commands = [shlex.split(html.unescape(code)) for code in shown]
     assert [words[1] for words in commands] == ["report", "train", "serve"]
     asked = []
     for _, command, *words in commands:

@@ -54,7 +54,7 @@ def _warnings(run: RunData) -> Iterator[str]:
     fresh, seen = (fmean(line[key]["value"] for line in recent) for key in ("fresh_loss", "loss"))
     if len(run.metrics) > 3 and fresh > 1.5 * seen:
         yield (
-            "The value loss is much higher on fresh examples, so the network memorises. "
+            "The value loss is much higher on fresh examples, a sign of memorising. "
             f"Lower {run.replay_flags.reuse}, or raise {run.replay_flags.window}."
         )
     if (gate := sum(line["seconds"]["gate"] for line in run.metrics) / run.seconds) > 0.35:

@@ -138,6 +138,13 @@ class Series:
             "hoverinfo": "skip",
         }
 
+    def whiskers(self, matches: Sequence[Standing]) -> Json:
+        """The interval of each match's score."""
+        scored = [(match.score, *self.run.score_interval(match)) for match in matches]
+        above = [max(high - score, 0) for score, _, high in scored]
+        below = [max(score - low, 0) for score, low, _ in scored]
+        return {"array": above, "arrayminus": below, "color": GREY, "thickness": 1, "width": 0}
+
     def match_note(self, standing: Standing) -> str:
         low, high = self.run.score_interval(standing)
         return f"({low:.0%} to {high:.0%}) in {standing.games} games"
@@ -221,8 +228,9 @@ def _gates(series: Sequence[Series]) -> Chart:
             notes = [_gate_note(each, line) for line in lines]
             trace = each.line(word, [line["elapsed"] for line in lines], scores, notes)
             trace["line"]["color"] = colour if each.is_alone else each.colour()
+            trace["error_y"] = each.whiskers([each.run.gate_matches(line)[0] for line in lines])
             data.append(trace | {"mode": "markers", "marker": {"symbol": symbol, "size": 10}})
-    note = "Each candidate's score against the champion. A dead heat is replayed without search."
+    note = "Each candidate against the champion. A dead heat is replayed without search."
     shares = {"tickformat": ".0%", "hoverformat": ".0%"}
     even = {"": 1 / max(2, series[0].run.players)}
     return Chart("Gates", note, data, "score", yaxis=shares, levels=even, is_wide=True)

@@ -117,12 +117,14 @@ def bare_network(run: RunData) -> Finding | None:
 def trend(run: RunData) -> Finding:
     verdicts = [line["accepted"] for line in run.gates]
     if len(verdicts) < 3:
-        return Finding("Too early for a trend", "It takes three gates to see one.")
+        return Finding("Too early for a trend", "It takes three iterations to see one.")
     if not run.lineage.promotions:
         return Finding("No progress so far", f"All {len(verdicts)} candidates failed the gate.")
     recent = verdicts[-max(3, len(verdicts) // 3) :]
     text = f"{sum(recent)} of the last {len(recent)} candidates passed the gate."
-    if run.has_levelled_off:
+    if not run.is_gated:
+        text = "Every candidate was promoted without a match."
+    elif run.has_levelled_off:
         text = f"The last {[*verdicts[::-1], True].index(True)} candidates all failed the gate."
     seconds, gain = _late_gain(run) or (0, None)
     if gain:

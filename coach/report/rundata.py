@@ -89,6 +89,11 @@ class RunData:
         return (scenes and scenes[0]["picture"]["title"]) or title, variant
 
     @property
+    def is_gated(self) -> bool:
+        """Whether candidates have to play for their promotion."""
+        return any(line["gate"]["games"] for line in self.gates) or not self.lineage.promotions
+
+    @property
     def has_levelled_off(self) -> bool:
         needed = max(REJECTIONS_IN_A_PLATEAU, len(self.gates) // 4)
         return len(self.gates) >= needed and not any(n["accepted"] for n in self.gates[-needed:])
