@@ -44,6 +44,8 @@ class Board {
     const before = this.#picture;
     const hasPanels = picture.panels.length > 0;
     this.#picture = picture;
+    const lines = caption ? caption.split("\n") : [];
+    styled(this.#frame.parentElement, { lines: lines.length, longest: Math.max(1, ...lines.map((line) => line.length)) });
     this.#caption.textContent = caption;
     this.#caption.classList.toggle("plaque", !hasPanels);
     refill(this.#frame, [picture], () => (hasPanels ? [drawPicture(picture, before)] : []));

@@ -2,6 +2,7 @@
 "use strict";
 
 const MOVES_LISTED = 150; // on either side of the one on show
+const BUTTONS_IN_A_ROW = 4;
 
 const $ = (id) => document.getElementById(id);
 
@@ -53,7 +54,6 @@ class PlayScreen {
     for (const [id, isOn] of Object.entries(enabled)) $(id).disabled = !isOn;
     if (opinion) $("sims").disabled = !opinion.heeds_sims;
     $("board").classList.toggle("swiped", scene.moves.some(({ name }) => DIRECTIONS.includes(name)));
-    document.body.classList.toggle("pictured", scene.picture.panels.length > 0);
   }
 
   #drawHeading({ picture }) {
@@ -89,6 +89,7 @@ class PlayScreen {
     const staysPut = legal.length > 0 && !picked.length && legal.every((name) => this.#buttons.includes(name));
     if (!staysPut) this.#buttons = legal;
     const names = this.#buttons;
+    if (names.length > BUTTONS_IN_A_ROW) $("extras").parentElement.classList.add("many"); // for good
     refill($("extras"), names, () => names.map((name) => button("", () => this.#play(name), name)));
     for (const made of $("extras").children) made.disabled = !mayPlay || !legal.includes(made.textContent);
   }
