@@ -36,6 +36,8 @@ class Algorithm(ABC):
     iteration_share = 1.0  # of the usual size of an iteration
     reports_games = False  # whether observers hear of each game of self-play
     is_offline = False  # it plays no games, and learns from stored ones alone
+    reuse_flag: str  # for advice: the setting for how often an example is trained on
+    window_flag: str  # and the one for how long it is kept
 
     def __init__(self, rules: Rules, config: Config) -> None:
         self.rules = rules

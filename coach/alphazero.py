@@ -35,6 +35,8 @@ class Batch(NamedTuple):
 
 
 class AlphaZero(Algorithm):
+    reuse_flag, window_flag = "--learner.reuse", "--replay.window-share"
+
     def defaults(self, minutes: float | None) -> dict[str, Any]:
         config = self.config
         threads = config.threads or usable_cores()

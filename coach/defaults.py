@@ -46,6 +46,11 @@ def choose_algorithm(
     return ALGORITHMS[name](rules, Config.parse(derived, stated))
 
 
+def algorithm_of(card: Mapping[str, Any]) -> type[Algorithm]:
+    """The one that a run's `run.json` names."""
+    return ALGORITHMS[card["algorithm"] or "alphazero"]
+
+
 def default_folder(rules: Rules, given: Config) -> Path:
     """`othello:size=6` goes to `runs/othello-size-6`, and with MuZero to `...-6-muzero`."""
     is_usual = given.algorithm in (None, _usual_algorithm(rules))

@@ -489,4 +489,4 @@ def test_the_report_opens_offline_with_every_part(visit, report):
     assert [[int(n) for n in row[-7:-3]] for row in rows[2:]] == [[16, 0, 16, 0], [20, 9, 8, 3]]
     for count in range(1, 4):
         click(tab, ".forward")
-        assert tab.locator(".sample .disc").count() == count
+        assert marks(tab).count(".") == 9 - count

@@ -300,14 +300,15 @@ def test_the_commands_in_a_report_can_be_pasted(cli, run, monkeypatch):
     assert [asked[0].runs, asked[1].out, asked[2].players] == [[moved.path], moved.path, ["my run"]]
 
 
-def test_an_environment_s_sample_game_is_made_again(cli, monkeypatch):
+def test_an_environment_s_sample_game_is_made_again_and_names_its_seed(cli, monkeypatch):
     run = Run(shutil.copytree(Path(__file__).parent / "promised" / "muzero-1", "run"))
     assert data(run).sample["scenes"][0]["story"] == ""  # the release stored a bare number
     (run.path / "sample.json").unlink()
-    monkeypatch.setattr("coach.report.measuring.HEADLINE_GAMES", 2)
-    assert cli("report", "run", "--threads", 1).status == 0
+    monkeypatch.setattr("coach.commands.report.DEFAULT_SECONDS", 1e6)
+    monkeypatch.setattr(Tournament, "play", lambda tournament, pairing, games, stop: stop.set())
+    assert cli("report", "run", "--threads", 1).status == 0  # whose first match takes all the time
     start, *_, end = data(run).sample["scenes"]
-    assert start["mover"] == 0 and end["ending"]
+    assert start["story"] == f"from seed {start['added'][0]}" and end["ending"]
 
 
 def test_a_run_in_its_first_iteration_has_a_report(cli, run):

@@ -25,6 +25,7 @@ SIZES = ("width", "depth", "family", "latent")
 class MuZero(Algorithm):
     iteration_share = 0.25  # its targets go stale sooner, and it trains longer
     reports_games = True
+    reuse_flag, window_flag = "--muzero.updates-per-step", "--muzero.window-steps"
 
     @property
     def is_offline(self) -> bool:  # type: ignore[override]

@@ -55,7 +55,7 @@ def _warnings(run: RunData) -> Iterator[str]:
     if len(run.metrics) > 3 and fresh > 1.5 * seen:
         yield (
             "The value loss is much higher on fresh examples, a sign of memorising. "
-            f"Lower {run.replay_flags.reuse}, or raise {run.replay_flags.window}."
+            f"Lower {run.algorithm.reuse_flag}, or raise {run.algorithm.window_flag}."
         )
     if (gate := sum(line["seconds"]["gate"] for line in run.metrics) / run.seconds) > 0.35:
         yield f"The gate took {gate:.0%} of the time. Lower --gate.games or --gate.sims."

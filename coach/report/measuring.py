@@ -73,17 +73,12 @@ def _matches(run: Run, lineage: Lineage, tournament: Tournament, stop: Stop) -> 
 def _episodes(run: Run, lineage: Lineage, tournament: Tournament, stop: Stop) -> None:
     """A batch of long episodes takes little longer than one, so each match is played whole."""
     spread = lineage.spread(6)
-    for_the_sample = max(0.1 * (stop.at - time.monotonic()), 0.3)
-
-    def play(pairings: Sequence[Pairing], limit: Stop) -> None:
-        for pairing in pairings:
-            if (lacking := HEADLINE_GAMES - tournament.games(pairing)) > 0 and not limit.is_set():
-                tournament.play(pairing, lacking, limit)
-
-    first = [*progress([each.bare for each in spread]), *progress(spread)]
-    play(first, Stop(stop, time.monotonic() + 9 * for_the_sample))
-    _keep_sample(run, tournament, lineage.champion, for_the_sample, stop)
-    play(curves(spread, [RANDOM]), stop)
+    # First, since the matches may take all the time that there is.
+    _keep_sample(run, tournament, lineage.champion, 0.1 * (stop.at - time.monotonic()), stop)
+    bare = [each.bare for each in spread]
+    for pairing in [*progress(bare), *progress(spread), *curves(spread, [RANDOM])]:
+        if (lacking := HEADLINE_GAMES - tournament.games(pairing)) > 0 and not stop.is_set():
+            tournament.play(pairing, lacking, stop)
 
 
 def _game_seconds(metrics: list[dict[str, Any]]) -> float:
@@ -101,9 +96,7 @@ def _keep_sample(
 ) -> None:
     if stop.is_set() or not isinstance(player := tournament.player(champion), SearchPlayer):
         return
-    player.search()  # loading is no part of the game's time
-    limit = Stop(stop, time.monotonic() + seconds)
-    sample = {"checkpoint": champion.name, **sample_game(player, limit)}
+    sample = {"checkpoint": champion.name, **sample_game(player, seconds, stop)}
     kept = read_side_file(run, SAMPLE)
     to_match = len(kept["scenes"]) if kept.get("checkpoint") == champion.name else 1
     scenes = sample.get("scenes", [])

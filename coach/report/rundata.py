@@ -14,6 +14,7 @@ from arena.ratings import Rating
 from arena.results import ResultStore
 from arena.tournament import Entrant
 from coach.configfile import read_config
+from coach.defaults import algorithm_of
 from coach.report.lineage import RANDOM, Lineage, yardstick_for
 from coach.report.sidefiles import CLOSING, read_sample, read_side_file
 from coach.run import Run
@@ -24,19 +25,6 @@ from nets.files import GameInfo
 
 REJECTIONS_IN_A_PLATEAU = 4
 GAMES_FOR_A_RATING = 20
-
-
-class ReplayFlags(NamedTuple):
-    """The settings for how often an example is trained on, and for how long it is kept."""
-
-    reuse: str
-    window: str
-
-
-REPLAY_FLAGS = {
-    "alphazero": ReplayFlags("--learner.reuse", "--replay.window-share"),
-    "muzero": ReplayFlags("--muzero.updates-per-step", "--muzero.window-steps"),
-}
 
 
 class Match(NamedTuple):
@@ -79,7 +67,7 @@ class RunData:
         met = {key for variant in variants for key in self.store.opponents(variant.key)}
         self.opponents = sorted(filter(Entrant.is_fixed, met), key=lambda key: (len(key), key))
         self.ratings = self.lineage.ratings(self.store, self.opponents, max(2, self.players))
-        self.replay_flags = REPLAY_FLAGS[self.card["algorithm"] or "alphazero"]
+        self.algorithm = algorithm_of(self.card)
 
     @property
     def heading(self) -> tuple[str, str]:
