@@ -10,9 +10,11 @@ _package["require"]("games", "nets", "mcts")
 if TYPE_CHECKING:
     from arena.analysis import analyse, choose_move
     from arena.elo import MatchResult
+    from arena.gamefile import SavedGame
     from arena.loading import load_player
     from arena.match import pit
     from arena.players import Player
+    from arena.reviewing import review
     from arena.settings import GateSettings
 else:
     __getattr__ = _package["lazy"](
@@ -24,8 +26,20 @@ else:
             "MatchResult": "elo",
             "Player": "players",
             "load_player": "loading",
+            "SavedGame": "gamefile",
+            "review": "reviewing",
             "GateSettings": "settings",
         },
     )
 
-__all__ = ["GateSettings", "MatchResult", "Player", "analyse", "choose_move", "load_player", "pit"]
+__all__ = [
+    "GateSettings",
+    "MatchResult",
+    "Player",
+    "SavedGame",
+    "analyse",
+    "choose_move",
+    "load_player",
+    "pit",
+    "review",
+]

@@ -6,27 +6,21 @@ import numpy as np
 
 from arena.players import Player, SearchPlayer
 from arena.workers import TaskMaker, Workers, pool_size, run_in_order
-from games import InputError, Position
-from mcts.search import Analysis, Request, Task
+from games import InputError, Position, Rules
+from mcts.search import Analysis
 
 
 def analyse(player: Player, position: Position, seed: int = 0) -> Analysis:
-    """Search one position, as the player would in a match."""
-    if not isinstance(player, SearchPlayer):
-        raise InputError(f"{player.name} does not search. Analyse a checkpoint or rollout:N.")
-    searcher = player
-
-    def task(number: int) -> Task[Analysis]:
-        request = Request(position, searcher.sims, np.random.default_rng([seed, number]))
-        return (yield searcher.search(), request)
-
-    with Workers.threads(1) as workers:
-        return next(run_in_order(workers, lambda: task, count=1, at_once=1))
+    """Search one position. Its `best` is the best move found, whatever the player's level."""
+    return searcher(player).think(position, np.random.default_rng([seed, 0]))
 
 
 def choose_move(player: Player, position: Position, seed: int = 0) -> int:
     """The move that the player makes, as a number for `rules.play` and `rules.move_name`."""
-    return choose_moves(player, [position], seed)[0]
+    if not isinstance(player, SearchPlayer) or len(position.moves) == 1:
+        return choose_moves(player, [position], seed)[0]
+    rng = np.random.default_rng([seed, 0])
+    return player.pick(position, player.think(position, rng), rng)
 
 
 def choose_moves(
@@ -46,9 +40,39 @@ def choose_moves(
 
     moves = []
     with Workers.threads(1 if player.interactive else threads) as workers:
-        for move in run_in_order(workers, prepare, len(positions), pool_size(player.sims)):
+        for move in run_in_order(workers, prepare, len(positions), tasks_at_once([player])):
             if move is None:
                 raise InputError(f"{player.name} made no move.")
             moves.append(move)
             progress(1)
     return moves
+
+
+def tasks_at_once(players: Sequence[Player], most: int = 128) -> int:
+    """For one worker. A player on the clock must have the core to itself."""
+    if any(player.move_seconds for player in players):
+        return 1
+    return pool_size(max(player.sims for player in players), most)
+
+
+def searcher(player: Player) -> SearchPlayer:
+    if not isinstance(player, SearchPlayer):
+        raise InputError(f"{player.name} does not search. Name a checkpoint or rollout:N.")
+    return player
+
+
+def ranked(analysis: Analysis) -> list[int]:
+    """The indices of the moves: the best first, and the others by their visits and their priors."""
+    is_best = analysis.moves == analysis.best
+    return [int(index) for index in np.lexsort((-analysis.priors, -analysis.visits, ~is_best))]
+
+
+def line_names(rules: Rules, position: Position, analysis: Analysis) -> list[str]:
+    """The expected line, as far as the rules bear it out: a learned model may imagine any move."""
+    names = []
+    for move in analysis.line if rules.copyable else analysis.line[:1]:
+        if position.mover < 0 or move not in position.moves:
+            break
+        names.append(rules.move_name(position, move))
+        position = rules.play(position, move) if rules.copyable else position
+    return names

@@ -6,7 +6,7 @@ mean scores of rounds, since games from one opening are not independent.
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,14 +25,25 @@ def expected_score(lead: float, players: int = 2) -> float:
     return 1 / (1 + (players - 1) * math.pow(10, -lead / 400))
 
 
-def score_interval(scores: Sequence[float]) -> tuple[float, float]:
-    """A 95% interval for the mean score."""
-    mean, rounds = float(np.mean(scores)), len(scores)
+def score_interval(scores: Sequence[float], distinct: float = 1.0) -> tuple[float, float]:
+    """A 95% interval for the mean score, where only a share of the samples is `distinct`."""
+    mean, rounds = float(np.mean(scores)), len(scores) * distinct
     margin = Z_95 * float(np.std(scores)) / math.sqrt(rounds)
     # Rounds that all end alike show no spread, yet this share of rounds could still be unlike them.
     unseen = 1 - math.pow(0.025, 1 / rounds)
     low, high = mean - max(margin, mean * unseen), mean + max(margin, (1 - mean) * unseen)
     return max(low, 0.0), min(high, 1.0)
+
+
+def first_place_shares(results: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Both are (contests, players)."""
+    first = results == results.max(axis=1, keepdims=True)
+    return np.asarray(first / first.sum(axis=1, keepdims=True))
+
+
+def distinct_share(games: Sequence[Hashable]) -> float:
+    """A game that comes again tells nothing new. With no games listed, all count."""
+    return len(set(games)) / len(games) if games else 1.0
 
 
 def log_likelihood_ratio(scores: Sequence[float], low: float, high: float) -> float:
@@ -59,12 +70,12 @@ class Round:
     results: NDArray[np.float64]  # (contests, players), by player, not by seat
     games: list[int]  # a hash of each game's seating and moves
     steps: int = 0  # the players' moves in all of them
+    moves: Sequence[Sequence[int]] = ()  # of each game, from its start and with those of chance
 
     @property
     def shares(self) -> NDArray[np.float64]:
         """Each player's share of first place in each contest."""
-        first = self.results == self.results.max(axis=1, keepdims=True)
-        return np.asarray(first / first.sum(axis=1, keepdims=True))
+        return first_place_shares(self.results)
 
 
 @dataclass(frozen=True)
@@ -90,10 +101,43 @@ class Standing:
         shares = np.array([played.shares[:, index] for played in rounds])  # (rounds, contests)
         players, score = rounds[0].results.shape[1], float(shares.mean())
         wins, losses = int((shares == 1).sum()), int((shares == 0).sum())
-        low, high = score_interval(shares.mean(axis=1).tolist())
+        low, high = score_interval(shares.mean(axis=1).tolist(), distinct_share(_games(rounds)))
         leads = elo(score, players), elo(low, players), elo(high, players)
         result = float(np.mean([played.results[:, index] for played in rounds]))
         return cls(name, wins, shares.size - wins - losses, losses, score, *leads, result)
+
+
+@dataclass(frozen=True)
+class SeatStanding:
+    """One seat's match, whoever sat in it."""
+
+    seat: int  # from 1
+    wins: int
+    draws: int
+    losses: int
+    score: float  # the mean share of first place, and then its 95% interval
+    score_low: float
+    score_high: float
+    player_scores: list[float]  # each player's, in this seat
+
+    @classmethod
+    def of(cls, seat: int, rounds: Sequence[Round]) -> "SeatStanding":
+        """In contest n of a round, player p sits in seat p - n."""
+        players = np.arange(rounds[0].results.shape[1])
+        contests = (players - seat) % len(players)
+        shares = np.array([played.shares[contests, players] for played in rounds])
+        wins, losses = int((shares == 1).sum()), int((shares == 0).sum())
+        low, high = score_interval(shares.mean(axis=1).tolist(), distinct_share(_games(rounds)))
+        return cls(
+            seat=seat + 1,
+            wins=wins,
+            draws=shares.size - wins - losses,
+            losses=losses,
+            score=float(shares.mean()),
+            score_low=low,
+            score_high=high,
+            player_scores=shares.mean(axis=0).tolist(),
+        )
 
 
 @dataclass(frozen=True)
@@ -101,19 +145,34 @@ class MatchResult:
     games: int
     distinct_games: int
     players: list[Standing]
+    seats: Sequence[SeatStanding] = ()  # none in a game for one
 
     @classmethod
     def of(cls, names: Sequence[str], rounds: Sequence[Round]) -> "MatchResult":
-        games = [game for played in rounds for game in played.games]
+        games = _games(rounds)
         standings = [Standing.of(name, index, rounds) for index, name in enumerate(names)]
-        return cls(len(games), len(set(games)), standings)
+        contests = len(rounds[0].results)
+        seats = [SeatStanding.of(seat, rounds) for seat in range(contests) if contests > 1]
+        return cls(len(games), len(set(games)), standings, seats)
 
     def __str__(self) -> str:
         width = max(len(player.name) for player in self.players)
-        lines = [f"{'':{width}}   wins  draws losses   score    Elo (95% interval)"]
-        lines += [
-            f"{p.name:{width}} {p.wins:6} {p.draws:6} {p.losses:6}  {p.score:6.1%}  "
-            f"{p.elo:+5.0f} ({p.elo_low:+.0f} to {p.elo_high:+.0f})"
-            for p in self.players
+        by_seat = "".join(f"  as player {seat.seat}" for seat in self.seats)
+        lines = [f"{'':{width}}   wins  draws losses   score{by_seat}    Elo (95% interval)"]
+        for index, p in enumerate(self.players):
+            by_seat = "".join(f"  {seat.player_scores[index]:11.1%}" for seat in self.seats)
+            lines.append(
+                f"{p.name:{width}} {p.wins:6} {p.draws:6} {p.losses:6}  {p.score:6.1%}{by_seat}  "
+                f"{p.elo:+5.0f} ({p.elo_low:+.0f} to {p.elo_high:+.0f})"
+            )
+        seats = [
+            f"player {seat.seat} {seat.score:.0%} ({seat.score_low:.0%} to {seat.score_high:.0%})"
+            for seat in self.seats
         ]
+        if seats:
+            lines.append(f"By seat: {', '.join(seats)}")
         return "\n".join([*lines, f"{self.games} games, {self.distinct_games} of them distinct"])
+
+
+def _games(rounds: Sequence[Round]) -> list[int]:
+    return [game for played in rounds for game in played.games]

@@ -1,18 +1,22 @@
 """Matches for any number of players, with each opening played from every seat."""
 
 import math
+import os
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache, partial, reduce
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from arena.analysis import tasks_at_once
 from arena.elo import MatchResult, Round
+from arena.gamefile import GameFolder, SavedGame
 from arena.loading import PlayerLike, load_player
 from arena.players import Player, play_game
-from arena.workers import TaskMaker, Workers, pool_size, run_in_order
+from arena.workers import TaskMaker, Workers, run_in_order
 from games import InputError, Position, Rules, load
 from games.loading import GameLike
 from games.sampling import sample
@@ -25,7 +29,7 @@ TRIES = 200
 
 class Ending(NamedTuple):
     results: NDArray[np.float64]  # by seat
-    digest: int  # a hash of the seating and the moves
+    moves: tuple[int, ...]  # from the start, with those of chance
     steps: int  # the players' moves
 
 
@@ -40,8 +44,14 @@ def pit(
     threads: int | None = None,
     net: str | None = None,
     progress: Callable[[int], object] = lambda games: None,
+    level: int | None = None,
+    move_seconds: float | None = None,
+    save: str | os.PathLike[str] | None = None,
 ) -> MatchResult:
-    """Play a match of at least `games` games. `progress` is told of each few that finish."""
+    """Play a match of at least `games` games. `progress` is told of each few that finish.
+
+    `save` is a folder, to which each game is added as a file.
+    """
     for name, value, lowest in [
         ("games", games, 1),
         ("opening_plies", opening_plies, 0),
@@ -57,16 +67,29 @@ def pit(
             f"A match of {rules.name} takes {wanted} players, not {len(players)}. "
             "A player may be named more than once."
         )
-    seated = [load_player(rules, player, sims=sims, net=net) for player in players]
+    load_one = partial(load_player, sims=sims, net=net, level=level, move_seconds=move_seconds)
+    seated = [load_one(rules, player) for player in players]
+    names = [player.name for player in seated]
+    plies = default_plies(rules) if opening_plies is None else opening_plies
+    folder = None if save is None else GameFolder(Path(save))
     count = math.ceil(games / len(seated))
     rounds = []
     with Workers.local(rules, threads or usable_cores(), net) as workers:
-        for played in play_rounds(
-            rules, seated, count, workers, seed=[seed], opening_plies=opening_plies
-        ):
+        for played in play_rounds(rules, seated, count, workers, seed=[seed], opening_plies=plies):
             rounds.append(played)
+            if folder is not None:
+                _save_round(rules, played, names, plies, folder)
             progress(len(played.games))
-    return MatchResult.of([player.name for player in seated], rounds)
+    return MatchResult.of(names, rounds)
+
+
+def _save_round(
+    rules: Rules, played: Round, names: list[str], plies: int, folder: GameFolder
+) -> None:
+    for shift, moves in enumerate(played.moves):
+        end = reduce(rules.play, moves, rules.start())
+        seated = (names[shift:] + names[:shift])[: rules.players]
+        folder.add(SavedGame(rules, end, seated, random_moves=plies))
 
 
 def play_rounds(
@@ -90,7 +113,7 @@ def play_rounds(
         workers,
         partial(_prepare_games, rules, players, plies, seed),
         count * len(players),
-        pool_size(max(player.sims for player in players), at_once),
+        tasks_at_once(players, at_once),
         stop,
         portable=all(player.portable and GameInfo.of(player.rules) == info for player in players),
     )
@@ -98,8 +121,9 @@ def play_rounds(
         by_player = np.array([np.roll(game.results, shift) for shift, game in enumerate(games)])
         yield Round(
             results=by_player.T if rules.players == 1 else by_player,
-            games=[game.digest for game in games],
+            games=[hash((shift, *game.moves)) for shift, game in enumerate(games)],
             steps=sum(game.steps for game in games),
+            moves=[game.moves for game in games],
         )
 
 
@@ -124,7 +148,7 @@ def _prepare_games(
         path = end.path()
         return Ending(
             results=end.results,
-            digest=hash((shift, *(position.last_move for position in path))),
+            moves=tuple(position.last_move for position in path[1:]),
             steps=sum(position.mover >= 0 for position in path[starts[index].ply :]),
         )
 

@@ -1,18 +1,31 @@
 """Those who can take a seat in a match, and the one loop that plays a game out."""
 
+import math
+import threading
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from copy import copy
 from functools import partial
+from numbers import Integral, Real
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from games import Position, Rules
-from games.evaluator import Evaluator
-from mcts.search import Request, Search, Task
-from mcts.settings import SearchSettings
+from arena.levels import FULL_STRENGTH, LEVELS
+from arena.settings import DEFAULT_SIMS
+from games import InputError, Position, Rules
+from games.evaluator import Evaluator, Model
+from games.watchdog import supervise
+from mcts.search import Analysis, Pool, Request, Search, Task, tree_bytes
+from mcts.settings import MAX_SIMS, SearchSettings
+from nets.runtime import SplittingEvaluator
 from nets.snapshot import Snapshot
+
+LEAVES = 128  # the most that a search of a single game puts into one batch
+LINE_LENGTH = 12
+TREE_BYTES = 2**30  # at which a search on the clock stops early
 
 Strategy: TypeAlias = Callable[[Position, np.random.Generator], int]
 Chooser: TypeAlias = Callable[[Position, np.random.Generator], Task[int | None]]
@@ -41,6 +54,9 @@ class Player(ABC):
     name: str
     rules: Rules
     sims = 0
+    level: int | None = None
+    move_seconds: float | None = None
+    has_network = False
     interactive = False  # a person, who plays one game at a time
     portable = False  # it pickles, and plays the same in another process
 
@@ -57,9 +73,29 @@ class Player(ABC):
         twin.sims = sims
         return twin
 
+    def with_strength(
+        self, sims: int | None = None, level: int | None = None, move_seconds: float | None = None
+    ) -> Self:
+        """The same player at another strength, if it has a network.
+
+        A search ends after `sims` or those of the `level`, or after `move_seconds` if that is
+        sooner. With only the seconds, or with those at the top level, it uses them all.
+        """
+        check_strength(sims, level, move_seconds)
+        return self
+
+
+class KeptSearches(list[Search]):
+    """The searches of single games that are not now in use. They stay in their own process."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return KeptSearches, ()
+
 
 class SearchPlayer(Player):
-    """Plays the search's best move, guided by a network or, with none, by random playouts."""
+    """Plays by a search, guided by a network or, with none, by random playouts."""
+
+    cores = 1  # for the search of a single game
 
     def __init__(
         self,
@@ -67,14 +103,38 @@ class SearchPlayer(Player):
         rules: Rules,
         evaluator: Evaluator | None,
         settings: SearchSettings,
-        sims: int,
+        sims: int = DEFAULT_SIMS,
     ) -> None:
         self.name, self.rules, self.sims = name, rules, sims
         self.evaluator, self.settings = evaluator, settings
+        self.has_network = evaluator is not None
         self.portable = evaluator is None
+        self._kept = KeptSearches()  # which its copies share
+
+    def with_strength(
+        self, sims: int | None = None, level: int | None = None, move_seconds: float | None = None
+    ) -> Self:
+        check_strength(sims, level, move_seconds)
+        if not self.has_network:
+            return self
+        twin = self.with_sims(self._sims_for(level, move_seconds) if sims is None else sims)
+        twin.level, twin.move_seconds = level, move_seconds
+        return twin
 
     def search(self) -> Search:
-        return Search(self.rules, self.settings, self.evaluator)
+        """For many games at once or, on the clock, for one."""
+        return Search(self.rules, self.settings, self.evaluator, LEAVES if self.move_seconds else 1)
+
+    def request(self, position: Position, rng: np.random.Generator) -> Request:
+        """The clock starts now."""
+        deadline = time.monotonic() + (self.move_seconds or math.inf)
+        return Request(position, self.sims, rng, deadline=deadline)
+
+    def pick(self, position: Position, analysis: Analysis, rng: np.random.Generator) -> int:
+        """The move that it plays after a search: the best, unless it has a level."""
+        if self.level is None:
+            return analysis.best
+        return LEVELS[self.level].pick(self.rules, position, analysis, rng)
 
     def chooser(self) -> Chooser:
         search = self.search()
@@ -82,24 +142,67 @@ class SearchPlayer(Player):
         def choose(position: Position, rng: np.random.Generator) -> Task[int]:
             if len(position.moves) == 1:
                 return int(position.moves[0])
-            analysis = yield search, Request(position, self.sims, rng)
-            return analysis.best
+            analysis = yield search, self.request(position, rng)
+            return self.pick(position, analysis, rng)
 
         return choose
+
+    def think(self, position: Position, rng: np.random.Generator) -> Analysis:
+        """Search one position on all of its cores.
+
+        The search is kept for the next call. Its cache then answers for all that it has seen of
+        the new position's tree, at a small part of the network's cost.
+        """
+        search = self._take_search()
+        request = self.request(position, rng)._replace(line_length=LINE_LENGTH)
+
+        def task() -> Task[Analysis]:
+            return (yield search, request)
+
+        stop = threading.Event()
+        [[analysis]] = supervise([lambda: list(Pool(iter([task()]), size=1).run(stop))], stop)
+        self._kept.append(search)
+        return analysis
+
+    def warm_up(self) -> None:
+        """Load the kernels now, so that the first move takes no longer than the others."""
+        self._kept.append(self._take_search())
+
+    def _take_search(self) -> Search:
+        with suppress(IndexError):
+            if (kept := self._kept.pop()).rules is self.rules:
+                return kept
+        evaluator = self.evaluator
+        if self.cores > 1 and evaluator is not None and not isinstance(evaluator, Model):
+            evaluator = SplittingEvaluator(evaluator, self.cores)
+        return Search(self.rules, self.settings, evaluator, LEAVES if self.has_network else 1)
+
+    def _sims_for(self, level: int | None, move_seconds: float | None) -> int:
+        if isinstance(self.evaluator, Model):  # it is sound only as deep as its training searched
+            return min(self.settings.sims, LEVELS[level].sims if level else MAX_SIMS)
+        if move_seconds and level in (None, FULL_STRENGTH):
+            return min(MAX_SIMS, TREE_BYTES * MAX_SIMS // tree_bytes(self.rules, MAX_SIMS))
+        return LEVELS[level].sims if level else DEFAULT_SIMS
 
 
 class NetworkPlayer(SearchPlayer):
     """A search player that knows the weights behind its evaluator, and so can travel."""
 
     def __init__(
-        self, name: str, rules: Rules, snapshot: Snapshot, settings: SearchSettings, sims: int
+        self,
+        name: str,
+        rules: Rules,
+        snapshot: Snapshot,
+        settings: SearchSettings,
+        sims: int = DEFAULT_SIMS,
     ) -> None:
         super().__init__(name, rules, snapshot.evaluator, settings, sims)
         self.snapshot = snapshot
         self.portable = True
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return NetworkPlayer, (self.name, self.rules, self.snapshot, self.settings, self.sims)
+        state = {name: value for name, value in vars(self).items() if name != "evaluator"}
+        return NetworkPlayer, (self.name, self.rules, self.snapshot, self.settings), state
 
 
 class SimplePlayer(Player):
@@ -115,6 +218,19 @@ class SimplePlayer(Player):
             return self.strategy(position, rng)
 
         return choose
+
+
+def check_strength(sims: Any, level: Any, move_seconds: Any) -> None:
+    if sims is not None and not (isinstance(sims, Integral) and 0 <= int(sims) <= MAX_SIMS):
+        raise InputError(f"sims must be from 0 to {MAX_SIMS:,}, not {sims}.")
+    if level is not None and not (isinstance(level, Integral) and int(level) in LEVELS):
+        raise InputError(f"level must be from 1 to {FULL_STRENGTH}, not {level}.")
+    if move_seconds is not None and not (
+        isinstance(move_seconds, Real) and 0 < float(move_seconds) < math.inf
+    ):
+        raise InputError(f"move seconds must be a number above 0, not {move_seconds}.")
+    if sims is not None and level is not None:
+        raise InputError("A level sets its own simulations. Give either the level or the sims.")
 
 
 def random_player(rules: Rules) -> Player:

@@ -99,7 +99,7 @@ def openspiel() -> float:
     from nets.alphazero import AlphaZeroNetwork
     from nets.export import to_onnx
     from nets.network import Architecture
-    from nets.server import OnnxEvaluator
+    from nets.runtime import OnnxEvaluator
 
     rules, game = games.load("connect4"), pyspiel.load_game("connect_four")
     network = AlphaZeroNetwork(rules, Architecture(WIDTH, DEPTH)).eval()

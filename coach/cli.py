@@ -25,6 +25,7 @@ COMMANDS = {
     "bench": "Measure the speed of self-play",
     "play": "Play against a checkpoint in the terminal",
     "serve": "Play against it in a browser, and see what it thinks",
+    "review": "Go through a saved game, and find its worst mistakes",
     "gtp": "Be a GTP engine, for programs such as Sabaki and GoGui",
     "rate": "Rate a run's checkpoints, or a list of players, in a tournament",
     "report": "Write the report of a run, or of several on shared axes",

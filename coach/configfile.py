@@ -10,10 +10,10 @@ from typing import Any
 import tomli_w
 
 from coach.config import Config
-from coach.textfiles import parse_toml, read_text
 from games import InputError
 from games.errors import nearest
 from games.settings import Section
+from games.textfiles import parse_toml, read_text
 
 log = logging.getLogger("zerocoach")
 

@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from coach.textfiles import read_text
 from games import InputError, Position, Rules
+from games.textfiles import read_text
 
 DELIMITERS = ",;\t|"
 MOST_READINGS = 64

@@ -243,6 +243,8 @@ class Search:
     def _root_rule(self, request: Request) -> int:
         if self.evaluator is None:
             return UCT
+        if request.deadline < math.inf:
+            return PUCT  # sequential halving must know its budget from the start
         name = self.settings.rule if request.explore else self.settings.match_rule
         return GUMBEL if name == "gumbel" else PUCT
 

@@ -7,6 +7,7 @@ from pydantic import Field
 from games.settings import Section
 
 MAX_SIMS = 1_000_000
+SELF_PLAY_ONLY = {"rule", "noise", "noise_concentration", "forced_playouts"}
 
 
 class SearchSettings(Section):

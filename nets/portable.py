@@ -8,9 +8,8 @@ from games import Rules
 from games.sampling import sample
 from nets.checkpoint import Checkpoint
 from nets.export import to_onnx
+from nets.exported import VERSION
 from nets.network import Part
-
-VERSION = 1
 
 
 def portable_models(checkpoint: Checkpoint, rules: Rules, net: str | None = None) -> list[bytes]:
@@ -36,6 +35,7 @@ def _described(part: Part, checkpoint: Checkpoint, rules: Rules) -> bytes:
         "actions": checkpoint.game.actions,
         "observation_shape": checkpoint.game.observation_shape,
         "scored": bool(rules.scored),
+        "search": checkpoint.search,
     }
     if rules.action_table:
         extra: dict[str, object] = {"action_table": checkpoint.game.action_table}

@@ -9,7 +9,6 @@ from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
-import onnxruntime
 import torch
 from numpy.typing import NDArray
 
@@ -18,6 +17,7 @@ from nets.device import CPU, Arrays, DeviceEvaluator, first_line
 from nets.device import find_device as find_device
 from nets.export import quantised, to_onnx
 from nets.network import Network, Part
+from nets.runtime import MuZeroEvaluator, OnnxEvaluator
 from nets.settings import Backend
 
 log = logging.getLogger("zerocoach")
@@ -144,35 +144,6 @@ def _compare(evaluator: Evaluator, truth: Arrays, batch: Arrays, unit: float) ->
         error = np.max([np.abs(a - b).mean() for a, b in zip(rest, true_rest, strict=True)]) / unit
         if not (kl <= MAX_POLICY_KL and error <= MAX_VALUE_ERROR):
             raise ValueError(f"it strays from torch: policy KL {kl:.3f}, value error {error:.3f}")
-
-
-@dataclass(frozen=True)
-class MuZeroEvaluator:
-    """The evaluator of a MuZero model: called on observations, and stepped on latents."""
-
-    root: Evaluator
-    step: Evaluator
-
-    def __call__(self, observations: Array) -> Arrays:
-        return self.root(observations)
-
-
-class OnnxEvaluator:
-    """onnxruntime on the CPU. Each caller's thread is a lane, which runs its batch alone."""
-
-    def __init__(self, graph: bytes) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.log_severity_level = 4  # failures are raised
-        options.enable_mem_pattern = False  # it would plan afresh for every size of batch
-        self.session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
-        self._inputs = [tensor.name for tensor in self.session.get_inputs()]
-        self._outputs = [tensor.name for tensor in self.session.get_outputs()]
-
-    def __call__(self, *inputs: NDArray[Any]) -> Arrays:
-        if len(inputs[0]) == 1:  # a lone row takes other kernels, which round differently
-            return tuple(output[:1] for output in self(*_repeated(inputs, 2)))
-        return tuple(self.session.run(self._outputs, dict(zip(self._inputs, inputs, strict=True))))
 
 
 @dataclass(frozen=True)

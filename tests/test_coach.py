@@ -246,7 +246,7 @@ def test_ctrl_c_saves_everything(tmp_path, phase):
 
 
 @pytest.mark.parametrize(
-    "part", ["nets.server.OnnxEvaluator.__call__", "coach.learner.Learner._descend"]
+    "part", ["nets.runtime.OnnxEvaluator.__call__", "coach.learner.Learner._descend"]
 )
 def test_a_failure_ends_the_run_with_its_own_traceback(part, cli, monkeypatch):
     from coach.selfplay import SelfPlay

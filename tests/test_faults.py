@@ -33,10 +33,10 @@ from coach.report import charts, findings
 from coach.report.rundata import RunData
 from coach.schedules import Temperatures
 from coach.store import Store
-from coach.textfiles import read_text
 from coach.tuning import Range
 from games import InputError
 from games.specs import parse_parameters
+from games.textfiles import read_text
 from nets.checkpoint import Checkpoint, load_tensors
 
 MAIN = Path(__file__).parent.parent / "main.py"

@@ -13,7 +13,7 @@ import numpy as np
 import games
 from arena.analysis import choose_move
 from arena.gtp.notation import COLOURS, PASS, Notation
-from arena.players import Player, SearchPlayer
+from arena.players import Player
 from games import InputError, Position, Rules, RulesError
 from games.specs import full_name, parameters_of, parse_parameters
 from games.watchdog import supervised
@@ -93,7 +93,7 @@ class GtpServer:
     def boardsize(self, size: str) -> None:
         wanted = _whole_number(size)
         if wanted != self._notation.size:
-            if self._has_network or not (rules := _variant(self._rules, size=wanted)):
+            if self._player.has_network or not (rules := _variant(self._rules, size=wanted)):
                 raise Refusal("unacceptable size")
             self._switch_to(rules)
         self.clear_board()
@@ -203,13 +203,9 @@ class GtpServer:
     def _rules(self) -> Rules:
         return self._player.rules
 
-    @property
-    def _has_network(self) -> bool:
-        return isinstance(self._player, SearchPlayer) and self._player.evaluator is not None
-
     def _switch_to(self, rules: Rules) -> None:
         """A network stays as it was trained, and only its search knows the new rules."""
-        self._player = copy(self._player) if self._has_network else self._load(rules)
+        self._player = copy(self._player) if self._player.has_network else self._load(rules)
         self._player.rules = rules
         self._notation = Notation(rules)
 

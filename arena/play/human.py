@@ -41,6 +41,11 @@ class Prompt:
             if answer is not None:
                 return answer
 
+    def rest_of_line(self) -> str:
+        """What was typed after a command."""
+        words, self._typed = self._typed, []
+        return " ".join(words)
+
     def _read(self, position: Position) -> int | str | None:
         """A move outranks a command of its name, which a slash then marks, as in /quit."""
         typed = self._typed.pop(0)

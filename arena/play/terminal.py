@@ -1,15 +1,22 @@
 """A game at the terminal, between people and an engine."""
 
+import itertools
 import sys
 from collections.abc import Collection
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
-from arena.analysis import analyse, choose_move
+from arena import gamefile
+from arena.analysis import analyse, choose_move, line_names
+from arena.gamefile import SavedGame
+from arena.levels import FULL_STRENGTH
 from arena.play.human import QUIT, Prompt
 from arena.play.scenes import Json, ending, opinion, scene
 from arena.players import Player, SearchPlayer
+from games import InputError
+from games.specs import folder_name
 from games.watchdog import supervised
 
 VIEWED_MOVES = 10
@@ -21,29 +28,72 @@ class TerminalGame:
     def __init__(self, engine: Player, seats: Collection[int], seed: int) -> None:
         """People take `seats`, and the engine takes the others."""
         self.engine, self.rules, self.seats = engine, engine.rules, seats
+        self._adviser = engine  # for hints, which a low level would get wrong on purpose
+        if engine.level:
+            self._adviser = engine.with_strength(None, FULL_STRENGTH, engine.move_seconds)
         self._dice, self._rng = (np.random.default_rng([seed, stream]) for stream in (0, 1))
+        self._prompt = Prompt(self.rules, sys.stdout, ["hint", "view", "undo", "save", "load"])
+        self._file: Path | None = None  # which is kept up with the game
+        self._own_files: set[Path] = set()  # those that hold this game, and may be overwritten
+        self._random_moves = 0
         self.position = supervised(lambda: self.rules.roll(self.rules.start(), self._dice))
 
     def play(self) -> None:
         """Until the game ends, the person quits, or the input does."""
-        commands = {"hint": self._hint, "view": self._view, "undo": self._undo}
-        prompt = Prompt(self.rules, sys.stdout, commands)
-        print(prompt.help if self.seats else "The engine plays every seat.")
+        print(self._prompt.help if self.seats else "The engine plays every seat.")
         shown = None
         while not self.position.over:  # not `play_game`, since a move can be taken back
             if self.position.mover not in self.seats:
                 print(supervised(self._engine_moves), flush=True)
-                continue
-            if shown is not self.position:
-                print(supervised(self._board))
-                shown = self.position
-            answer = prompt.ask(self.position)
-            if answer == QUIT:
-                print("\nThe game is left unfinished.")
-                return
-            reply = partial(self._make, answer) if isinstance(answer, int) else commands[answer]
-            print(supervised(reply))
+            else:
+                if shown is not self.position:
+                    print(supervised(self._board))
+                    shown = self.position
+                answer = self._prompt.ask(self.position)
+                if answer == QUIT:
+                    print("\nThe game is left unfinished.")
+                    return
+                print(supervised(partial(self._reply, answer)))
+            if self._file is not None:
+                self._saved_game().write(self._file)
         print(f"{supervised(self._board)}\n{ending(self.rules, self.position)}")
+
+    def load(self, path: Path) -> str:
+        """Go on from the end of a saved game. No file is kept up with it until it is saved."""
+        game = SavedGame.read(path, self.rules)
+        self.position, self._random_moves = game.end, game.random_moves
+        self._file, self._own_files = None, {path.resolve()}
+        return f"Loaded {path}."
+
+    def save(self, path: Path) -> str:
+        """Now and after each move. If the file holds anything else, the name gets a number."""
+        note = ""
+        if path.is_file() and path.resolve() not in self._own_files:
+            numbered = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
+            note = f"{path} exists already. "
+            path = next(other for other in numbered if not other.exists())
+        self._saved_game().write(path)
+        self._file = path
+        self._own_files.add(path.resolve())
+        return f"{note}The game is saved in {path}, and will be after each move."
+
+    def _saved_game(self) -> SavedGame:
+        level = f" at level {self.engine.level}" if self.engine.level else ""
+        seats = range(self.rules.players)
+        names = ["human" if seat in self.seats else self.engine.name + level for seat in seats]
+        return SavedGame(self.rules, self.position, names, self._random_moves)
+
+    def _reply(self, answer: int | str) -> str:
+        if isinstance(answer, int):
+            return self._make(answer)
+        if answer not in ("save", "load"):
+            return {"hint": self._hint, "view": self._view, "undo": self._undo}[answer]()
+        usual = self._file or folder_name(self.rules.name) + gamefile.SUFFIX
+        path = Path(self._prompt.rest_of_line() or usual)
+        try:
+            return self.save(path) if answer == "save" else self.load(path)
+        except InputError as error:
+            return str(error)
 
     def _make(self, move: int) -> str:
         before = self.position
@@ -59,14 +109,16 @@ class TerminalGame:
         return f"\n{self.rules.draw(self.position)}\n"
 
     def _hint(self) -> str:
-        move = choose_move(self.engine, self.position, self._seed())
+        move = choose_move(self._adviser, self.position, self._seed())
         return f"The engine would play {self.rules.move_name(self.position, move)}."
 
     def _view(self) -> str:
         if not isinstance(self.engine, SearchPlayer):
             return f"{self.engine.name} does not search, so it has no view. Ask for a hint."
-        view = opinion(self.rules, self.position, analyse(self.engine, self.position, self._seed()))
-        return _table(view, self.rules.scored)
+        analysis = analyse(self._adviser, self.position, self._seed())
+        table = _table(opinion(self.rules, self.position, analysis), self.rules.scored)
+        line = line_names(self.rules, self.position, analysis)
+        return f"{table}\nExpected line: {' '.join(line)}"
 
     def _undo(self) -> str:
         turns = [each for each in self.position.path()[:-1] if each.mover in self.seats]

@@ -10,7 +10,7 @@ import numpy as np
 from arena.play.window import Frame
 from arena.players import Chooser, Player, SearchPlayer
 from games import Position, Rules
-from mcts.search import Analysis, Request, Task
+from mcts.search import Analysis, Task
 
 GIF_WIDTH = 360
 
@@ -31,6 +31,7 @@ class Watched(Player):
         self, player: Player, temperature: float, noise: bool, watchers: Sequence[Watcher]
     ) -> None:
         self.name, self.rules, self.sims = player.name, player.rules, player.sims
+        self.move_seconds = player.move_seconds
         self.interactive = player.interactive or bool(watchers)
         self._player, self._watchers = player, watchers
         self._temperature, self._noise = temperature, noise
@@ -44,9 +45,12 @@ class Watched(Player):
             if own is not None:
                 analysis, move = None, (yield from own(position, rng))
             else:
-                assert search is not None
-                analysis = yield search, Request(position, self.sims, rng, self._noise)
-                move = analysis.draw_move(self._temperature, rng)
+                assert search is not None and isinstance(player, SearchPlayer)
+                analysis = yield search, player.request(position, rng)._replace(explore=self._noise)
+                if self._temperature:
+                    move = analysis.draw_move(self._temperature, rng)
+                else:
+                    move = player.pick(position, analysis, rng)
             self._tell(Step(position, move, analysis))
             return move
 

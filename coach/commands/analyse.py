@@ -1,4 +1,3 @@
-import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -38,27 +37,32 @@ def run(arguments: Arguments) -> None:
 
 
 def _view(arguments: Arguments, player: "Player") -> None:
-    from arena.analysis import analyse
+    from arena.analysis import analyse, line_names, ranked
 
     rules = player.rules
     position = supervised(lambda: position_after(rules, arguments.moves or ""))
     view = analyse(player, position, arguments.seed)
     best, value = rules.move_name(position, view.best), float(view.value[position.mover])
-    lines = [rules.draw(position), "", f"{'move':>10}   prior  visits   value"]
+    names = [rules.move_name(position, move) for move in view.moves]
+    width = max(10, *map(len, names))
+    lines = [rules.draw(position), "", f"{'move':>{width}}   prior  visits   value"]
     moves = []
-    for move, prior, visits, q in zip(
-        view.moves, view.priors, view.visits, view.values, strict=True
-    ):
-        name, tried = rules.move_name(position, move), not math.isnan(q)
+    for index in ranked(view):
+        name, prior, q = names[index], view.priors[index], view.values[index]
+        visits = int(view.visits[index])
         moves.append(
-            {"move": name, "prior": prior, "visits": int(visits), "value": q if tried else None}
+            {"move": name, "prior": prior, "visits": visits, "value": q if visits else None}
         )
-        lines.append(f"{name:>10}  {prior:6.1%}  {visits:6}  {f'{q:+6.2f}' if tried else '':>6}")
-    sure = "proven" if view.proven else "estimated"
+        lines.append(
+            f"{name:>{width}}  {prior:6.1%}  {visits:6}  {f'{q:+6.2f}' if visits else '':>6}"
+        )
+    sure = "a proven" if view.proven else "an estimated"
+    line = line_names(rules, position, view)
     lines.append(
-        f"\nBest for player {position.mover + 1}: {best}, with a {sure} value of {value:+.2f}"
+        f"\nBest for player {position.mover + 1}: {best}, with {sure} value of {value:+.2f}"
     )
-    data = {"best": best, "value": value, "proven": view.proven, "moves": moves}
+    lines.append(f"Expected line: {' '.join(line)}")
+    data = {"best": best, "value": value, "proven": view.proven, "line": line, "moves": moves}
     arguments.show("\n".join(lines), data)
 
 

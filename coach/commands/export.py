@@ -23,6 +23,7 @@ def run(arguments: Arguments) -> None:
         raise InputError(f"--out must name an .onnx file, not {arguments.out}.")
 
     from arena.loading import checkpoint_of, game_of
+    from nets.exported import STEP_SUFFIX
     from nets.files import write_whole
     from nets.portable import portable_models
 
@@ -31,7 +32,7 @@ def run(arguments: Arguments) -> None:
     rules = game_of([arguments.player], arguments.game)
     models = portable_models(checkpoint, rules, arguments.net)
     out = arguments.out or checkpoint.path.with_suffix(".onnx")
-    paths = {"out": out} | ({"step_out": out.with_suffix(".step.onnx")} if models[1:] else {})
+    paths = {"out": out} | ({"step_out": out.with_suffix(STEP_SUFFIX)} if models[1:] else {})
     try:
         for path, model in zip(paths.values(), models, strict=True):
             write_whole(path, model)

@@ -3,16 +3,18 @@
 import json
 import secrets
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, make_dataclass
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-from tyro.conf import FlagCreatePairsOff, Suppress, arg
+from tyro.conf import FlagCreatePairsOff, arg
 
 from games import InputError, Rules
 from games.watchdog import usable_cores
+from mcts.settings import SELF_PLAY_ONLY, SearchSettings
 
 if TYPE_CHECKING:
     from arena.players import Player
@@ -66,31 +68,69 @@ class MatchOptions(SourceOptions):
         return Tournament(rules, results, net=self.net, threads=self.cores, device=self.device)
 
 
+def _search_flags() -> type:
+    """The settings that steer a match, each None unless it is typed."""
+    fields = []
+    for name, setting in SearchSettings.model_fields.items():
+        if name not in {*SELF_PLAY_ONLY, "sims", "solver"}:  # the last two have flags of their own
+            kind: Any = setting.annotation
+            described = arg(help=setting.description, help_behavior_hint="")
+            fields.append((name, Annotated[kind | None, described], field(default=None)))
+    return make_dataclass("SearchFlags", fields)
+
+
+SearchFlags: Any = _search_flags()
+
+
 @dataclass(kw_only=True)
-class PlayerOptions(MatchOptions):
-    """A PLAYER is a checkpoint, a run folder, random, greedy, rollout:N or human."""
+class SearchOptions(MatchOptions):
+    """A PLAYER is a checkpoint, a run folder, an .onnx file, random, greedy, rollout:N or human."""
 
     sims: Annotated[int | None, arg(help_behavior_hint="")] = None
-    """Simulations a move for checkpoints: by default 200, or MuZero's own. 0 is no search."""
+    """Simulations a move for networks: by default 200, or MuZero's own. 0 is no search."""
     solver: bool = True
-    """Let checkpoints prove wins and losses."""
+    """Let networks prove wins and losses."""
+    search: SearchFlags = field(default_factory=SearchFlags)
+    """In place of the settings that a network was trained with."""
     seed: int = 0
     """Seeds the openings, the dice and the players' own chance."""
 
     def load(self, *names: str) -> tuple[Rules, list["Player"]]:
         """The game, and a player for each name."""
-        from arena.loading import game_of, load_player
+        from arena.loading import game_of
+
+        rules = game_of(names, self.game)
+        load = self.loader(rules)
+        players = {name: load(name) for name in names}
+        return rules, [players[name] for name in names]
+
+    def loader(self, rules: Rules) -> Callable[..., "Player"]:
+        """`load_player` for this game, with the flags."""
+        from arena.loading import load_player
 
         if self.seed < 0:
             raise InputError("--seed must be at least 0.")
-        rules = game_of(names, self.game)
-        players = {
-            name: load_player(
-                rules, name, sims=self.sims, net=self.net, device=self.device, solver=self.solver
-            )
-            for name in names
-        }
-        return rules, [players[name] for name in names]
+        return partial(
+            load_player,
+            rules,
+            sims=self.sims,
+            net=self.net,
+            device=self.device,
+            solver=self.solver,
+            search={name: each for name, each in vars(self.search).items() if each is not None},
+            threads=self.cores,
+        )
+
+
+@dataclass(kw_only=True)
+class PlayerOptions(SearchOptions):
+    level: Annotated[int | None, arg(metavar="1-10", help_behavior_hint="")] = None
+    """Networks play as a beginner at 1, and at full strength at 10, with varied moves."""
+    move_seconds: Annotated[float | None, arg(metavar="S", help_behavior_hint="")] = None
+    """The longest that a network thinks. Without --sims or a lower level, it uses all of it."""
+
+    def loader(self, rules: Rules) -> Callable[..., "Player"]:
+        return partial(super().loader(rules), level=self.level, move_seconds=self.move_seconds)
 
 
 @dataclass(kw_only=True)
@@ -101,7 +141,6 @@ class InteractiveOptions(PlayerOptions):
         default_factory=lambda: secrets.randbits(31)
     )
     """Seeds the dice and the engine's own chance. By default they differ every time."""
-    threads: Suppress[int | None] = None  # one game is one search at a time
 
     def load(self, *names: str) -> tuple[Rules, list["Player"]]:
         if any(name.lower() == "human" for name in names):

@@ -1,4 +1,5 @@
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Annotated
 
 from tyro.conf import Positional, arg
@@ -12,11 +13,14 @@ class Arguments(OutputOptions, PlayerOptions):
     """Play a match, with each opening played from every seat."""
 
     players: Positional[Annotated[list[str], arg(metavar="PLAYER PLAYER...")]]
-    """One for each seat: a checkpoint, a run folder, random, greedy, rollout:N or human."""
+    """One for each seat: a run folder, a checkpoint, random, greedy, rollout:N, human and others.
+    A network may have options of its own, as in runs/go:level=3."""
     games: int = 100
     """Rounded up to whole rotations of the seats."""
     opening_plies: int | None = None
     """Random moves before each game. By default the fewest that make the games distinct."""
+    save: Annotated[Path | None, arg(metavar="DIR", help_behavior_hint="")] = None
+    """A folder to add every game to, as a file for review, play --load or train --examples."""
 
 
 def run(arguments: Arguments) -> None:
@@ -32,6 +36,8 @@ def run(arguments: Arguments) -> None:
             opening_plies=arguments.opening_plies,
             seed=arguments.seed,
             threads=arguments.cores,
+            net=arguments.net,
             progress=bar.update,
+            save=arguments.save,
         )
     arguments.show(result, asdict(result))

@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated
 
 from tyro.conf import Positional, arg
@@ -12,9 +13,15 @@ class Arguments(InteractiveOptions):
     """Play a game in the terminal, with hints, undo and the engine's view."""
 
     player: Positional[Annotated[str, arg(metavar="PLAYER")]]
-    """The engine: a checkpoint, a run folder, random, greedy or rollout:N."""
+    """The engine: a checkpoint, a run folder, an .onnx file, random, greedy or rollout:N."""
     seat: Annotated[tuple[int, ...], arg(metavar="N...")] = (1,)
     """Your seat, counted from 1. Name several for several people, or 0 to watch."""
+    saved_game: Annotated[Path | None, arg(name="load", metavar="FILE", help_behavior_hint="")] = (
+        None
+    )
+    """A saved game to go on with."""
+    save: Annotated[Path | None, arg(metavar="FILE", help_behavior_hint="")] = None
+    """Keep the game in this file, move by move. For Go, a name in .sgf gives SGF."""
 
 
 def run(arguments: Arguments) -> None:
@@ -26,4 +33,9 @@ def run(arguments: Arguments) -> None:
             raise InputError(
                 f"--seat must be from 0 to {rules.players} in {rules.name}, not {seat}."
             )
-    TerminalGame(engine, {seat - 1 for seat in arguments.seat if seat}, arguments.seed).play()
+    game = TerminalGame(engine, {seat - 1 for seat in arguments.seat if seat}, arguments.seed)
+    if arguments.saved_game:
+        print(game.load(arguments.saved_game))
+    if arguments.save:
+        print(game.save(arguments.save))
+    game.play()

@@ -87,13 +87,13 @@ def _rate_list(arguments: Arguments, sims: int) -> None:
 
 
 def _entrant(name: str, sims: int) -> "Entrant":
-    from arena.loading import checkpoint_of
+    from arena.loading import network_file
     from arena.tournament import Entrant
 
     if name.lower() == "human":
         raise InputError("A tournament is too long for a person. Use pit or play.")
-    checkpoint = checkpoint_of(name)
-    return Entrant.checkpoint(name, checkpoint.path, sims) if checkpoint else Entrant.named(name)
+    stored = network_file(name)
+    return Entrant.checkpoint(name, stored.path, sims) if stored else Entrant.named(name)
 
 
 def _play(tournament: "Tournament", pairings: Sequence["Pairing"], games: int) -> int:

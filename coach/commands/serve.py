@@ -54,7 +54,6 @@ def run(arguments: Arguments) -> None:
 
 
 def build_api(arguments: Arguments) -> "Api":
-    from arena.loading import load_player
     from arena.play.api import Api
 
     if not arguments.players:
@@ -63,9 +62,7 @@ def build_api(arguments: Arguments) -> "Api":
     sims = (named[0].sims or DEFAULT_SIMS) if arguments.sims is None else arguments.sims
     if not 0 <= sims <= arguments.max_sims <= MAX_SIMS:
         raise InputError(f"--max-sims must be from --sims, {max(sims, 0)}, to {MAX_SIMS:,}.")
-    load = partial(
-        load_player, rules, net=arguments.net, device=arguments.device, solver=arguments.solver
-    )
+    load = arguments.loader(rules)
     offered: dict[str, Callable[[], Player]] = {}
     for name, player in zip(arguments.players, named, strict=True):
         for label, source in _offers(name, player, is_alone=len(named) == 1):

@@ -15,8 +15,8 @@ from arena.players import play_game
 from coach.examples import Episodes
 from coach.muzero.algorithm import episode_of
 from coach.selfplay import Decision, is_truncated, trajectory_of
-from coach.textfiles import parse_toml, read_text
 from games import InputError, Position, Rules
+from games.textfiles import parse_toml, read_text
 from mcts.search import Analysis, Pool, Task
 from nets.files import write_whole
 

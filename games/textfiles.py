@@ -8,7 +8,7 @@ from typing import Any
 
 from charset_normalizer import from_bytes
 
-from games import InputError
+from games.errors import InputError
 
 MOST_BYTES = 2**26
 # The first of these that fits is taken. Judged by its letters, a short file is often misread.
