@@ -18,11 +18,16 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from coach.examples import Shard, ShardDirectory, Table
+from arena import gamefile, sgf
+from coach.algorithm import Algorithm
+from coach.examples import Episodes, Shard, ShardDirectory, Table, Trajectory
+from coach.imitation import recorded_trajectories, saved_trajectories
 from games import InputError, Rules
-from nets.files import TEMPORARY, Damaged
+from nets.files import TEMPORARY, Damaged, GameInfo
 
 log = logging.getLogger("zerocoach")
+
+GAME_SUFFIXES = (gamefile.SUFFIX, sgf.SUFFIX)
 
 Paths: TypeAlias = Sequence[str | os.PathLike[str]]
 
@@ -30,13 +35,26 @@ Paths: TypeAlias = Sequence[str | os.PathLike[str]]
 class ExampleSet:
     """Reads one shard at a time, and never writes. All must be of one game and one algorithm."""
 
-    def __init__(self, paths: Paths) -> None:
+    def __init__(self, paths: Paths, learner: Algorithm | None = None) -> None:
+        """For a `learner`, saved and recorded games become examples of its own kind."""
         if not paths:
             raise InputError("Name a shard, a folder of shards or a run folder.")
         found = {file.resolve(): file for path in paths for file in _files(Path(path))}
         self.files = list(found.values())
-        first = next(self._whole_ones())[1]
-        self.game, self.algorithm = first.game, first.table.algorithm
+        self._learner = learner
+        self._saved_files = [file for file in self.files if _is_saved_game(file)]
+        self._saved_games: Shard | None = None
+        if self._saved_files and learner is None:
+            raise InputError(
+                f"{self._saved_files[0]} is a saved game. Give it to train --examples."
+            )
+        if self._saved_files and learner is not None:
+            played = saved_trajectories(self._saved_files, learner.rules)
+            self._saved_games = _imitation(learner, played)
+        first = next(self._whole_ones(), None)
+        if first is None:
+            raise InputError(f"{paths[0]} holds no finished game to learn from.")
+        self.game, self.algorithm = first[1].game, first[1].table.algorithm
 
     def __iter__(self) -> Iterator[Shard]:
         for file, shard in self._whole_ones():
@@ -52,14 +70,34 @@ class ExampleSet:
             raise InputError(f"{self.files[0]} holds no examples.")
 
     def _whole_ones(self) -> Iterator[tuple[Path, Shard]]:
-        for file in list(self.files):
+        if self._saved_games is not None:
+            yield self._saved_files[0], self._saved_games
+        for file in [file for file in self.files if not _is_saved_game(file)]:
             try:
-                yield file, Shard.read(file)
+                if shard := self._fitted(Shard.read(file), file):
+                    yield file, shard
             except Damaged as error:
                 if self.files == [file]:
                     raise
                 self.files.remove(file)
                 log.warning("%s It is skipped.", error)
+
+    def _fitted(self, shard: Shard, file: Path) -> Shard | None:
+        """`record` keeps whole episodes, of which any algorithm can make its examples."""
+        learner, table = self._learner, shard.table
+        if learner is None or learner.config.algorithm == table.algorithm:
+            return shard
+        if not (shard.demonstration and isinstance(table, Episodes)):
+            return shard
+        shard.game.require(learner.rules, file)
+        return _imitation(learner, recorded_trajectories(table))
+
+
+def _imitation(learner: Algorithm, played: Iterable[Trajectory]) -> Shard | None:
+    tables = [learner.examples(trajectory, 0.0) for trajectory in played]  # no value to bootstrap
+    if not tables:
+        return None
+    return Shard(tables[0].join(tables), GameInfo.of(learner.rules), demonstration=True)
 
 
 def is_held_out(table: Table, share: float, seed: int = 0) -> NDArray[np.bool_]:
@@ -75,10 +113,15 @@ def _files(path: Path) -> list[Path]:
         raise InputError(f"There is no file or folder {path}.")
     folders = [path / "borrowed", path / "examples", path]  # of a run, or of plain shards
     found = [file for folder in folders for file in sorted(folder.glob("[!.]*.zlib"))]
+    found += [file for file in sorted(path.glob("[!.]*")) if file.suffix.lower() in GAME_SUFFIXES]
     files = found if path.is_dir() else [path]
     if not files:
-        raise InputError(f"{path} holds no shards of examples.")
+        raise InputError(f"{path} holds no shards of examples, and no saved games.")
     return files
+
+
+def _is_saved_game(file: Path) -> bool:
+    return file.suffix.lower() in (*GAME_SUFFIXES, ".txt")
 
 
 def _require_algorithm(file: Path, found: str, wanted: str | None) -> None:

@@ -52,8 +52,8 @@ class WarmStart:
             )
         if tests and not examples:
             raise InputError("--test-examples measures the fit of --examples, so give those too.")
-        train_set = ExampleSet(examples) if examples else None
-        test_set = ExampleSet(tests) if tests else None
+        train_set = ExampleSet(examples, algorithm) if examples else None
+        test_set = ExampleSet(tests, algorithm) if tests else None
         for each in filter(None, (train_set, test_set)):
             each.require(algorithm.rules, algorithm.config.algorithm)
         files = [*([init.path] if init else []), *(train_set.files if train_set else [])]

@@ -18,7 +18,7 @@ class SearchSettings(Section):
     rule: Literal["gumbel", "puct"] = "gumbel"
     """How self-play spends them at the root. Gumbel needs far fewer."""
     match_rule: Literal["gumbel", "puct"] = "puct"
-    """The same for matches and analysis, which add no noise."""
+    """How matches and analysis spend simulations at the root. They add no noise."""
     exploration: float = Field(default=1.5, ge=0, le=1e6)
     """PUCT's constant: how much the prior counts against the values found."""
     first_play_urgency: float = Field(default=0.2, ge=0, le=1e6)

@@ -7,12 +7,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import TINY
 from toys import Gamble, SampledGamble, ignorant, interpreted
 
 import arena
 import games
 from arena import SavedGame
 from arena.players import SearchPlayer
+from coach import Coach, Run
+from coach.datasets import ExampleSet
+from coach.examples import Examples
 from games import InputError
 from mcts import SearchSettings
 
@@ -218,3 +222,43 @@ def test_review_judges_the_bet_and_not_the_luck(heads, moves, loss):
     rules = interpreted(Gamble(heads))
     judge = SearchPlayer("judge", rules, ignorant(rules), SearchSettings(), 300)
     assert arena.review(judge, rules.after(moves)).moves[0].loss == pytest.approx(loss)
+
+
+def examples_of(rules, *paths):
+    learner = Coach(rules, out="unused")._setup.algorithm
+    return Examples.join([shard.table for shard in ExampleSet(paths, learner)])
+
+
+def test_saved_and_recorded_games_give_the_same_examples(cli, tictactoe, monkeypatch, caplog):
+    Path("kept").mkdir()
+    texts = {"won": WON, "again": WON, "open": "Game: tictactoe\nb2", "bad": WON[:-6]}
+    for name, text in texts.items():
+        Path("kept", f"{name}.game").write_text(text, encoding="utf-8")
+    monkeypatch.setattr("sys.stdin", io.StringIO("b2 b1 a1 c3 a3 a2 c1\na1\n"))
+    assert "--examples shown" in cli("record", "tictactoe", "--out", "shown").out
+
+    path = SavedGame.parse(WON, tictactoe).end.path()
+    for table in (examples_of(tictactoe, "kept"), examples_of(tictactoe, "shown")):
+        assert table.moves[table.policy == 1].tolist() == [4, 1, 0, 8, 6, 3, 2]
+        assert table.value_target.tolist() == [[1, -1]] * 7
+        assert np.array_equal(table.observation, [tictactoe.observe(each) for each in path[:-1]])
+    assert "bad.game, line 5" in caplog.text and "1 of the saved games are unfin" in caplog.text
+
+
+def test_a_resignation_counts_and_a_random_opening_does_not(cli, tictactoe, go):
+    Path("a.sgf").write_text(CAPTURE, encoding="utf-8")
+    assert examples_of(go, "a.sgf").value_target.tolist() == [[-1, 1]] * 5
+    Path("a.game").write_text(WON.replace("Format: 1", "Random moves: 2"), encoding="utf-8")
+    assert examples_of(tictactoe, "a.game").ply.tolist() == [2, 3, 4, 5, 6]
+
+
+def test_a_bots_games_teach_a_run_its_habit(cli, tictactoe):
+    def last_cell(position, rng):
+        return position.moves[-1]
+
+    arena.pit(tictactoe, [last_cell, last_cell], 60, opening_plies=2, threads=1, save="kept")
+    words = ["--examples", "kept", "--iterations", 1, "--gate.test", "none", "--out", "run"]
+    assert cli("train", "tictactoe", *TINY, *words, "--learner.epochs", 30).status == 0
+    [first] = Run("run").metrics()
+    assert first["steps"] == 0 and first["updates"] > 100
+    assert first["loss"]["policy"] < np.log(5)

@@ -54,12 +54,12 @@ def _view(arguments: Arguments, player: "Player") -> None:
             {"move": name, "prior": prior, "visits": visits, "value": q if visits else None}
         )
         lines.append(
-            f"{name:>{width}}  {prior:6.1%}  {visits:6}  {f'{q:+6.2f}' if visits else '':>6}"
+            f"{name:>{width}}  {prior:6.1%}  {visits:6}  {f'{q:+z6.2f}' if visits else '':>6}"
         )
     sure = "a proven" if view.proven else "an estimated"
     line = line_names(rules, position, view)
     lines.append(
-        f"\nBest for player {position.mover + 1}: {best}, with {sure} value of {value:+.2f}"
+        f"\nBest for player {position.mover + 1}: {best}, with {sure} value of {value:+z.2f}"
     )
     lines.append(f"Expected line: {' '.join(line)}")
     data = {"best": best, "value": value, "proven": view.proven, "line": line, "moves": moves}

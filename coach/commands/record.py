@@ -15,10 +15,10 @@ from games.specs import folder_name
 
 @dataclass
 class Arguments(OutputOptions):
-    """Play an environment or a game yourself, and keep the episodes for MuZero to learn from."""
+    """Play an environment or a game yourself, and keep the episodes for a run to learn from."""
 
     game: Positional[Annotated[str, arg(metavar="GAME")]]
-    """An environment such as gym:CartPole-v1, or a game without dice."""
+    """An environment such as gym:CartPole-v1, or a game, in which you play every seat."""
     out: Annotated[Path | None, arg(metavar="DIR", help_behavior_hint="")] = None
     """The folder to add the episodes to, by default under demonstrations/."""
     episodes: Annotated[int | None, arg(help_behavior_hint="")] = None
@@ -44,11 +44,9 @@ def run(arguments: Arguments) -> None:
     from arena.play.human import Human
     from arena.play.scenes import ending
     from coach.examples import Shard, ShardDirectory
-    from coach.muzero.algorithm import refuse_dice
     from coach.muzero.recording import Keyboard, Person, demonstrate
     from nets.files import GameInfo
 
-    refuse_dice(rules)
     out, card = arguments.out or Path("demonstrations", folder_name(rules.name)), GameInfo.of(rules)
     if out.is_file() or any((folder / "run.json").exists() for folder in (out, out.parent)):
         raise InputError(f"{out} is a file or belongs to a run. Choose another --out.")
@@ -74,8 +72,6 @@ def run(arguments: Arguments) -> None:
         print(f"\n{ending(rules, end)}")
     text = f"Recorded {len(returns)} episode{'s' * (len(returns) != 1)}."
     if returns:
-        words = ["train", rules.spec, "--algorithm", "muzero", "--examples", str(out)]
+        words = ["train", rules.spec, "--examples", str(out)]
         text += f" Next: {program()} {shlex.join(words)}"
-        if rules.copyable:  # where Reanalyse is off by default
-            text += " --reanalyse.share 0.25"
     arguments.show(text, {"out": str(out), "episodes": len(returns), "results": returns})

@@ -13,11 +13,12 @@ import tomli_w
 from arena.play.window import Window, require_frames
 from arena.players import play_game
 from coach.examples import Episodes
+from coach.imitation import imitated
 from coach.muzero.algorithm import episode_of
 from coach.selfplay import Decision, is_truncated, trajectory_of
 from games import InputError, Position, Rules
 from games.textfiles import parse_toml, read_text
-from mcts.search import Analysis, Pool, Task
+from mcts.search import Pool, Task
 from nets.files import write_whole
 
 Person: TypeAlias = Callable[[Position], int | None]  # a move, or None on leaving
@@ -37,18 +38,7 @@ def demonstrate(
         except KeyboardInterrupt:
             return None
         if move is not None:
-            policy = (position.moves == move).astype(float)
-            choice = Analysis(
-                best=move,
-                moves=position.moves,
-                priors=policy,
-                visits=policy.astype(int),
-                values=np.full(len(policy), np.nan),
-                policy=policy,
-                value=no_value,
-                proven=False,
-            )
-            decisions.append(Decision(position, choice, move))
+            decisions.append(imitated(position, move))
         return move
 
     game = play_game(rules, rules.start(), [choose] * rules.players, dice, dice)

@@ -43,7 +43,7 @@ class Chart:
         shapes = [
             {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": y, "y1": y}
             | {"line": {"color": GREY, "width": 1, "dash": "dash"}}
-            | {"label": {"text": _plain(name), "textposition": place, "yanchor": "bottom"}}
+            | {"label": {"text": plain(name), "textposition": place, "yanchor": "bottom"}}
             for (name, y), place in zip(levels, cycle(["end", "start", "middle"]), strict=False)
         ]
         xaxis = {"title": {"text": self.x_title, "standoff": 6}}
@@ -101,7 +101,7 @@ class Series:
         return {
             "type": "scatter",
             "mode": "lines+markers" if len(y) < 40 else "lines",
-            "name": _plain(label if self.is_alone else f"{self.run.name}: {label}"),
+            "name": plain(label if self.is_alone else f"{self.run.name}: {label}"),
             "x": [round(second / 60, 3) for second in seconds],
             "y": list(y),
             "text": list(notes),
@@ -316,6 +316,6 @@ def _at(*path: Any) -> Callable[[Json], Any]:
     return read
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     """plotly.js reads a few HTML tags in its labels, and users' names must stay text."""
     return html.escape(text, quote=False)
