@@ -23,7 +23,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from arena import sgf
-from arena.play.scenes import ending
+from arena.outcomes import ending
 from games import CHANCE, InputError, Position, Rules, load
 from games.loading import GameLike, imports_nothing
 from games.textfiles import read_text

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from arena.analysis import line_names, searcher, tasks_at_once
 from arena.gamefile import SavedGame
 from arena.levels import stake
-from arena.play.scenes import outlook
+from arena.outcomes import outlook
 from arena.players import LINE_LENGTH, Player, SearchPlayer
 from arena.workers import TaskMaker, Workers, run_in_order
 from games import CHANCE, InputError, Position

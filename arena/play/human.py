@@ -7,7 +7,7 @@ from typing import TextIO
 
 import numpy as np
 
-from arena.play.scenes import ending
+from arena.outcomes import ending
 from arena.players import SimplePlayer
 from games import InputError, Position, Rules
 from games.watchdog import supervised

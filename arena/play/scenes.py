@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from arena.outcomes import as_outlook, ending, outlook
 from arena.play.pictures import Clicks, as_json, changes_at, plain_picture, ways_to_play
 from arena.play.pictures import Json as Json
 from games import CHANCE, Position, Rules
@@ -117,37 +118,17 @@ def opinion(
     return {
         "best": rules.move_name(position, analysis.best),
         "proven": analysis.proven,
-        "outlook": [_shown(rules, result) for result in position.results + to_come],
+        "outlook": [as_outlook(rules, result) for result in position.results + to_come],
         "moves": [
             {
                 "name": rules.move_name(position, move),
                 "prior": prior,
                 "visits": visits,
-                "value": None if math.isnan(value) else _shown(rules, paid + value),
+                "value": None if math.isnan(value) else as_outlook(rules, paid + value),
             }
             for move, prior, visits, value in zip(*(c.tolist() for c in columns), strict=True)
         ],
     }
-
-
-def outlook(rules: Rules, position: Position, analysis: Analysis | None = None) -> list[float]:
-    """For each seat, its win chance, with a draw as a part; in a scored game, its final score."""
-    final = position.results if analysis is None else position.results + analysis.value
-    return [_shown(rules, result) for result in final]
-
-
-def ending(rules: Rules, position: Position) -> str:
-    """How a game ended, in a sentence."""
-    results = position.results.tolist()
-    cap = f"The game reached its cap of {rules.max_moves} moves. " if position.capped else ""
-    if rules.players == 1:
-        return f"{cap}The game is over, with a result of {results[0]:,.10g}."
-    first = [str(seat + 1) for seat, result in enumerate(results) if result == max(results)]
-    if len(first) == rules.players:
-        return f"{cap}It is a draw."
-    return cap + (
-        f"Players {' and '.join(first)} win." if first[1:] else f"Player {first[0]} wins."
-    )
 
 
 def _step_label(move: str, outcomes: Sequence[str]) -> str:
@@ -163,11 +144,6 @@ def _mean_of_playouts(rules: Rules, mover: int, analysis: Analysis) -> NDArray[n
         values += (values[mover] - mean) / (rules.players - 1)  # the others share the difference
     values[mover] = mean
     return values if rules.scored else values.clip(*rules.result_range)
-
-
-def _shown(rules: Rules, result: float) -> float:
-    low, high = rules.result_range
-    return round(float(result if rules.scored else (result - low) / (high - low)), 4)
 
 
 def _since(position: Position, since: Position | None) -> Sequence[Position]:

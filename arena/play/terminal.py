@@ -12,8 +12,9 @@ from arena import gamefile
 from arena.analysis import analyse, choose_move, line_names
 from arena.gamefile import SavedGame
 from arena.levels import FULL_STRENGTH
+from arena.outcomes import ending
 from arena.play.human import QUIT, Prompt
-from arena.play.scenes import Json, ending, opinion, scene
+from arena.play.scenes import Json, opinion, scene
 from arena.players import Player, SearchPlayer
 from games import InputError
 from games.specs import folder_name

@@ -41,8 +41,8 @@ def run(arguments: Arguments) -> None:
             raise InputError(f"--{name} must be at least {least}, not {value}.")
     rules = load(arguments.game)
 
+    from arena.outcomes import ending
     from arena.play.human import Human
-    from arena.play.scenes import ending
     from coach.examples import Shard, ShardDirectory
     from coach.muzero.recording import Keyboard, Person, demonstrate
     from nets.files import GameInfo
