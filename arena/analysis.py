@@ -52,7 +52,7 @@ def tasks_at_once(players: Sequence[Player], most: int = 128) -> int:
     """For one worker. A player on the clock must have the core to itself."""
     if any(player.move_seconds for player in players):
         return 1
-    return pool_size(max(player.sims for player in players), most)
+    return pool_size(players[0].rules, max(player.sims for player in players), most)
 
 
 def searcher(player: Player) -> SearchPlayer:

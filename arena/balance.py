@@ -254,7 +254,7 @@ def _self_play(
     first_move: int | None = None,
 ) -> list[Played]:
     prepare = partial(_prepare_games, engine, seed, is_random, first_move)
-    at_once, played = pool_size(engine.sims), []
+    at_once, played = pool_size(engine.rules, engine.sims), []
     for game in run_in_order(workers, prepare, games, at_once, portable=engine.portable):
         played.append(game)
         progress(1)
@@ -339,7 +339,7 @@ def _notable_openings(engine: SearchPlayer, workers: Workers, seed: int) -> list
         search = engine.search()
         return lambda n: expected_results(engine, search, start, groups[n][0], [seed])
 
-    results = run_in_order(workers, prepare, len(groups), pool_size(engine.sims))
+    results = run_in_order(workers, prepare, len(groups), pool_size(engine.rules, engine.sims))
     order = np.argsort([each[start.mover] for each in results])
     return [groups[n] for n in (*order[:SHOWN_OPENINGS], *order[-SHOWN_OPENINGS:])]
 

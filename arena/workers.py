@@ -10,7 +10,6 @@ import heapq
 import itertools
 import logging
 import math
-import os
 import threading
 import time
 import weakref
@@ -18,9 +17,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
 from concurrent.futures import Future
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, Generic, Self, TypeAlias, TypeVar
 
@@ -29,14 +26,15 @@ import numba
 from arena.remote import Channel, Connection, Job, LocalProcess, Runner, UserFiles, WorkerLost
 from games import Rules
 from games.loading import IN_MEMORY
-from games.watchdog import TICK, Stop, Watchdog
-from mcts.search import Pool, Task
+from games.watchdog import TICK, Stop, Watchdog, machine_bytes
+from mcts.search import Pool, Task, tree_bytes
 
 T = TypeVar("T")
 TaskMaker: TypeAlias = Callable[[int], Task[T]]  # from a task's number
 
 log = logging.getLogger("zerocoach")
 
+POOL_BYTES = 2**29  # for the trees of one worker
 PATIENCE = 120.0  # seconds without any worker, before a run gives up
 CALL_SECONDS = 0.1
 CALLS_A_SECOND = 200  # of all workers together; where they would pass it, calls grow longer
@@ -181,6 +179,8 @@ class Workers:
         core, as far as half of the memory allows."""
         if cores == 1 or rules.compiled or numba.config.DISABLE_JIT:
             return cls.threads(cores)
+        if rules.is_exclusive:
+            return cls.threads(1)
         files = UserFiles.of(rules, net)
         count = int(min(cores, 1 + machine_bytes() / 2 / PROCESS_BYTES))
         processes = [
@@ -333,19 +333,11 @@ def run_in_order(
         yield results.pop(number)
 
 
-def pool_size(sims: int, most: int = 128) -> int:
-    """As many searches at once as fit in some 100 MB."""
-    return max(1, min(most, 100_000 // max(sims, 1)))
-
-
-def machine_bytes() -> float:
-    """Its memory or its container's, or infinity where the system does not say."""
-    sizes = [math.inf]
-    with suppress(AttributeError, ValueError, OSError):
-        sizes.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    with suppress(ValueError, OSError):
-        sizes.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return min(sizes)
+def pool_size(rules: Rules, sims: int, most: int = 128) -> int:
+    """As many games at once as fit in a worker's memory: some 100 MB, or more for wide trees."""
+    if most == 1 or rules.is_exclusive:
+        return 1
+    return max(1, min(most, 100_000 // max(sims, 1), POOL_BYTES // tree_bytes(rules, sims)))
 
 
 def _only_here(rules: Rules) -> str | None:

@@ -60,7 +60,7 @@ def default_folder(rules: Rules, given: Config) -> Path:
 def games_in_flight(rules: Rules, config: Config, champion: Snapshot) -> int:
     """On each worker."""
     wanted = config.selfplay.parallel_games or _best_batch(rules, config, champion)
-    return pool_size(config.search.sims, wanted)
+    return pool_size(rules, config.search.sims, wanted)
 
 
 def _usual_algorithm(rules: Rules) -> str:

@@ -11,7 +11,7 @@ import torch
 
 from arena.loading import checkpoint_of
 from arena.remote import UserFiles
-from arena.workers import PROCESS_BYTES, Workers, machine_bytes, pool_size
+from arena.workers import PROCESS_BYTES, Workers, pool_size
 from coach.algorithm import Algorithm
 from coach.config import Config
 from coach.datasets import Paths
@@ -24,6 +24,8 @@ from games.checker import quick_check
 from games.errors import require_extra
 from games.sampling import sample
 from games.settings import merged
+from games.watchdog import machine_bytes
+from mcts.search import tree_bytes
 from nets.checkpoint import Checkpoint
 from nets.network import Network
 from nets.server import find_device
@@ -31,7 +33,6 @@ from nets.server import find_device
 log = logging.getLogger("zerocoach")
 
 WEIGHT_COPIES = 8  # the learner's, its gradients and moments, and the snapshots'
-NODE_BYTES = 64
 
 
 class Setup(NamedTuple):
@@ -137,12 +138,12 @@ def _needs(algorithm: Algorithm, net: str | None) -> dict[str, float]:
         with torch.device("meta"):  # which has shapes, and takes no memory
             weights = sum(each.numel() for each in algorithm.untrained_network().parameters())
     example = 4 * (math.prod(rules.observation_shape) + rules.actions + algorithm.activations())
-    state = rules.start().state.nbytes if rules.compiled else 0
-    trees = threads * pool_size(sims, config.selfplay.parallel_games or 16)
+    tree = tree_bytes(rules, sims) / 2  # before its arrays have doubled
+    trees = threads * pool_size(rules, sims, config.selfplay.parallel_games or 16)
     return {
         "--network.width or --network.depth": 4 * WEIGHT_COPIES * weights,
         "--learner.batch-size": config.learner.batch_size * example,
-        "--search.sims or --selfplay.parallel-games": trees * (sims + 1) * (NODE_BYTES + state),
+        "--search.sims or --selfplay.parallel-games": trees * tree,
         "--search.cache-mb or --threads": threads * config.search.cache_mb * 2**20,
         "--workers": (config.workers or 0) * PROCESS_BYTES if config.ray == "local" else 0,
         "--replay.memory-mb": config.replay.memory_mb * 2**20,

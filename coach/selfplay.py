@@ -220,6 +220,9 @@ class SelfPlayPool:
 
         counts = self._search.counts.copy()
         stop = Stop(at=time.monotonic() + seconds)
+        if job.rules.is_exclusive:  # one whole episode, since the gate may need its instance next
+            stop = Stop()
+            examples = 0
         tables, games = [], []
 
         def keep_finished(stop: threading.Event) -> Iterator[int]:

@@ -119,6 +119,11 @@ class Rules(ABC):
         return self.sources[0] if self.sources else None
 
     @property
+    def is_exclusive(self) -> bool:
+        """Whether only one game can be in progress at a time, as with a single simulator."""
+        return False
+
+    @property
     def draw_result(self) -> float:
         """What a draw pays each seat: 0, or the middle of a range without 0 strictly inside."""
         low, high = self.result_range

@@ -9,7 +9,8 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any, TypeVar
 
 from games.errors import RulesError
@@ -56,6 +57,21 @@ class Watchdog:
                     f"{call()} has not returned in {PATIENCE:g} seconds. "
                     "Look for a loop that never ends."
                 )
+
+
+def machine_bytes() -> float:
+    """Its memory, its container's or this process's limit, or infinity where none is known."""
+    sizes = [math.inf]
+    with suppress(AttributeError, ValueError, OSError):
+        sizes.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    with suppress(ValueError, OSError):
+        sizes.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    with suppress(ImportError):  # on Windows
+        import resource
+
+        limit, _ = resource.getrlimit(resource.RLIMIT_AS)
+        sizes.append(math.inf if limit == resource.RLIM_INFINITY else limit)
+    return min(sizes)
 
 
 def usable_cores() -> int:

@@ -23,6 +23,7 @@ from numpy.typing import NDArray
 from games import InputError, Position, Rules
 from games.evaluator import Evaluator, Model
 from games.sampling import sample
+from games.watchdog import machine_bytes
 from mcts.cache import LeafQueue
 from mcts.compiled import CompiledExpander
 from mcts.interpreted import InterpretedExpander
@@ -54,6 +55,7 @@ from mcts.tree import (
 
 T = TypeVar("T")
 
+LARGE_TREE = 10**7  # edges, from which a search may not fit in memory
 POSITION_BYTES = 1000  # a guess at the Python objects of one position of interpreted rules
 
 _FRESH_HEAD = np.zeros(1, HEAD)[0]  # of a tree that is about to expand its root
@@ -146,6 +148,8 @@ class Search:
         """Start a search. A later `step` passes its analysis to `then`."""
         position = request.position
         self.rules.require_decision(position)
+        if request.sims * len(position.moves) > LARGE_TREE and request.deadline == math.inf:
+            _require_room(self.rules, request.sims)
         if not self._free:
             self._grow(trees=2 * len(self._running))
         if len(position.moves) > self._forest.root.shape[1]:
@@ -332,6 +336,16 @@ def tree_bytes(rules: Rules, sims: int, branching: float | None = None) -> int:
     state = rules.start().state.nbytes if rules.compiled else POSITION_BYTES + 8 * edges
     used = (sims + 1) * (nodes * (node + state) + edges * EDGE.itemsize)
     return round(2 * used + edges * ROOT_MOVE.itemsize)  # arrays grow by doubling
+
+
+def _require_room(rules: Rules, sims: int) -> None:
+    least = tree_bytes(rules, sims) / 2  # before its arrays have doubled
+    if least > machine_bytes():
+        fitting = int(sims * machine_bytes() / least / 8)
+        raise InputError(
+            f"A search of {rules.name} with {sims:,} simulations needs about {least / 2**30:,.1f} "
+            f"GB, and there are {machine_bytes() / 2**30:,.1f} GB. Try {fitting:,}."
+        )
 
 
 def _checked(evaluator: Evaluator, rules: Rules, counts: Counter[str]) -> Evaluator:

@@ -12,6 +12,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from games import InputError, Rules
+from games.loading import are_namesakes
 
 TEMPORARY = ".partial"
 
@@ -117,6 +118,11 @@ class GameInfo:
     def require_same(self, wanted: "GameInfo", owner: Path) -> None:
         if self.name != wanted.name:
             raise InputError(f"{owner} is for the game {self.name}, not {wanted.name}.")
+        if are_namesakes(self.spec, wanted.spec) or are_namesakes(wanted.spec, self.spec):
+            raise InputError(
+                f"{owner} is for {self.spec}, not {wanted.spec}: one is a game of your own, and "
+                "the other a bundled game of the same name."
+            )
         for fact in ("version", "players", "actions", "observation_shape"):
             if getattr(self, fact) != getattr(wanted, fact):
                 raise InputError(

@@ -105,13 +105,15 @@ class Doors(gymnasium.Env):
 
 
 class Only(Echo):
-    is_open = False
+    """Stands for a simulator that can be opened only so many times."""
 
-    def __init__(self):
+    made = 0
+
+    def __init__(self, most=1):
         super().__init__()
-        if Only.is_open:
+        Only.made += 1
+        if Only.made > most:
             raise OSError("the port is taken")
-        Only.is_open = True
 
 
 gymnasium.register("Doors-v0", Doors)

@@ -7,7 +7,7 @@ import sys
 import gymnasium
 import numpy as np
 import pytest
-from environments import Echo
+from environments import Echo, Only
 from PIL import Image
 
 import arena
@@ -25,7 +25,7 @@ QUICK = ["--selfplay.examples", 30, "--search.sims", 2, "--learner.batch-size", 
 def no_display(monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     monkeypatch.setenv("SDL_AUDIODRIVER", "dummy")
-    Echo.steps_made = 0
+    Echo.steps_made = Only.made = 0
 
 
 def test_an_episode_is_the_environments_own():
@@ -164,6 +164,21 @@ def test_guesses_are_told_and_can_be_overruled(cli):
     assert all(f"To overrule: {option}=" in told for option in ("view", "bins", "max_steps"))
     rules = games.load(f"{ECHO}:sees=picture,takes=box,view=numbers,bins=2,max_steps=9")
     assert rules.observation_shape == (360,) and not rules.notes
+
+
+def test_one_instance_is_enough(cli):
+    game = "gym:environments:Only-v0"
+    trained = cli("train", game, "--iterations", 2, "--threads", 2, "--out", "run", *QUICK)
+    assert trained.status == 0 and "one episode at a time" in trained.err, trained.err
+    assert all(line["gate"]["steps"] for line in Run("run").metrics())
+    Only.made = 0
+    played = cli("evaluate", "run", "--game", f"{game}:instances=1", "--episodes", 3, "--json")
+    assert played.json["returns"] == [3, 3, 3] and Only.made == 1
+
+
+def test_a_few_instances_that_are_not_enough_get_advice(cli):
+    result = cli("train", "gym:environments:Only-v0:most=3", "--threads", 1, *QUICK)
+    assert result.status == 2 and "add :instances=1" in result.err
 
 
 def test_an_environment_that_exits_fails_the_command(cli):

@@ -21,8 +21,10 @@ import torch
 from conftest import TINY
 from toys import Wide, interpreted
 
+import arena
 import games
 from arena.gate import Verdict
+from arena.workers import pool_size
 from coach import Coach, Config, Run
 from coach.configfile import read_config
 from coach.examples import Shard
@@ -295,6 +297,19 @@ def test_what_cannot_fit_is_refused_at_once(cli, tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
     with pytest.raises(InputError, match="2,000,000 actions, and the limit is 1,000,000"):
         interpreted(Wide(2_000_000))
+
+
+def test_wide_trees_are_fewer_at_once_or_are_refused(monkeypatch):
+    class AllLegal(Wide):
+        def legal_moves(self, state):
+            return np.arange(self.actions)
+
+    monkeypatch.setattr("mcts.search.machine_bytes", lambda: 2**30)
+    narrow, wide = interpreted(Wide(100)), interpreted(AllLegal(2000))
+    assert pool_size(narrow, 640) == 128
+    assert 1 < pool_size(wide, 640) < 2**29 / (640 * 2000 * 8)  # a move and a prior for each edge
+    with pytest.raises(InputError, match=r"100,000 simulations needs about [\d.]+ GB"):
+        arena.analyse(arena.load_player(wide, "rollout:100000"), wide.start())
 
 
 def test_a_shard_is_refused_if_too_large_too_new_or_pickled(run, monkeypatch, tmp_path):

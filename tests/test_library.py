@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import arena
 import games
 from games import InputError, RulesError
 from games.bundled.othello import Othello
@@ -141,6 +142,12 @@ def test_a_notebooks_game_is_never_taken_for_a_bundled_one(interpreted, name, tm
     (tmp_path / "my_game.py").write_text(heap(name))
     advised = games.load(f"{tmp_path}/{str(refusal.value).split('--game ')[1]}")
     assert advised.name == rules.name and advised.start().state[0] == 9
+
+
+def test_a_bundled_games_checkpoint_does_not_play_its_namesake(tiny_run, interpreted):
+    namesake = type("tictactoe", (TicTacToe,), {"__module__": "notebook"})
+    with pytest.raises(InputError, match="a bundled game of the same name"):
+        arena.load_player(namesake, tiny_run)
 
 
 def test_advice_on_a_spec_that_the_first_release_stored():

@@ -161,6 +161,6 @@ def reanalysed(
         return look_again
 
     with Workers.threads(1) as workers:
-        at_once = pool_size(settings.sims, AT_ONCE)
+        at_once = pool_size(rules, settings.sims, AT_ONCE)
         done = len(list(run_in_order(workers, prepare, len(table), at_once, stop)))
     return table.games()[: (table.move[:done] < 0).sum()]

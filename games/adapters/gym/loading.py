@@ -29,6 +29,7 @@ class Parameters(Section):
     frames: int = Field(default=1, ge=1, le=64)
     max_steps: int | None = Field(default=None, ge=1, le=1_000_000)
     view: Literal["observation", "render", "numbers"] | None = None
+    instances: Literal[1] | None = None  # never make a second one
     mask_key: str | None = None  # the action mask's name, or "off"
 
 
@@ -57,8 +58,8 @@ def load(text: str) -> EnvironmentRules:
     masks = MaskSource(parameters.mask_key)
     limit = env.spec and env.spec.max_episode_steps
     defaults = dict.fromkeys(given) | Parameters().model_dump()
-    title = full_name(f"gym:{identifier}", given, defaults)
-    make = partial(_make, name, arguments)
+    title = full_name(f"gym:{identifier}", given | {"instances": None}, defaults)  # the same game
+    make = None if parameters.instances else partial(_make, name, arguments)
     rules = EnvironmentRules(title, env, make, stack, table, masks, limit or USUAL_STEPS)
     if parameters.mask_key not in (None, "off") and not masks.found:
         raise InputError(

@@ -1,10 +1,12 @@
 """The `Rules` of an environment. Chance moves first, and its outcome is the episode's seed."""
 
+import logging
 import math
 import time
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias, TypeVar
 
 import gymnasium
@@ -18,6 +20,8 @@ from games.rules import FAILURES, NO_CHANCES, Position, Rules, explain
 
 T = TypeVar("T")
 Environment: TypeAlias = gymnasium.Env[Any, Any]
+
+log = logging.getLogger("zerocoach")
 
 FRAME_SECONDS = 1 / 30  # for a spectator
 
@@ -51,12 +55,13 @@ class EnvironmentRules(Rules):
         self,
         name: str,
         env: Environment,
-        make: Callable[[], Environment],
+        make: Callable[[], Environment] | None,
         stack: FrameStack,
         table: ActionTable,
         masks: MaskSource,
         steps: int,
     ) -> None:
+        """Without `make`, there is only this one instance."""
         self._idle = [env]
         self._make = make
         self._stack = stack
@@ -76,6 +81,22 @@ class EnvironmentRules(Rules):
         first = self.play(self.start(), 0)
         self.observation_shape = first.state.observation.shape
         self.abandon(first)
+
+    @cached_property
+    def is_exclusive(self) -> bool:
+        """Found out by making a second instance, which is then kept for use."""
+        if self._make is None:
+            return True
+        try:
+            self._idle.append(self._make())
+        except FAILURES as error:
+            log.warning(
+                "%s plays one episode at a time, since making a second instance %s",
+                self.name,
+                explain(error),
+            )
+            return True
+        return False
 
     def frame(self, position: Position) -> NDArray[np.uint8]:
         """A picture of an episode's latest position: (rows, columns, 3)."""
@@ -114,25 +135,29 @@ class EnvironmentRules(Rules):
         self._show(env)
         if has_ended:
             self._idle.append(env)
-        return TimeStep(env, view, moves, paid, steps, bool(terminated), bool(truncated))
+        after = TimeStep(env, view, moves, paid, steps, bool(terminated), bool(truncated))
+        self._latest = after
+        return after
 
     def _reset(self, seed: int) -> TimeStep:
-        env = None
-        with suppress(IndexError):  # threads share the list, so it is not asked first
-            env = self._idle.pop()
-        env = self._another() if env is None else env
+        env = self._free_instance()
         observation, info = env.reset(seed=seed)
         moves = self._masks.moves(self._table, env, observation, info)
-        return TimeStep(env, self._stack.look(env, observation, None), moves)
+        self._latest = TimeStep(env, self._stack.look(env, observation, None), moves)
+        return self._latest
 
-    def _another(self) -> Environment:
+    def _free_instance(self) -> Environment:
+        with suppress(IndexError):  # threads share the list, so it is not asked first
+            return self._idle.pop()
+        if self._make is None or self.is_exclusive:  # the last episode was left unfinished
+            self._latest.is_past = True
+            return self._latest.env
         try:
             return self._make()
         except FAILURES as error:
             raise InputError(
                 f"{self.name} is needed once for each episode in progress, and making one more "
-                f"{explain(error)}\nTo train on one instance, add: --threads 1 "
-                "--selfplay.parallel-games 1 --gate.test none"
+                f"{explain(error)}\nTo use only one, add :instances=1 to its name."
             ) from error
 
     def _show(self, env: Environment) -> None:
