@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from arena.faults import Resignation
 from arena.players import Player, SearchPlayer
 from arena.workers import TaskMaker, Workers, pool_size, run_in_order
 from games import InputError, Position, Rules
@@ -42,7 +43,7 @@ def choose_moves(
     with Workers.threads(1 if player.interactive else threads) as workers:
         for move in run_in_order(workers, prepare, len(positions), tasks_at_once([player])):
             if move is None:
-                raise InputError(f"{player.name} made no move.")
+                raise Resignation(f"{player.name} resigns.")
             moves.append(move)
             progress(1)
     return moves

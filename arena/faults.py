@@ -13,6 +13,10 @@ class PlayerError(RulesError):
     """A player crashed, hung or made an illegal move. Exit status 1."""
 
 
+class Resignation(InputError):
+    """A player was asked for a move, outside a match, and gave up instead."""
+
+
 def move_timeout() -> float:
     """The seconds after which a player counts as hung."""
     text = os.environ.get(TIMEOUT_VARIABLE) or str(DEFAULT_TIMEOUT)

@@ -35,6 +35,7 @@ SUFFIX = ".game"
 UNFINISHED = "unfinished"
 
 TAG = re.compile(r"(?P<name>game(?=:)|[a-z][a-z\d\s]*?(?=\s*:(\s|$)))\s*:\s*(?P<value>.*)", re.I)
+RESIGNED = re.compile(r"player\s+([12])\s+resigned", re.I)
 NUMBER = re.compile(r"(\d{1,9})\.")
 COMMENT = re.compile(r"(^|\s)#(\s.*)?$|^#.*")
 
@@ -74,11 +75,14 @@ class SavedGame:
                 raise InputError(f"This is a game of {tags['game'].value}, not of {rules.name}.")
         refuse_newer(source, _whole_number(tags, "format", source), VERSION)
         end = supervised(lambda: _replayed(rules, words, tags["game"].line, source))
-        if result := tags.get("result"):
-            with _on_line(source, result.line):
-                _require_result(end, result.value)
+        line, result = tags.get("result", Tag(0, ""))
+        resigned = RESIGNED.fullmatch(result) if rules.players == 2 and not end.over else None
+        if not resigned:
+            with _on_line(source, line):
+                _require_result(end, result)
         names = [tags.get(f"player {seat + 1}", Tag(0, "")).value for seat in range(rules.players)]
-        return cls(rules, end, names, _whole_number(tags, "random moves", source))
+        winner = 2 - int(resigned[1]) if resigned else None
+        return cls(rules, end, names, _whole_number(tags, "random moves", source), winner)
 
     def write(self, path: str | os.PathLike[str]) -> None:
         """As SGF if the name ends in .sgf, and otherwise as text."""
@@ -96,8 +100,12 @@ class SavedGame:
             lines.append(" ".join([f"Player {seat + 1}:", *name.split()]))
         if self.random_moves:
             lines.append(f"Random moves: {self.random_moves}")
-        comment = f"  # {ending(rules, self.end)}" if self.end.over else ""
-        lines.append(f"Result: {_result(self.end)}{comment}")
+        if self.end.over:
+            lines.append(f"Result: {_result(self.end)}  # {ending(rules, self.end)}")
+        elif self.winner is not None:
+            lines.append(f"Result: player {2 - self.winner} resigned")
+        else:
+            lines.append(f"Result: {UNFINISHED}")
 
         turns: list[list[str]] = [[]]
         for before, after in pairwise(path):
@@ -108,7 +116,7 @@ class SavedGame:
         return "\n".join([*lines, "", *moves]) + "\n"
 
     def sgf(self) -> str:
-        return sgf.text(self.rules, self._path(), self.players)
+        return sgf.text(self.rules, self._path(), self.players, self.winner)
 
     def _path(self) -> list[Position]:
         path = self.end.path()

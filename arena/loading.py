@@ -16,9 +16,9 @@ from arena.players import (
     NetworkPlayer,
     Player,
     SearchPlayer,
-    SimplePlayer,
     Strategy,
     check_strength,
+    function_player,
     greedy_player,
     random_player,
     rollout_player,
@@ -77,7 +77,7 @@ def load_player(
     if isinstance(player, Player):
         return player
     if callable(player):
-        return SimplePlayer(getattr(player, "__name__", "function"), rules, player)
+        return function_player(rules, player)
     source, own = _split_options(player)
     if (stored := network_file(source)) is None:
         return _without_network(rules, os.fspath(source))
@@ -98,7 +98,8 @@ def load_player(
     if isinstance(stored, Exported):
         searcher = SearchPlayer(name, rules, stored.evaluator(rules), settings)
     else:
-        searcher = NetworkPlayer(name, rules, _served(stored, rules, net, device), settings)
+        snapshot = _served(stored, rules, net, device, is_timed=bool(strength["move_seconds"]))
+        searcher = NetworkPlayer(name, rules, snapshot, settings)
     searcher = searcher.with_strength(**strength)
     searcher.cores = (threads or usable_cores()) if device == "cpu" else 1
     if searcher.move_seconds:
@@ -117,10 +118,13 @@ def _without_network(rules: Rules, name: str) -> Player:
     return rollout_player(rules, int(count)) if kind == "rollout" else _NAMED[kind](rules)
 
 
-def _served(checkpoint: "Checkpoint", rules: Rules, net: str | None, device: str) -> Snapshot:
+def _served(
+    checkpoint: "Checkpoint", rules: Rules, net: str | None, device: str, is_timed: bool
+) -> Snapshot:
+    """On the clock, speed is strength. At fixed simulations, rounding could only cost some."""
     from nets.server import Server, find_device
 
-    server = Server(find_device(device), "float32")
+    server = Server(find_device(device), "auto" if is_timed else "float32")
     network = checkpoint.network(rules, net)
     return Snapshot.served(server, network, sample(rules).observations, checkpoint.iteration)
 

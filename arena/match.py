@@ -15,6 +15,7 @@ from arena.analysis import tasks_at_once
 from arena.elo import MatchResult, Round
 from arena.gamefile import GameFolder, SavedGame
 from arena.loading import PlayerLike, load_player
+from arena.outcomes import awarded
 from arena.players import Player, play_game
 from arena.workers import TaskMaker, Workers, run_in_order
 from games import InputError, Position, Rules, load
@@ -89,7 +90,14 @@ def _save_round(
     for shift, moves in enumerate(played.moves):
         end = reduce(rules.play, moves, rules.start())
         seated = (names[shift:] + names[:shift])[: rules.players]
-        folder.add(SavedGame(rules, end, seated, random_moves=plies))
+        winner = None if end.over else _winner_by_default(rules, end)
+        folder.add(SavedGame(rules, end, seated, plies, winner))
+
+
+def _winner_by_default(rules: Rules, end: Position) -> int:
+    if rules.players != 2:
+        raise InputError(f"Player {end.mover + 1} made no move {rules.whereabouts(end)}.")
+    return 1 - end.mover
 
 
 def play_rounds(
@@ -147,7 +155,7 @@ def _prepare_games(
             player.see_ending(end)
         path = end.path()
         return Ending(
-            results=end.results,
+            results=end.results if end.over else awarded(rules, _winner_by_default(rules, end)),
             moves=tuple(position.last_move for position in path[1:]),
             steps=sum(position.mover >= 0 for position in path[starts[index].ply :]),
         )

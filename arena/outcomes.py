@@ -1,5 +1,8 @@
 """Results as people read them: win chances, and how a game ended."""
 
+import numpy as np
+from numpy.typing import NDArray
+
 from games import Position, Rules
 from mcts.search import Analysis
 
@@ -22,6 +25,12 @@ def ending(rules: Rules, position: Position) -> str:
     return cap + (
         f"Players {' and '.join(first)} win." if first[1:] else f"Player {first[0]} wins."
     )
+
+
+def awarded(rules: Rules, winner: int) -> NDArray[np.float64]:
+    """The results of a game that a seat wins by the others' consent, as when one resigns."""
+    worst, best = (-1.0, 1.0) if rules.scored else rules.result_range
+    return np.where(np.arange(rules.players) == winner, float(best), float(worst))
 
 
 def as_outlook(rules: Rules, result: float) -> float:

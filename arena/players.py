@@ -27,9 +27,9 @@ LEAVES = 128  # the most that a search of a single game puts into one batch
 LINE_LENGTH = 12
 TREE_BYTES = 2**30  # at which a search on the clock stops early
 
-Strategy: TypeAlias = Callable[[Position, np.random.Generator], int]
+Strategy: TypeAlias = Callable[[Position, np.random.Generator], int | None]
 Chooser: TypeAlias = Callable[[Position, np.random.Generator], Task[int | None]]
-"""A task that ends in a move, or in None to leave the game unfinished."""
+"""A task that ends in a move, or in None to leave the game, which in a match resigns it."""
 
 
 def play_game(
@@ -213,7 +213,7 @@ class SimplePlayer(Player):
         self.portable = portable
 
     def chooser(self) -> Chooser:
-        def choose(position: Position, rng: np.random.Generator) -> Task[int]:
+        def choose(position: Position, rng: np.random.Generator) -> Task[int | None]:
             yield from ()
             return self.strategy(position, rng)
 
@@ -231,6 +231,17 @@ def check_strength(sims: Any, level: Any, move_seconds: Any) -> None:
         raise InputError(f"move seconds must be a number above 0, not {move_seconds}.")
     if sims is not None and level is not None:
         raise InputError("A level sets its own simulations. Give either the level or the sims.")
+
+
+def function_player(rules: Rules, function: Strategy) -> Player:
+    name = getattr(function, "__name__", "function")
+
+    def strategy(position: Position, rng: np.random.Generator) -> int:
+        if (move := function(position, rng)) is None:  # a forgotten `return`, and no resignation
+            raise InputError(f"{name} returned no move {rules.whereabouts(position)}.")
+        return move
+
+    return SimplePlayer(name, rules, strategy)
 
 
 def random_player(rules: Rules) -> Player:

@@ -35,7 +35,7 @@ def is_sgf(text: str) -> bool:
     return bool(START.search(text))
 
 
-def text(rules: Rules, path: Sequence[Position], players: Sequence[str]) -> str:
+def text(rules: Rules, path: Sequence[Position], players: Sequence[str], winner: int | None) -> str:
     if not is_go(rules):
         raise InputError(f"SGF is for Go. Save {rules.name} under a name that ends in .game.")
     go = _game(rules)
@@ -45,6 +45,8 @@ def text(rules: Rules, path: Sequence[Position], players: Sequence[str]) -> str:
         black, white = go.score(path[-1].state)
         lead = black - white
         header["RE"] = f"{COLOURS[lead < 0]}+{abs(lead):g}" if lead else "0"
+    elif winner is not None:
+        header["RE"] = f"{COLOURS[winner]}+R"
     nodes = ["".join(f"{name}[{_escaped(value)}]" for name, value in header.items())]
     for before, after in pairwise(path):
         row, column = divmod(after.last_move, go.size)

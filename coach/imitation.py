@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from arena.gamefile import SavedGame
+from arena.outcomes import awarded
 from coach.examples import TERMINATED, Episodes, Trajectory
 from coach.selfplay import Decision, is_truncated, trajectory_of
 from games import InputError, Position, Rules
@@ -67,9 +68,7 @@ def _settled(game: SavedGame) -> Position:
     """The players' own verdict stands: they resign, and they agree on dead stones."""
     if game.winner is None:
         return game.end
-    worst, best = game.rules.result_range
-    results = np.where(np.arange(game.rules.players) == game.winner, float(best), float(worst))
-    return replace(game.end, results=results, mover=OVER)
+    return replace(game.end, results=awarded(game.rules, game.winner), mover=OVER)
 
 
 def recorded_trajectories(episodes: Episodes) -> Iterator[Trajectory]:

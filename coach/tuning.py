@@ -14,6 +14,7 @@ import optuna
 from optuna.trial import FrozenTrial, TrialState
 
 from arena.elo import Standing
+from arena.faults import PlayerError
 from arena.loading import load_player
 from arena.match import play_rounds
 from arena.workers import Workers
@@ -189,6 +190,8 @@ class Tuner:
         shutil.rmtree(folder, ignore_errors=True)
         try:
             score = self._run(trial, Config.parse(self._setup.settings, nested(chosen)), folder)
+        except PlayerError:  # the opponent's fault, which every later trial would meet too
+            raise
         except Exception as error:
             trial.set_user_attr("error", f"{type(error).__name__}: {error}")
             return study.tell(trial, state=TrialState.FAIL)

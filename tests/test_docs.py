@@ -26,6 +26,8 @@ SMALL = {
     "evaluate": "--episodes 1 --sims 2 --delay 0",
     "bench": "--seconds 0.3 --threads 1 --sims 2 --backend torch",
     "serve": "--port 0",
+    "review": "--sims 4 --threads 1",
+    "balance": f"{MATCH} --sims 16 --solve-seconds 0",
     "check": "--games 2",
 }
 

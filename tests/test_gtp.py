@@ -51,7 +51,8 @@ for line in sys.stdin:
             time.sleep(600)
         free = [c + r for c in "ABC" for r in "321" if c + r not in taken]
         taken.append(free[0])
-        answer = {"none": f"= {free[0].lower()}", "illegal": "= Z9", "refuse": "? tired"}[fault]
+        faults = {"illegal": "= Z9", "refuse": "? tired", "resign": "= Resign"}
+        answer = faults.get(fault, f"= {free[0].lower()}")
     print(answer, end="\\r\\n\\r\\n", flush=True)
 """
 
@@ -99,6 +100,15 @@ def test_gnugo_beats_random_play_from_random_openings():
     engine = f"gtp:{installed('gnugo')} {GNUGO}"
     result = arena.pit(rules, [engine, "random"], games=4, opening_plies=2, threads=2)
     assert (result.games, result.players[0].wins) == (4, 4)
+
+
+def test_an_engine_that_resigns_loses_the_game(mock, cli, monkeypatch):
+    words = [mock("resign"), "--game", "tictactoe"]
+    result = cli("pit", "random", *words, "--games", 2, "--save", "kept", "--json").json
+    assert [player["wins"] for player in result["players"]] == [2, 0]
+    assert [arena.SavedGame.read(path).winner for path in sorted(Path("kept").iterdir())] == [0, 1]
+    assert cli("play", *words, "--seat", 0).out.endswith("resigns.\n")
+    assert talk(cli, monkeypatch, "genmove b", *words) == ["= resign"]
 
 
 def test_gnugo_sees_the_board_that_we_see():

@@ -253,12 +253,13 @@ def test_a_resignation_counts_and_a_random_opening_does_not(cli, tictactoe, go):
 
 
 def test_a_bots_games_teach_a_run_its_habit(cli, tictactoe):
-    def last_cell(position, rng):
-        return position.moves[-1]
+    def edges_first(position, rng):
+        return max(rng.permutation(position.moves), key=lambda cell: cell % 2)
 
-    arena.pit(tictactoe, [last_cell, last_cell], 60, opening_plies=2, threads=1, save="kept")
+    arena.pit(tictactoe, [edges_first] * 2, 60, opening_plies=2, threads=1, save="kept")
     words = ["--examples", "kept", "--iterations", 1, "--gate.test", "none", "--out", "run"]
     assert cli("train", "tictactoe", *TINY, *words, "--learner.epochs", 30).status == 0
-    [first] = Run("run").metrics()
-    assert first["steps"] == 0 and first["updates"] > 100
-    assert first["loss"]["policy"] < np.log(5)
+    assert [line["steps"] for line in Run("run").metrics()] == [0]
+    pupil, rng = arena.load_player(tictactoe, "run", sims=0), np.random.default_rng(1)
+    positions = [tictactoe.play_randomly(tictactoe.start(), rng, 3) for _ in range(40)]
+    assert np.mean([arena.choose_move(pupil, position) % 2 for position in positions]) > 0.9

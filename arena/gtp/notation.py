@@ -7,7 +7,7 @@ from games.sampling import sample
 
 COLOURS = ("black", "white")  # by seat
 COLUMNS = "ABCDEFGHJKLMNOPQRSTUVWXYZ"  # there is no I
-PASS = "pass"
+PASS, RESIGN = "pass", "resign"
 
 
 class Notation:

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from arena.faults import PlayerError
-from arena.gtp.notation import COLOURS, PASS, Notation
+from arena.gtp.notation import COLOURS, PASS, RESIGN, Notation
 from arena.gtp.process import EngineFault, EngineProcess
 from arena.players import Player, SimplePlayer
 from games import InputError, Position, Rules
@@ -38,16 +38,16 @@ class Engine:
         if not self.process.ask(["clear_board", *trial])[-1].accepted:
             notation.rows_from_top = not notation.rows_from_top
 
-    def choose(self, position: Position) -> int:
+    def choose(self, position: Position) -> int | None:
+        """None if it resigns."""
         self._bring_to(position)
         command = f"genmove {COLOURS[position.mover]}"
         [answer] = self.process.ask([command])
         played, self._played = self._played or [], None
         if not answer.accepted:
             raise EngineFault(f'refused "{command}": {answer.text}')
-        if answer.text.lower() == "resign":
-            passing = self.notation.move(position, PASS)
-            return int(position.moves[0] if passing is None else passing)
+        if answer.text.lower() == RESIGN:
+            return None
         move = self.notation.move(position, answer.text)
         if move is None:
             raise EngineFault(f'answered "{command}" with "{answer.text}", which is not legal')
@@ -86,7 +86,7 @@ class EnginePool:
         self._idle: queue.SimpleQueue[Engine] = queue.SimpleQueue()
         self._idle.put(self._new_engine())  # so that a wrong command fails at once
 
-    def choose(self, position: Position, rng: np.random.Generator) -> int:
+    def choose(self, position: Position, rng: np.random.Generator) -> int | None:
         if self._rules.key(position.path()[0]) != self._start:
             raise InputError(f"{self._name} can reach a position only by moves from the start.")
         if len(position.moves) == 1:

@@ -12,7 +12,8 @@ import numpy as np
 
 import games
 from arena.analysis import choose_move
-from arena.gtp.notation import COLOURS, PASS, Notation
+from arena.faults import Resignation
+from arena.gtp.notation import COLOURS, PASS, RESIGN, Notation
 from arena.players import Player
 from games import InputError, Position, Rules, RulesError
 from games.specs import full_name, parameters_of, parse_parameters
@@ -122,7 +123,8 @@ class GtpServer:
 
     def genmove(self, colour: str) -> str:
         word = self.reg_genmove(colour)
-        self.play(colour, word)
+        if word != RESIGN:
+            self.play(colour, word)
         return word
 
     def reg_genmove(self, colour: str) -> str:
@@ -132,7 +134,10 @@ class GtpServer:
         position = self._turn_of(self._positions[-1], seat)
         if position is None:
             raise Refusal(f"it is not {COLOURS[seat]}'s turn")
-        move = choose_move(self._player, position, int(self._rng.integers(2**31)))
+        try:
+            move = choose_move(self._player, position, int(self._rng.integers(2**31)))
+        except Resignation:
+            return RESIGN
         return self._notation.word(position, move)
 
     def undo(self) -> None:

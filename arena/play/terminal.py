@@ -10,6 +10,7 @@ import numpy as np
 
 from arena import gamefile
 from arena.analysis import analyse, choose_move, line_names
+from arena.faults import Resignation
 from arena.gamefile import SavedGame
 from arena.levels import FULL_STRENGTH
 from arena.outcomes import ending
@@ -45,7 +46,11 @@ class TerminalGame:
         shown = None
         while not self.position.over:  # not `play_game`, since a move can be taken back
             if self.position.mover not in self.seats:
-                print(supervised(self._engine_moves), flush=True)
+                try:
+                    print(supervised(self._engine_moves), flush=True)
+                except Resignation as resignation:
+                    print(resignation)
+                    return
             else:
                 if shown is not self.position:
                     print(supervised(self._board))
@@ -110,7 +115,10 @@ class TerminalGame:
         return f"\n{self.rules.draw(self.position)}\n"
 
     def _hint(self) -> str:
-        move = choose_move(self._adviser, self.position, self._seed())
+        try:
+            move = choose_move(self._adviser, self.position, self._seed())
+        except Resignation:
+            return "The engine would resign."
         return f"The engine would play {self.rules.move_name(self.position, move)}."
 
     def _view(self) -> str:

@@ -19,7 +19,7 @@ class Arguments(OutputOptions, PlayerOptions):
     """Show the search's view of a position, or score a player on a file of positions."""
 
     player: Positional[Annotated[str, arg(metavar="PLAYER")]]
-    """A checkpoint, a run folder or rollout:N. With --positions, also random or greedy."""
+    """A run folder, a checkpoint, an .onnx file or rollout:N. With --positions, any player."""
     moves: str | None = None
     """The moves that lead to the position, such as "4 4 3". By default none."""
     positions: Annotated[Path | None, arg(metavar="FILE")] = None

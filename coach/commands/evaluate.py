@@ -27,7 +27,7 @@ class Arguments(OutputOptions, PlayerOptions):
     """Score a player of a one-player game. Players given the same seed get the same dice."""
 
     player: Positional[Annotated[str, arg(metavar="PLAYER")]]
-    """A checkpoint, a run folder, random, greedy, rollout:N or human."""
+    """A run folder, a checkpoint, an .onnx file, random, greedy, rollout:N, human or a bot."""
     episodes: int = 20
     """Games to play, each from the start."""
     temperature: float = 0.0

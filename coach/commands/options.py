@@ -84,7 +84,7 @@ SearchFlags: Any = _search_flags()
 
 @dataclass(kw_only=True)
 class SearchOptions(MatchOptions):
-    """A PLAYER is a checkpoint, a run folder, an .onnx file, random, greedy, rollout:N or human."""
+    """For the commands that take a PLAYER."""
 
     sims: Annotated[int | None, arg(help_behavior_hint="")] = None
     """Simulations a move for networks: by default 200, or MuZero's own. 0 is no search."""

@@ -30,7 +30,7 @@ class Arguments(OutputOptions):
     init: Annotated[Path | None, arg(metavar="CHECKPOINT", help_behavior_hint="")] = None
     """Start the learner from these weights. They too must pass the gate."""
     examples: Annotated[tuple[Path, ...], arg(metavar="PATH...", help_behavior_hint="")] = ()
-    """First fit these shards, folders of shards or runs. MuZero's also fill its pools."""
+    """First fit these runs, shards, saved games or folders. MuZero's also fill its pools."""
     test_examples: Annotated[tuple[Path, ...], arg(metavar="PATH...", help_behavior_hint="")] = ()
     """Where that fit's loss is measured. By default on 3% of the games, which are held out."""
     render: Switch = False
