@@ -9,8 +9,10 @@ import hashlib
 import inspect
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
-from types import CodeType, FunctionType, ModuleType
+from functools import partial
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -18,9 +20,11 @@ import numpy as np
 from games.game import PRESENTATION, Game
 
 
-def fingerprint(value: object) -> str:
+def fingerprint(value: object, whole_classes: bool = False) -> str:
+    """Of a helper class or module, it covers the members that the code at hand names. With
+    `whole_classes` it covers them all. Stored editions were made without."""
     digest = hashlib.sha256()
-    for part in _parts(value, (), set()):
+    for part in _parts(value, (), set(), whole_classes):
         digest.update(repr(part).encode() if not isinstance(part, bytes) else part)
     return digest.hexdigest()[:20]
 
@@ -62,7 +66,7 @@ def is_library(module: str | None) -> bool:
     return top in ("numpy", "numba") or top in sys.stdlib_module_names - {"__main__"}
 
 
-def _parts(value: Any, names: tuple[str, ...], seen: set[object]) -> Iterator[object]:
+def _parts(value: Any, names: tuple[str, ...], seen: set[object], whole: bool) -> Iterator[object]:
     """What `value` is made of, where `names` are the attributes that its reader may use."""
     value = getattr(value, "py_func", value)  # a function that the user compiled
     if isinstance(value, staticmethod | classmethod | property):
@@ -92,9 +96,38 @@ def _parts(value: Any, names: tuple[str, ...], seen: set[object]) -> Iterator[ob
             inner, names = _contents(value, names)
     else:
         yield re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))  # an address changes on every start
+    if whole and (id(value), "whole") not in seen and (more := _also_reachable(value)):
+        seen.add((id(value), "whole"))
+        inner = [*inner, *more]
     yield len(inner)
     for item in inner:
-        yield from _parts(item, names, seen)
+        yield from _parts(item, names, seen, whole)
+
+
+def _also_reachable(value: Any) -> list[Any]:
+    """What else lowered code can get at by way of a value."""
+    if isinstance(value, MethodType):
+        return [value.__func__, value.__self__]
+    if isinstance(value, partial):
+        return [value.func, value.args, value.keywords]
+    if isinstance(value, defaultdict):
+        return [value.default_factory]
+    owners: list[Any]
+    if isinstance(value, ModuleType):
+        owners = [] if is_library(value.__name__) else [value]
+    elif isinstance(value, type):
+        owners = [
+            base for base in value.__mro__ if base is not Game and not is_library(base.__module__)
+        ]
+    elif isinstance(value, Game) or is_library(type(value).__module__):
+        return []
+    else:
+        return [
+            type(value),
+            *(getattr(value, name, None) for name in getattr(value, "__slots__", ())),
+        ]
+    members = (item for owner in owners for item in vars(owner).items())
+    return [item for item in members if not item[0].startswith("__") or callable(item[1])]
 
 
 def _contents(value: Any, names: tuple[str, ...]) -> tuple[list[Any], tuple[str, ...]]:

@@ -5,7 +5,6 @@ the plain loops and constant messages. `bind` copies the entry functions with th
 set for one game.
 """
 
-import math
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any, NamedTuple
@@ -75,7 +74,7 @@ def checked_observation(observation: Any, shape: tuple[int, ...]) -> NDArray[np.
     if observation.shape != shape:
         raise LawError("returned another shape than it did at the start of the game")
     checked: NDArray[np.float32] = observation.astype(np.float32).ravel()
-    if not math.isfinite(checked.sum()):
+    if np.count_nonzero(np.isfinite(checked)) < checked.size:
         raise LawError("returned a value that is not finite")
     return checked
 

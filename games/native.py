@@ -17,13 +17,13 @@ from games.laws import Entries, LawError, bind
 from games.layout import Symmetry
 from games.picture import Picture
 from games.rules import Position, Rules
+from games.trial import first_difference
 from games.watchdog import supervised
 
 T = TypeVar("T")
 
 log = logging.getLogger("zerocoach")
 
-TRIAL_POSITIONS = 200
 OPENING_ROLLS = 200
 
 
@@ -55,17 +55,10 @@ class NativeRules(Rules):
         if numba.config.DISABLE_JIT:
             return
         try:
-            self._entries, froze_lists = compile_entries(self._interpreted)
-            self.compiled = self._entries
-            if froze_lists and not supervised(self._agrees_with_python):
-                raise NotCompilable(
-                    "its lists, which become arrays, so that + and * no longer join and repeat them"
-                )
+            self._entries = self.compiled = compile_entries(self._interpreted, self._difference)
         except NotCompilable as reason:
-            self._entries, self.compiled = self._interpreted, None
             log.warning(
-                "%s runs interpreted, so its search is 10 to 100 times slower. "
-                "numba could not compile %s",
+                "%s runs interpreted, so its search is 10 to 100 times slower. %s",
                 self.name,
                 reason,
             )
@@ -88,21 +81,11 @@ class NativeRules(Rules):
                 image[start : start + size] = state[start + cells]
                 yield image.copy()
 
-    def _agrees_with_python(self) -> bool:
-        """Whether compiled rules give the same answers in a few random games."""
-
-        def trace(rules: Rules) -> list[object]:
-            rng, answers = np.random.default_rng(0), list[object]()
-            try:
-                while len(answers) < TRIAL_POSITIONS:
-                    for step in rules.play_randomly(rules.start(), rng, TRIAL_POSITIONS).path():
-                        view = rules.observe(step).round(3).tobytes() if step.mover >= 0 else None
-                        answers.append((rules.key(step), step.moves.tobytes(), view))
-            except RulesError:
-                answers.append("a mistake")
-            return answers
-
-        return trace(self) == trace(self.interpreted())
+    def _difference(self, entries: Entries) -> str:
+        """How compiled rules differ from Python's in some random games, or "" if they do not."""
+        twin = copy.copy(self)
+        twin._entries = twin.compiled = entries
+        return supervised(lambda: first_difference(self.interpreted(), twin))
 
     def _ask(self, position: Position, rule: Callable[..., T], *args: Any) -> T:
         if self.compiled is not None:

@@ -8,8 +8,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import numba
 from numba.extending import intrinsic, overload, register_jitable
+
+from games.caching import cached_jit
 
 F = TypeVar("F", bound=Callable[..., Any])
 A = TypeVar("A")
@@ -22,10 +23,7 @@ _DIGEST = hashlib.sha256(b"".join(text for text in _SOURCES if b"mcts.jit" in te
 def kernel(function: F) -> F:
     """A function that Python calls, which runs without the GIL and is cached on disk."""
     function.__qualname__ += f"_{_DIGEST[:12]}"
-    try:
-        return cast(F, numba.njit(nogil=True, cache=True)(function))
-    except RuntimeError:  # no folder to cache in
-        return cast(F, numba.njit(nogil=True)(function))
+    return cast(F, cached_jit(function))
 
 
 def helper(function: F) -> F:

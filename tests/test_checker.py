@@ -263,11 +263,17 @@ def test_an_exception_is_shown_with_its_line_and_the_move_that_raised_it():
 
 
 def test_compiled_and_interpreted_rules_that_differ():
-    class Overflowing(Race):
+    class Plain(Race):
         def observe(self, state):
-            return np.array([int(state[0]) * 2**62 * 4 / 2.0**66])  # wraps round when compiled
+            return np.array([state[0] / 8])
 
-    report = games.check(Overflowing())
+    class Doubled(Plain):
+        def observe(self, state):
+            return np.array([state[0] / 4])
+
+    rules = games.load(Plain())
+    rules._interpreted = NativeRules(Doubled(), "doubled")._interpreted  # as if past the trial
+    report = games.check(rules)
     assert verdict(report) == (faults.COMPILED, "observe()")
     assert len(report.failure.moves) == 1
 
@@ -353,14 +359,14 @@ def test_bad_input_is_no_failed_check():
 
 
 def test_rules_that_do_not_compile_pass_and_the_warning_names_the_reason(caplog):
-    class Generating(Race):
+    class Spelled(Race):
         def is_over(self, state):
             return self.reached(state)
 
         def reached(self, state):
-            return any(state[0] == total for total in (6, 7))
+            return format(state[0], "b") in ("110", "111")
 
-    report = games.check(Generating(), games=5)
+    report = games.check(Spelled(), games=5)
     assert report.passed and not report.profile.compiled
-    line = Generating.reached.__code__.co_firstlineno + 1
-    assert f"line {line}: The use of yield in a closure is unsupported" in caplog.text
+    line = Spelled.reached.__code__.co_firstlineno + 1
+    assert f"line {line}: return format(" in caplog.text

@@ -163,7 +163,7 @@ def test_an_edit_in_a_neighbouring_file_never_runs_stale(tmp_path):
 
 def test_rules_that_do_not_compile_run_interpreted_with_one_warning(tmp_path, caplog):
     text = NIM.replace(
-        "state[0] -= self.sizes[move]", "state[0] -= int(repr(object)[:0] or move + 1)"
+        "state[0] -= self.sizes[move]", "state[0] -= int(repr(state)[:0] or move + 1)"
     )
     rules = games.load(write(tmp_path, text))
     line = next(n for n, source in enumerate(text.splitlines(), start=1) if "repr(" in source)
@@ -268,8 +268,9 @@ def test_a_users_module_that_hides_ours_is_named(tmp_path, shadow):
 
 def test_lists_that_are_joined_keep_their_meaning(tmp_path, caplog):
     text = NIM.replace("MOST = 3", "SMALL, BIG = [0], [1, 2]").replace("range(MOST)", "SMALL + BIG")
-    assert games.load(write(tmp_path, text)).start().moves.tolist() == [0, 1, 2]
-    assert "its lists" in caplog.text
+    rules = games.load(write(tmp_path, text))
+    assert rules.compiled is not None, caplog.text
+    assert rules.start().moves.tolist() == [0, 1, 2]
 
 
 def test_rules_that_use_self_as_scratch_space_are_safe_on_threads(tmp_path):

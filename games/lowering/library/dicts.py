@@ -1,0 +1,298 @@
+"""Dicts, which keep their entries in the order of insertion, with a hash table of their numbers."""
+
+import collections
+import operator
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from games.lowering.library.primitives import (
+    is_constant,
+    new_buffer,
+    primitive,
+    stands_for,
+    unrolled,
+)
+from games.lowering.values import Inline, Lowerer, Value
+
+UNUSED = -1  # in place of an entry's number
+DELETED = -1  # in place of its hash
+SMALLEST = 16  # slots, of which at most half are used
+MISSING = object()
+
+
+def first_slot(code: int, mask: int) -> int:
+    return (code ^ code >> 20) & mask
+
+
+class Dict:
+    python_class: Any = dict
+
+    def __init__(self, items: Any = None) -> None:
+        self.clear()
+        if items is not None:
+            self.update(items)
+
+    def clear(self) -> None:
+        self._reset(SMALLEST)
+
+    def _reset(self, size: int) -> None:
+        self._size = self._entries = 0
+        self._mask = size - 1
+        self._hashes = new_buffer(size // 2)
+        self._keys = new_buffer(size // 2)
+        self._values = new_buffer(size // 2)
+        self._slots = slots = new_buffer(size)
+        for i in range(size):
+            slots[i] = UNUSED
+
+    def _probe(self, key: Any, code: int) -> int:
+        """The slot of a key, or the unused one that would take it."""
+        i = first_slot(code, self._mask)
+        while (entry := self._slots[i]) != UNUSED:
+            if self._hashes[entry] == code and self._keys[entry] == key:
+                break
+            i = (i + 1) & self._mask
+        return i
+
+    def _entry(self, key: Any) -> Any:
+        return self._slots[self._probe(key, hash(key))]
+
+    def _enter(self, slot: int, code: int, key: Any, value: Any) -> None:
+        entry = self._slots[slot] = self._entries
+        self._hashes[entry], self._keys[entry], self._values[entry] = code, key, value
+        self._entries += 1
+        self._size += 1
+
+    def _grow(self) -> None:
+        hashes, keys, values, entries = self._hashes, self._keys, self._values, self._entries
+        self._reset((self._mask + 1) * (4 if 2 * self._size > entries else 1))
+        for i in range(entries):
+            if hashes[i] != DELETED:
+                self._enter(self._probe(keys[i], hashes[i]), hashes[i], keys[i], values[i])
+
+    def _live(self) -> Iterator[int]:
+        for entry in range(self._entries):
+            if self._hashes[entry] != DELETED:
+                yield entry
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        code = hash(key)
+        slot = self._probe(key, code)
+        if self._slots[slot] != UNUSED:
+            self._values[self._slots[slot]] = value
+            return
+        self._enter(slot, code, key, value)
+        if 2 * self._entries > self._mask:
+            self._grow()
+
+    def __getitem__(self, key: Any) -> Any:
+        entry = self._entry(key)
+        return self.__missing__(key) if entry == UNUSED else self._values[entry]
+
+    def __missing__(self, key: Any) -> Any:
+        raise KeyError
+
+    def __delitem__(self, key: Any) -> None:
+        self.pop(key)
+
+    def __contains__(self, key: Any) -> Any:
+        return self._entry(key) != UNUSED
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __iter__(self) -> Iterator[Any]:
+        for entry in self._live():
+            yield self._keys[entry]
+
+    def get(self, key: Any, default: Any = None) -> Any:
+        entry = self._entry(key)
+        return default if entry == UNUSED else self._values[entry]
+
+    def setdefault(self, key: Any, default: Any = None) -> Any:
+        if key not in self:
+            self[key] = default
+        return self[key]
+
+    def pop(self, key: Any, default: Any = MISSING) -> Any:
+        entry = self._entry(key)
+        if entry == UNUSED:
+            if default is MISSING:
+                raise KeyError
+            return default
+        self._hashes[entry] = DELETED
+        self._size -= 1
+        return self._values[entry]
+
+    def popitem(self) -> Any:
+        for entry in range(self._entries - 1, -1, -1):
+            if self._hashes[entry] != DELETED:
+                return self._keys[entry], self.pop(self._keys[entry])
+        raise KeyError
+
+    def update(self, items: Any) -> None:
+        for key, value in items.items() if isinstance(items, Dict) else items:
+            self[key] = value
+
+    def copy(self) -> Any:
+        return Dict(self)
+
+    def keys(self) -> "Keys":
+        return Keys(self)
+
+    def values(self) -> "Values":
+        return Values(self)
+
+    def items(self) -> "Items":
+        return Items(self)
+
+    def __or__(self, other: Any) -> Any:
+        made = self.copy()
+        made.update(other)
+        return made
+
+    def __ior__(self, other: Any) -> "Dict":
+        self.update(other)
+        return self
+
+    def __eq__(self, other: Any) -> Any:
+        if not isinstance(other, Dict):
+            return NotImplemented
+        return len(self) == len(other) and all(
+            k in other and other[k] == v for k, v in self.items()
+        )
+
+
+@dataclass(eq=False)
+class Values(Inline):
+    of: Dict
+
+    def __len__(self) -> int:
+        return len(self.of)
+
+    def __iter__(self) -> Iterator[Any]:
+        for entry in self.of._live():
+            yield self.of._values[entry]
+
+
+class Keys(Values):
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.of)
+
+    def __contains__(self, key: Any) -> bool:
+        return key in self.of
+
+
+class Items(Values):
+    def __iter__(self) -> Iterator[Any]:
+        for entry in self.of._live():
+            yield self.of._keys[entry], self.of._values[entry]
+
+
+@stands_for(dict, collections.OrderedDict)
+@primitive
+def new_dict(f: Lowerer, *args: Value, **named: Value) -> Value:
+    pairs = (f.pack(tuple, [f.known(name), value]) for name, value in named.items())
+    return f.run(merged, *args, *(f.pack(tuple, [pair]) for pair in pairs))
+
+
+def merged(*pieces: Any) -> Dict:
+    """`{a: b, **c}`, where each single entry comes as a pair in a tuple of its own."""
+    made = Dict()
+    for piece in unrolled(pieces):
+        made.update(piece)
+    return made
+
+
+@stands_for(dict.fromkeys)
+def fromkeys(keys: Any, value: Any = None) -> Dict:
+    return Dict((key, value) for key in keys)
+
+
+@stands_for(collections.defaultdict)
+class DefaultDict(Dict):
+    python_class = collections.defaultdict
+
+    def __init__(self, default_factory: Any, items: Any = None) -> None:
+        self.default_factory = default_factory
+        Dict.__init__(self, items)
+
+    def __missing__(self, key: Any) -> Any:
+        value = self.default_factory()
+        if not is_constant(self):
+            self[key] = value
+        return value
+
+    def copy(self) -> Any:
+        return DefaultDict(self.default_factory, self)
+
+
+@stands_for(collections.Counter)
+class Counter(Dict):
+    python_class = collections.Counter
+
+    def __missing__(self, key: Any) -> int:
+        return 0
+
+    def __delitem__(self, key: Any) -> None:
+        self.pop(key, None)
+
+    def _count(self, op: Any, items: Any) -> None:
+        for key, count in items.items() if isinstance(items, Dict) else ((key, 1) for key in items):
+            self[key] = op(self[key], count)
+
+    def update(self, items: Any) -> None:
+        self._count(operator.add, items)
+
+    def subtract(self, items: Any) -> None:
+        self._count(operator.sub, items)
+
+    def copy(self) -> Any:
+        return Counter(self)
+
+    def total(self) -> Any:
+        return sum(self.values())
+
+    def most_common(self, n: Any = None) -> Any:
+        ranked = sorted(self.items(), key=lambda pair: pair[1], reverse=True)
+        return ranked if n is None else ranked[: max(n, 0)]
+
+    def elements(self) -> Iterator[Any]:
+        return (key for key, count in self.items() for _ in range(count))
+
+    def _combined(self, op: Any, other: "Counter") -> "Counter":
+        counts = ((key, op(self[key], other[key])) for key in merged(self, other))
+        return Counter(Dict(pair for pair in counts if pair[1] > 0))
+
+    def __add__(self, other: "Counter") -> "Counter":
+        return self._combined(operator.add, other)
+
+    def __sub__(self, other: "Counter") -> "Counter":
+        return self._combined(operator.sub, other)
+
+    def __and__(self, other: "Counter") -> "Counter":
+        return self._combined(min, other)
+
+    def __or__(self, other: "Counter") -> "Counter":
+        return self._combined(max, other)
+
+    def __iadd__(self, other: "Counter") -> "Counter":
+        return self._become(self + other)
+
+    def __isub__(self, other: "Counter") -> "Counter":
+        return self._become(self - other)
+
+    def __ior__(self, other: "Counter") -> "Counter":
+        return self._become(self | other)
+
+    def _become(self, other: "Counter") -> "Counter":
+        self.clear()
+        self.update(other)
+        return self
+
+    def __le__(self, other: "Counter") -> bool:
+        return all(self[key] <= other[key] for key in merged(self, other))
+
+    def __eq__(self, other: Any) -> Any:
+        return self <= other <= self if isinstance(other, Counter) else Dict.__eq__(self, other)

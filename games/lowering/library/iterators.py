@@ -1,0 +1,251 @@
+"""The built-in iterators and `itertools`, as generators."""
+
+import itertools
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from games.lowering.library.arrays import Array
+from games.lowering.library.primitives import (
+    T,
+    by_cases,
+    is_constant,
+    is_fixed,
+    stands_for,
+    unrolled,
+    whole,
+)
+from games.lowering.library.sequences import List, Sequence, Tuple
+
+MISSING = object()
+
+
+@by_cases
+def indexable(items: Any) -> Any:
+    return items if is_fixed(items) or isinstance(items, (Sequence, Array)) else List(items)
+
+
+def starred_as(function: Any) -> Callable[[T], T]:
+    """Name the function that takes `f(*items)` as one argument, where its length is not fixed."""
+
+    def decorate(stand_in: Any) -> Any:
+        stand_in.starred = function
+        return stand_in
+
+    return decorate
+
+
+@stands_for(iter)
+def iterate(items: Any) -> Iterator[Any]:
+    yield from items
+
+
+@stands_for(next)
+def first(items: Any, default: Any = MISSING) -> Any:
+    for item in items:
+        return item
+    if default is MISSING:
+        raise StopIteration
+    return default
+
+
+@stands_for(enumerate)
+def enumerated(iterable: Any, start: Any = 0) -> Iterator[Any]:
+    number = whole(start)
+    for item in iterable:
+        yield number, item
+        number += 1
+
+
+@stands_for(reversed)
+def backwards(items: Any) -> Iterator[Any]:
+    items = indexable(items)
+    for i in range(len(items) - 1, -1, -1):
+        yield items[i]
+
+
+def _transposed(rows: Any, strict: Any = False) -> Iterator[Any]:
+    rows = [indexable(row) for row in rows]
+    size = min((len(row) for row in rows), default=0)
+    for i in range(size):
+        yield Tuple(row[i] for row in rows)
+    if strict and any(len(row) > size for row in rows):
+        raise ValueError
+
+
+@stands_for(zip)
+@starred_as(_transposed)
+def zipped(leader: Any, *others: Any, strict: Any = False) -> Iterator[Any]:
+    others = tuple(indexable(other) for other in others)
+    i = 0
+    for item in leader:
+        for other in unrolled(others):
+            if i >= len(other):
+                if strict:
+                    raise ValueError
+                return
+        yield item, *tuple(other[i] for other in others)
+        i += 1
+    for other in unrolled(others):
+        if strict and len(other) > i:
+            raise ValueError
+
+
+@stands_for(map)
+def mapped(function: Any, *iterables: Any) -> Iterator[Any]:
+    for args in zipped(*iterables):
+        yield function(*args)
+
+
+@stands_for(itertools.starmap)
+def starmap(function: Any, items: Any) -> Iterator[Any]:
+    return (function(*args) for args in items)
+
+
+@stands_for(filter)
+def filtered(test: Any, items: Any) -> Iterator[Any]:
+    return (item for item in items if (item if test is None else test(item)))
+
+
+@stands_for(itertools.chain.from_iterable)
+def flattened(iterables: Any) -> Iterator[Any]:
+    for items in iterables:
+        yield from items
+
+
+@stands_for(itertools.chain)
+@starred_as(flattened)
+def chain(*iterables: Any) -> Iterator[Any]:
+    for items in unrolled(iterables):
+        yield from items
+
+
+def _product_of_any(pools: Any, repeat: Any = 1) -> Iterator[Any]:
+    pools = [List(pool) for pool in pools] * repeat
+    picks = [0] * len(pools)
+    while all(len(pool) > 0 for pool in pools):
+        yield Tuple(pool[i] for pool, i in zipped(pools, picks))
+        place = len(pools) - 1
+        while place >= 0 and picks[place] == len(pools[place]) - 1:
+            picks[place] = 0
+            place -= 1
+        if place < 0:
+            return
+        picks[place] += 1
+
+
+def _product(*pools: Any) -> Iterator[Any]:
+    if len(pools) == 0:
+        yield ()
+    else:
+        for item in pools[0]:
+            for rest in _product(*pools[1:]):
+                yield item, *rest
+
+
+@stands_for(itertools.product)
+@starred_as(_product_of_any)
+def product(*iterables: Any, repeat: Any = 1) -> Iterator[Any]:
+    if not is_constant(repeat) or repeat > 4:
+        return _product_of_any(iterables, repeat)
+    pools = tuple(each if isinstance(each, (tuple, range)) else List(each) for each in iterables)
+    return _product(*tuple(pools[i % len(pools)] for i in range(repeat * len(pools))))
+
+
+def _choices(items: Any, size: int, gap: int) -> Iterator[Any]:
+    """Tuples of items whose indices rise by at least `gap`."""
+    pool = List(items)
+    picks = [gap * i for i in range(size)]
+    while size == 0 or picks[-1] < len(pool):
+        yield Tuple(pool[i] for i in picks)
+        place = size - 1
+        while place >= 0 and picks[place] + gap * (size - 1 - place) == len(pool) - 1:
+            place -= 1
+        if place < 0:
+            return
+        picks[place:] = [picks[place] + 1 + gap * i for i in range(size - place)]
+
+
+@stands_for(itertools.combinations)
+def combinations(iterable: Any, r: Any) -> Iterator[Any]:
+    return _choices(iterable, whole(r), 1)
+
+
+@stands_for(itertools.combinations_with_replacement)
+def combinations_with_replacement(iterable: Any, r: Any) -> Iterator[Any]:
+    return _choices(iterable, whole(r), 0)
+
+
+@stands_for(itertools.permutations)
+def permutations(iterable: Any, r: Any = None) -> Iterator[Any]:
+    """Each choice says which of the items that are left comes next."""
+    pool = List(iterable)
+    size = len(pool) if r is None else r
+    for choices in _product_of_any(range(len(pool) - i) for i in range(size)):
+        left = pool.copy()
+        yield Tuple(left.pop(choice) for choice in choices)
+
+
+@stands_for(itertools.count)
+def count(start: Any = 0, step: Any = 1) -> Iterator[Any]:
+    while True:
+        yield start
+        start = operator.add(start, step)
+
+
+@stands_for(itertools.repeat)
+def repeat(item: Any, times: Any) -> Iterator[Any]:
+    return (item for _ in range(times))
+
+
+@stands_for(itertools.cycle)
+def cycle(items: Any) -> Iterator[Any]:
+    items = List(items)
+    while items:
+        yield from items
+
+
+@stands_for(itertools.islice)
+def islice(items: Any, stop: Any) -> Iterator[Any]:
+    if stop > 0:
+        for taken, item in enumerated(items, 1):
+            yield item
+            if taken == stop:
+                return
+
+
+@stands_for(itertools.takewhile)
+def takewhile(test: Any, items: Any) -> Iterator[Any]:
+    for item in items:
+        if not test(item):
+            return
+        yield item
+
+
+@stands_for(itertools.pairwise)
+def pairwise(items: Any) -> Iterator[Any]:
+    last = None
+    for item in items:
+        if last is not None:
+            yield last[0], item
+        last = (item,)
+
+
+@stands_for(itertools.accumulate)
+def accumulate(items: Any, func: Any = operator.add) -> Iterator[Any]:
+    total = None
+    for item in items:
+        total = (item if total is None else func(total[0], item),)
+        yield total[0]
+
+
+@stands_for(itertools.groupby)
+def groupby(items: Any, key: Any = None) -> Iterator[Any]:
+    groups = List()
+    for item in items:
+        label = item if key is None else key(item)
+        if not groups or groups[-1][0] != label:
+            groups.append((label, List()))
+        groups[-1][1].append(item)
+    for label, group in groups:
+        yield label, iterate(group)

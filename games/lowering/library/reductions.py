@@ -1,0 +1,254 @@
+"""NumPy's functions that sum up, search and sort arrays."""
+
+import operator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from games.lowering.library.arrays import (
+    Array,
+    addresses,
+    asarray,
+    assign,
+    count_of,
+    dtype_from,
+    elements,
+    elementwise,
+    method,
+    new,
+    scalar_if_0d,
+)
+from games.lowering.library.creation import as_shape, ndenumerate, zeros
+from games.lowering.library.primitives import cast, is_number, refuse, stands_for, unrolled, whole
+from games.lowering.library.shapes import axis_of, moveaxis, permuted, reshape
+from games.lowering.obstacles import Inexact
+
+
+def _reduction(function: Any, *originals: Any) -> Any:
+    """Give `function(array, dtype)`, of a whole array, the arguments `axis` and `keepdims`."""
+    original = originals[0]
+
+    @stands_for(*originals)
+    @method(original.__name__)
+    def reduce(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
+        a = asarray(a)
+        dtype = dtype_from(original, a)
+        if axis is None and not keepdims:
+            return cast(function(a, dtype), dtype)
+        gone = tuple(axis_of(a, i) for i in (range(a.ndim) if axis is None else as_shape(axis)))
+        if len(gone) == 1:
+            kept = tuple(i + (1 if i >= gone[0] else 0) for i in range(a.ndim - 1))
+        else:
+            kept = tuple(i for i in range(a.ndim) if i not in gone)
+        made = _over_axes(function, permuted(a, kept), permuted(a, gone), dtype)
+        if keepdims:
+            return reshape(made, tuple(1 if i in gone else a.shape[i] for i in range(a.ndim)))
+        return scalar_if_0d(made)
+
+    return reduce
+
+
+def _over_axes(function: Any, kept: Array, gone: Array, dtype: Any) -> Array:
+    made = new(kept.shape, dtype)
+    for to, start in addresses(made, kept):
+        to[0] = function(Array(start, gone.shape, gone.strides), dtype)
+    return made
+
+
+def _total(a: Array, dtype: Any) -> Any:
+    return sum(elements(a), cast(0, dtype))
+
+
+def _product(a: Array, dtype: Any) -> Any:
+    result = cast(1, dtype)
+    for x in elements(a):
+        result *= x
+    return result
+
+
+def _mean(a: Array, dtype: Any) -> Any:
+    return _total(a, dtype) / a.size
+
+
+def _any(a: Array, dtype: Any) -> bool:
+    return any(elements(a))
+
+
+def _all(a: Array, dtype: Any) -> bool:
+    return all(elements(a))
+
+
+def _count(a: Array, dtype: Any) -> int:
+    count = 0
+    for x in elements(a):
+        count += bool(x)
+    return count
+
+
+def _best(beats: Any, a: Array) -> Any:
+    """The first extreme element, or the first that is not a number, and its place."""
+    if a.size == 0:
+        raise ValueError
+    best, place = a.address[0], 0
+    for i, x in enumerate(elements(a)):
+        if best == best and (beats(x, best) or x != x):
+            best, place = x, i
+    return best, place
+
+
+_reduction(_total, np.sum)
+_reduction(_product, np.prod)
+_reduction(_mean, np.mean)
+_reduction(_any, np.any)
+_reduction(_all, np.all)
+_reduction(_count, np.count_nonzero)
+_reduction(lambda a, dtype: _best(operator.lt, a)[0], np.min, np.amin)
+_reduction(lambda a, dtype: _best(operator.gt, a)[0], np.max, np.amax)
+_reduction(lambda a, dtype: _best(operator.lt, a)[1], np.argmin)
+_reduction(lambda a, dtype: _best(operator.gt, a)[1], np.argmax)
+
+
+@stands_for(np.cumsum)
+@method("cumsum")
+def cumsum(a: Any, axis: Any = None) -> Any:
+    a = asarray(a).flat if axis is None else asarray(a)
+    made = a.astype(dtype_from(np.cumsum, a))
+    rows = moveaxis(made, axis or 0, 0)
+    for i in range(1, len(rows)):
+        rows[i] += rows[i - 1]
+    return made
+
+
+@stands_for(np.diff)
+def diff(a: Any, *, axis: Any = -1) -> Any:
+    rows = moveaxis(a, axis, 0)
+    return moveaxis(
+        rows[1:] != rows[:-1] if rows.dtype.kind == "b" else rows[1:] - rows[:-1], 0, axis
+    )
+
+
+@stands_for(np.dot, np.matmul)
+@method("dot")
+def dot(a: Any, b: Any) -> Any:
+    a, b = asarray(a), asarray(b)
+    if a.shape[-1] != b.shape[0]:
+        raise ValueError
+    if b.ndim > 2:
+        refuse("A product of matrices compiles only if the second has one or two dimensions.")
+    products = a * b if b.ndim == 1 else a[..., None, :] * b.T
+    return np.sum(products, axis=-1).astype(products.dtype)
+
+
+@stands_for(np.array_equal)
+def array_equal(a1: Any, a2: Any) -> bool:
+    a, b = asarray(a1), asarray(a2)
+    return a.shape == b.shape and all(x[0] == y[0] for x, y in addresses(a, b))
+
+
+@stands_for(np.isin)
+def isin(element: Any, test_elements: Any) -> Any:
+    wanted = asarray(test_elements)
+    return elementwise(lambda x: x in wanted, np.isnan, element)
+
+
+# Searching
+
+
+@stands_for(np.argwhere)
+def argwhere(a: Any) -> Array:
+    a = asarray(a)
+    made, row = new((_count(a, int), a.ndim), int), 0
+    for index, x in ndenumerate(a):
+        if x:
+            for axis in unrolled(range(a.ndim)):
+                made.address[row * a.ndim + axis] = index[axis]
+            row += 1
+    return made
+
+
+@stands_for(np.nonzero)
+@method("nonzero")
+def nonzero(a: Any) -> Any:
+    columns = argwhere(a).T
+    return tuple(columns.row(axis) for axis in range(asarray(a).ndim))
+
+
+@stands_for(np.flatnonzero)
+def flatnonzero(a: Any) -> Array:
+    a = asarray(a)
+    made, count = new((a.size,), int), 0
+    for i, x in enumerate(elements(a)):
+        made.address[count] = i
+        count += bool(x)
+    return Array(made.address, (count,), (1,))
+
+
+@stands_for(np.where)
+def where(condition: Any, *choices: Any) -> Any:
+    if len(choices) == 0:
+        return nonzero(condition)
+    return elementwise(_choose, np.where, condition, *choices)
+
+
+def _choose(condition: Any, x: Any, y: Any) -> Any:
+    return x if condition else y
+
+
+@stands_for(np.unravel_index)
+def unravel_index(indices: Any, shape: Any) -> Any:
+    sizes = as_shape(shape)
+    indices = cast(indices, np.int64) if is_number(indices) else asarray(indices)
+    return tuple(indices // count_of(sizes[i + 1 :]) % sizes[i] for i in range(len(sizes)))
+
+
+@stands_for(np.bincount)
+def bincount(x: Any, *, minlength: Any = 0) -> Array:
+    x = asarray(x)
+    made = zeros(max(whole(np.max(x)) + 1 if len(x) else 0, minlength), int)
+    for value in x:
+        if value < 0:
+            raise ValueError
+        made.address[whole(value)] += 1
+    return made
+
+
+# Sorting
+
+
+@method("sort")
+def sort_in_place(a: Any, axis: Any = -1) -> None:
+    rows = moveaxis(a, axis, -1)
+    for at in addresses(Array(rows.address, rows.shape[:-1], rows.strides[:-1])):
+        row = Array(at[0], rows.shape[-1:], rows.strides[-1:])
+        assign(row, sorted(row))
+
+
+@stands_for(np.sort)
+def sort(a: Any, axis: Any = -1) -> Any:
+    made = np.array(a).ravel() if axis is None else np.array(a)
+    sort_in_place(made, axis or 0)
+    return made
+
+
+@stands_for(np.argsort)
+@method("argsort")
+def argsort(a: Any, *, kind: Any = None) -> Any:
+    a = asarray(a)
+    if a.ndim != 1:
+        refuse("argsort compiles only for one dimension. Sort row by row.")
+    order = sorted(range(len(a)), key=lambda i: a[i])
+    if kind not in ("stable", "mergesort") and any(a[i] == a[j] for i, j in pairwise(order)):
+        raise Inexact("argsort met equal numbers, whose order NumPy leaves open. Add kind='stable'")
+    return np.array(order)
+
+
+@stands_for(np.unique)
+def unique(ar: Any, *, return_counts: Any = False) -> Any:
+    ordered = sort(ar, None)
+    starts = np.array([i for i in range(len(ordered)) if i == 0 or ordered[i] != ordered[i - 1]])
+    return (
+        (ordered[starts], diff(np.append(starts, len(ordered))))
+        if return_counts
+        else ordered[starts]
+    )
