@@ -16,7 +16,6 @@ ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 
 
 def read_text(path: Path) -> str:
-    """The text with plain spaces and line ends. Every line keeps its number, for messages."""
     try:
         with path.open("rb") as file:
             data = file.read(MOST_BYTES + 1)
@@ -24,6 +23,11 @@ def read_text(path: Path) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     if len(data) > MOST_BYTES:
         raise InputError(f"{path} is larger than the limit of 64 MB for a text file.")
+    return as_text(data)
+
+
+def as_text(data: bytes) -> str:
+    """The text with plain spaces and line ends. Every line keeps its number, for messages."""
     readings = from_bytes(data, cp_isolation=ENCODINGS, steps=1, chunk_size=1, threshold=math.inf)
     text = str(readings.best())
     text = re.sub(r"\r\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " ")

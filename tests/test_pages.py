@@ -15,6 +15,8 @@ from toys import Table as Toy
 from toys import interpreted
 
 import games
+from arena.gamefile import SavedGame
+from arena.loading import load_player
 from arena.play.api import Api
 from arena.play.web import address, open_server
 from arena.players import random_player, rollout_player
@@ -83,10 +85,10 @@ def serve():
     """Starts a server of the game on a free port, and returns its address."""
     with ExitStack() as stack:
 
-        def start(game, names=("engine",), searches=True):
+        def start(game, names=("engine",), sims=50, player=None):
             rules = games.load(game)
-            player = rollout_player(rules, 50) if searches else random_player(rules)
-            api = Api(rules, dict.fromkeys(names, lambda: player), sims=50, max_sims=50, seed=0)
+            player = player or (rollout_player(rules, sims) if sims else random_player(rules))
+            api = Api(rules, dict.fromkeys(names, lambda: player), sims=50, max_sims=400, seed=0)
             server = stack.enter_context(open_server(api, "127.0.0.1", 0))
             threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
             stack.callback(server.shutdown)
@@ -213,7 +215,7 @@ def test_a_whole_game_of_connect_four_against_the_engine(visit, serve):
 
 
 def test_a_whole_game_of_draughts_by_clicking(visit, serve):
-    tab, rules = visit(serve("draughts", searches=False)), games.load("draughts")
+    tab, rules = visit(serve("draughts", sims=0)), games.load("draughts")
     take_seat(tab)
     play_out(tab)
     end = rules.after(moves(tab))
@@ -224,7 +226,7 @@ def test_a_whole_game_of_draughts_by_clicking(visit, serve):
 
 @pytest.mark.parametrize("screen", ["phone"])
 def test_a_whole_game_of_azul_by_clicking(visit, serve):
-    tab, rules = visit(serve("azul", searches=False)), games.load("azul")
+    tab, rules = visit(serve("azul", sims=0)), games.load("azul")
     take_seat(tab)
     while piles := centres(tab, "#board .next"):
         touch(tab, piles[0])
@@ -236,7 +238,7 @@ def test_a_whole_game_of_azul_by_clicking(visit, serve):
 
 @on_both_screens
 def test_with_four_boards_a_pile_and_its_lines_stay_in_sight_and_large_enough(visit, serve):
-    tab = visit(serve(interpreted(Azul(players=4)), searches=False))
+    tab = visit(serve(interpreted(Azul(players=4)), sims=0))
     piles = centres(tab, "#board .next")
     touch(tab, piles[-1])
     lines = centres(tab, "#board .target")
@@ -274,7 +276,7 @@ def test_no_reload_and_no_new_game_loses_a_game(visit, serve):
 def test_pig_keeps_its_buttons_still_and_tells_of_a_bust_and_of_the_result(visit, serve):
     game = Pig()
     game.start = lambda: np.array([90, 90, 0, 0, 0])
-    tab = visit(serve(interpreted(game), searches=False))
+    tab = visit(serve(interpreted(game), sims=0))
     take_seat(tab)
     (roll, hold), steps = centres(tab, "#board button"), centres(tab, "nav button")
     while "→ 1" not in str(moves(tab)):
@@ -296,7 +298,7 @@ def test_both_parts_of_the_engine_s_turn_are_told(visit, serve):
     game = Santorini()
     placed = interpreted(game).after(["a1", "e5", "c3", "a5"]).state
     game.start = placed.copy
-    tab = visit(serve(interpreted(game), searches=False))
+    tab = visit(serve(interpreted(game), sims=0))
     click(tab, "#board .next", "#board .target")
     assert "Build beside" in tab.inner_text("#status")
     click(tab, "#board .next")
@@ -307,7 +309,7 @@ def test_both_parts_of_the_engine_s_turn_are_told(visit, serve):
 
 @on_both_screens
 def test_2048_takes_every_quick_key_and_swipes_even_after_a_dropdown(visit, serve):
-    tab = visit(serve(interpreted(TwentyFortyEight()), names=["one", "other"], searches=False))
+    tab = visit(serve(interpreted(TwentyFortyEight()), names=["one", "other"], sims=0))
     click(tab, "#player")
     press(tab, "Escape")
     held = []
@@ -357,6 +359,56 @@ def test_a_known_move_keeps_its_line_and_another_one_branches(visit, serve):
     assert moves(tab) == ["b2", "b1"]
     click(tab, "#history .branch", "#forward")
     assert marks(tab) == "O...X...X" and tab.inner_text("h1") == "Tic-tac-toe"
+
+
+@on_both_screens
+def test_a_game_is_opened_reviewed_and_saved(visit, serve, tmp_path):
+    """After a corner, only the centre holds the draw. Every other move here is perfect."""
+    names = ["a1", "b1", "b2", "c3", "a3", "a2", "c1"]
+    good, bad = tmp_path / "good.game", tmp_path / "bad.game"
+    good.write_text(f"Game: tictactoe\nPlayer 1: Ann\n{' '.join(names)}\n", encoding="utf-16")
+    bad.write_text("Game: tictactoe\na1\na1\n")
+    tab = visit(serve("tictactoe", sims=5000))
+    for file in (good, bad):
+        tab.set_input_files("#file", file)
+        settle(tab)
+    assert "bad.game, line 3" in tab.inner_text("#error") and "422" in tab.problems.pop()
+    assert moves(tab) == names
+
+    click(tab, "#review")
+    tab.wait_for_selector(".mistake")
+    tab.reload()
+    settle(tab)
+    [listed] = tab.locator(".mistake").all_text_contents()
+    mistake, loss = listed.split("\N{MINUS SIGN}")
+    assert mistake == "2. b1 better: b2" and int(loss[:-1]) == pytest.approx(50, abs=5)
+    assert len(tab.locator("#outlook polyline").first.get_attribute("points").split()) == 8
+    click(tab, ".mistake")
+    assert marks(tab) == "X........" and "b2 was better" in tab.inner_text("#status")
+    [(x, y)], [(star_x, star_y)] = centres(tab, ".cells"), centres(tab, ".badges > *")
+    assert (star_x, star_y) == pytest.approx((x, y), abs=1) and y > 0 and fits(tab)
+
+    with tab.expect_download() as download:
+        click(tab, "#save")
+    saved = SavedGame.read(download.value.path())
+    assert (saved.rules.history(saved.end), saved.players[0]) == (names, "Ann")
+
+
+def test_the_engine_plays_at_the_chosen_level_and_shows_its_line(visit, serve, tiny_run):
+    rules = games.load("tictactoe")
+    tab = visit(serve(rules, player=load_player(rules, tiny_run)))
+    asked = []
+    tab.on("request", lambda sent: "think" in sent.url and asked.append(sent.post_data_json))
+    for control, value in {"#strength": "level 9", "#seconds": "10"}.items():
+        tab.select_option(control, value)
+        settle(tab)
+    click(tab, "[value=visits]")
+    play(tab, "b2")
+    reply, glance = asked[-2:]
+    assert (reply["level"], reply["move_seconds"], glance["move_seconds"]) == (9, 10, 0.2)
+    line = tab.inner_text(".expected").removeprefix("Expected line: ").split(", ")
+    assert line[0] == tab.inner_text("#choices .best span")
+    assert rules.after([*moves(tab), *line]).ply >= 4
 
 
 def test_the_keyboard_and_the_engine_s_view(visit, serve):

@@ -1,16 +1,18 @@
 """The server's answers and guards. test_pages.py drives its page."""
 
+import base64
 import mimetypes
 import socket
 
 import pytest
-from toys import SampledGamble
+from toys import SampledGamble, interpreted
 
 import games
 from arena.play.api import Api
 from arena.play.web import MAX_REQUEST_BYTES, create_app, open_server, origin_of
 from arena.players import random_player, rollout_player
 from coach.commands.serve import Arguments, build_api
+from games.bundled.pig import Pig
 
 WON = [0, 3, 1, 4, 2]  # the top row
 
@@ -42,6 +44,45 @@ def test_the_strength_is_the_page_s_choice(client):
     assert sum(move["prior"] for move in view["moves"]) == pytest.approx(1)
 
 
+def test_a_level_or_a_clock_keeps_to_the_limit_on_simulations(client):
+    for strength in ({"level": 10}, {"move_seconds": 600}):
+        view = client.post("/api/think", json=think(sims=None, **strength)).json
+        assert sum(move["visits"] for move in view["moves"]) == 100
+
+
+def test_a_beginner_knows_the_best_move_and_often_plays_another(client):
+    asked = think(sims=None, level=1)
+    views = [client.post("/api/think", json=asked).json for _ in range(15)]
+    assert len({view["best"] for view in views}) < 3 < len({view["choice"] for view in views})
+
+
+@pytest.mark.parametrize(
+    ("flags", "level", "may_use_the_time"),
+    [({}, None, False), ({"level": 3}, 3, False), ({"move_seconds": 2.5}, 10, True)],
+)
+def test_the_page_starts_at_the_strength_of_the_flags(tiny_run, flags, level, may_use_the_time):
+    offer = build_api(Arguments(players=[str(tiny_run.path)], **flags)).describe()
+    assert (offer["level"], offer["move_seconds"]) == (level, flags.get("move_seconds"))
+    assert offer["sims"] == 200 and (offer["max_sims"] > 10_000) == may_use_the_time
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_game_with_dice_is_loaded_as_it_was_played(encoding):
+    rules = interpreted(Pig())
+    client = create_app(Api(rules, {}, sims=0, max_sims=0, seed=0), "localhost").test_client()
+    path, stories = [], [""]
+    for move in ("roll", "roll", "hold", "roll"):
+        scene = client.post("/api/play", json={"path": path, "move": move}).json
+        path += scene["added"]
+        stories.append(scene["story"])
+    saved = client.post("/api/save", json={"path": path, "players": ["Zoë", "human"]}).json
+    data = base64.b64encode(saved["text"].replace("\n", "\r\n").encode(encoding)).decode()
+    loaded = client.post("/api/load", json={"data": data}).json
+    assert [move for step in loaded["steps"] for move in step["added"]] == path
+    assert [step["story"] for step in loaded["steps"]] == stories
+    assert (saved["name"], loaded["players"]) == ("Pig.game", ["Zoë", "human"])
+
+
 def test_a_win_in_one_is_certain_for_the_seat_that_has_it(client):
     view = client.post("/api/think", json=think(path=[0, 3, 1, 4, 8])).json
     assert (view["best"], view["outlook"]) == ("c2", [0, 1])
@@ -62,6 +103,13 @@ def test_a_win_in_one_is_certain_for_the_seat_that_has_it(client):
         ("think", think(sims=-1), 422, "from 0 to 100"),
         ("think", think(sims="8"), 400, "sims"),
         ("think", think(player="rollout:200"), 422, "no player"),
+        ("think", think(sims=None, level=11), 422, "from 1 to 10"),
+        ("think", think(level=3), 422, "either"),
+        ("think", think(move_seconds=0), 422, "above 0"),
+        ("save", {"path": [4], "format": "sgf"}, 422, "Go"),
+        ("review", {"path": [4, 4], "player": "champion"}, 422, "not legal"),
+        ("load", {"data": "a"}, 400, "data"),
+        ("load", {"name": "a.png", "data": "iVBORw0KGgo="}, 422, "a.png, line 1"),
         ("nothing", {}, 404, "not found"),
     ],
 )
@@ -149,7 +197,7 @@ def test_a_rollout_player_s_win_chance_is_steady():
     """The first seat wins 56% of random games of Connect Four."""
     rules = games.load("connect4")
     api = Api(rules, {"r": lambda: rollout_player(rules, 50)}, sims=0, max_sims=0, seed=0)
-    outlooks = [api.think([], "r", 0)["outlook"] for _ in range(20)]
+    outlooks = [api.think([], "r")["outlook"] for _ in range(20)]
     assert all(
         0.35 < first < 0.8 and first + second == pytest.approx(1) for first, second in outlooks
     )

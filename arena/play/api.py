@@ -3,14 +3,21 @@ so the server remembers nothing, and serves any number of tabs."""
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
 from functools import cache
 
 import numpy as np
 
+from arena import sgf
 from arena.analysis import analyse, choose_move
-from arena.play.scenes import Json, describe_game, opinion, pictured_scene
+from arena.gamefile import SavedGame
+from arena.levels import LEVELS
+from arena.play.scenes import Json, describe_game, opinion, pictured_scene, told_step
 from arena.players import Player, SearchPlayer
+from arena.reviewing import review
 from games import CHANCE, InputError, Position, Rules
+from games.specs import folder_name
+from games.textfiles import as_text
 
 SEEDS = 2**31  # the outcomes of chance that can only be sampled
 
@@ -24,16 +31,30 @@ class Api:
         sims: int,
         max_sims: int,
         seed: int,
+        level: int | None = None,
+        move_seconds: float | None = None,
     ) -> None:
-        """`players` has, by name, a function that loads each. No other is ever opened."""
+        """`players` has, by name, a function that loads each. No other is ever opened.
+
+        The page starts at the `level`, or else at `sims`, and with `move_seconds` as its limit.
+        """
         self.rules, self.sims, self.max_sims = rules, sims, max_sims
+        self.level, self.move_seconds = level, move_seconds
         self._players = {name: cache(load) for name, load in players.items()}
         self._dice, self._rng = (np.random.default_rng([seed, stream]) for stream in (0, 1))
         self._thinking = threading.Lock()  # one search at a time bounds cores and memory
 
     def describe(self) -> Json:
-        limits = {"sims": self.sims, "max_sims": self.max_sims}
-        return {"game": describe_game(self.rules), "players": list(self._players), **limits}
+        return {
+            "game": describe_game(self.rules),
+            "players": list(self._players),
+            "sims": self.sims,
+            "max_sims": self.max_sims,
+            "level": self.level,
+            "levels": list(LEVELS),
+            "move_seconds": self.move_seconds,
+            "formats": ["game", "sgf"] if sgf.is_go(self.rules) else ["game"],
+        }
 
     def start(self, seat: int = 0) -> Json:
         return self._show(self.rules.roll(self.rules.start(), self._dice), seat)
@@ -48,27 +69,74 @@ class Api:
         after = rules.play(position, rules.parse_move(position, move))
         return self._show(rules.roll(after, self._dice), seat)
 
-    def think(self, path: Sequence[int], name: str, sims: int) -> Json:
-        """A player's opinion. One that does not search has only a best move."""
+    def think(
+        self,
+        path: Sequence[int],
+        name: str,
+        sims: int | None = None,
+        level: int | None = None,
+        move_seconds: float | None = None,
+    ) -> Json:
+        """A player's opinion, and the `choice` that it plays, which at a level may not be `best`.
+
+        A player that does not search has only its move.
+        """
+        rules, position = self.rules, self._position(path)
+        with self._thinking:
+            player = self._player(name, sims, level, move_seconds)
+            seed = int(self._rng.integers(SEEDS))
+            if isinstance(player, SearchPlayer):
+                analysis = analyse(player, position, seed)
+                view = opinion(rules, position, analysis)
+                choice = rules.move_name(position, player.pick(position, analysis, self._rng))
+            else:
+                choice = rules.move_name(position, choose_move(player, position, seed))
+                view = {"best": choice, "outlook": None, "line": [], "moves": []}
+        return view | {"choice": choice, "heeds_sims": player.has_network}
+
+    def review(self, game: SavedGame, name: str) -> Json:
+        """At the server's own simulations, since a beginner's level would be a poor judge."""
+        with self._thinking:
+            return asdict(review(self._player(name, self.sims or None), game))
+
+    def save(self, game: SavedGame, kind: str) -> Json:
+        """The name and the text of a file in one of the `formats`."""
+        text = game.sgf() if kind == "sgf" else game.text()
+        return {"name": f"{folder_name(self.rules.name)}.{kind}", "text": text}
+
+    def load(self, name: str, data: bytes, seat: int = 0) -> Json:
+        """The steps of the game in a file, from its start."""
+        self._require_seat(seat)
+        game = SavedGame.parse(as_text(data), self.rules, source=name)
+        stops = [position for position in game.end.path() if position.mover != CHANCE]
+        steps = [told_step(self.rules, position, seat) for position in stops]
+        return {"steps": steps, "players": list(game.players), "random_moves": game.random_moves}
+
+    def game(self, path: Sequence[int], players: Sequence[str], random_moves: int) -> SavedGame:
+        return SavedGame(self.rules, self._position(path), players, random_moves)
+
+    def _player(
+        self,
+        name: str,
+        sims: int | None,
+        level: int | None = None,
+        move_seconds: float | None = None,
+    ) -> Player:
         if name not in self._players:
             raise InputError(f"There is no player {name} here.")
-        if not 0 <= sims <= self.max_sims:
+        if not 0 <= (sims or 0) <= self.max_sims:
             raise InputError(f"sims must be from 0 to {self.max_sims:,}, not {sims}.")
-        position = self._position(path)
-        with self._thinking:
-            player, seed = self._players[name](), int(self._rng.integers(SEEDS))
-            if not isinstance(player, SearchPlayer):
-                best = self.rules.move_name(position, choose_move(player, position, seed))
-                return {"best": best, "outlook": None, "moves": [], "heeds_sims": False}
-            heeds_sims = player.evaluator is not None  # rollout:N always takes its N
-            view = analyse(player.with_sims(sims) if heeds_sims else player, position, seed)
-            shown = opinion(self.rules, position, view, by_playouts=not heeds_sims)
-            return shown | {"heeds_sims": heeds_sims}
+        player = self._players[name]().with_strength(sims, level, move_seconds)
+        # Levels and clocks keep to the limit too. rollout:N always takes its N.
+        return player.with_sims(min(player.sims, self.max_sims)) if player.has_network else player
 
     def _show(self, position: Position, seat: int) -> Json:
+        self._require_seat(seat)
+        return pictured_scene(self.rules, position, seat)
+
+    def _require_seat(self, seat: int) -> None:
         if not 0 <= seat < self.rules.players:
             raise InputError(f"seat must be from 0 to {self.rules.players - 1}, not {seat}.")
-        return pictured_scene(self.rules, position, seat)
 
     def _position(self, path: Sequence[int]) -> Position:
         """Replay every move and outcome, checking each, to a point where no chance is pending."""

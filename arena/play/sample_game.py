@@ -6,7 +6,7 @@ import time
 import numpy as np
 
 from arena.play.scenes import Json, describe_game, opinion, pictured_scene
-from arena.players import SearchPlayer, play_game
+from arena.players import LINE_LENGTH, SearchPlayer, play_game
 from arena.workers import Workers, run_in_order
 from games import Position
 from games.watchdog import Stop
@@ -26,7 +26,7 @@ def sample_game(player: SearchPlayer, seconds: float, stop: threading.Event) -> 
         def choose(position: Position, rng: np.random.Generator) -> Task[int | None]:
             if len(scenes) == MOST_MOVES or limit.is_set():
                 return None
-            analysis = yield search, Request(position, player.sims, rng)
+            analysis = yield search, Request(position, player.sims, rng, line_length=LINE_LENGTH)
             if not scenes:  # the first search also loads the network and the kernels
                 limit.at = time.monotonic() + seconds
             shown = pictured_scene(rules, position, seat=0)

@@ -3,11 +3,8 @@
 import math
 import re
 from collections.abc import Sequence
-from itertools import pairwise
 
-import numpy as np
-from numpy.typing import NDArray
-
+from arena.analysis import line_names
 from arena.outcomes import as_outlook, ending, outlook
 from arena.play.pictures import Clicks, as_json, changes_at, plain_picture, ways_to_play
 from arena.play.pictures import Json as Json
@@ -46,20 +43,11 @@ def heading(name: str) -> tuple[str, str]:
 def scene(rules: Rules, position: Position, since: Position | None = None) -> Json:
     """A position where a player moves or the game is over, and the step that led to it."""
     layout, symbols = rules.layout, rules.symbols(position)
-    steps = list(pairwise(_since(position, since)))
-    names = [rules.move_name(before, after.last_move) for before, after in steps]
-    by = None if not steps or steps[0][0].mover == CHANCE else steps[0][0].mover
-    return {
-        "added": [after.last_move for _, after in steps],
-        "by": by,
-        "move": None if by is None else names[0],
-        "chance": names if by is None else names[1:],
+    return _step(rules, position, since) | {
         "cells": None if layout is None or symbols is None else [str(text) for text in symbols],
         "text": _beyond_the_grid(rules, position),
         "score": rules.score(position),
-        "mover": None if position.over else position.mover,
         "ending": ending(rules, position) if position.over else None,
-        "outlook": outlook(rules, position) if position.over else None,
         "moves": [
             {"name": rules.move_name(position, move), "cell": _ends(rules, position, move)[1]}
             for move in position.moves.tolist()
@@ -67,30 +55,35 @@ def scene(rules: Rules, position: Position, since: Position | None = None) -> Js
     }
 
 
+def told_step(rules: Rules, position: Position, seat: int) -> Json:
+    """The last move and what chance then did, with a short `label` and a `story` for one seat."""
+    since = _last_decision(position)
+    step, plies = _step(rules, position, since), _plies(position, since)
+    seeds = [move for before, move in plies if not len(before.moves)]  # of sampled chance
+    if since is None:
+        return step | {"label": "", "story": f"from seed {seeds[0]}" if seeds else ""}
+    label = _step_label(step["move"], [] if seeds else step["chance"])
+    told = [rules.narrate(before, move, seat) for before, move in plies]
+    return step | {"label": label, "story": ", ".join(filter(None, told)) or f"played {label}"}
+
+
 def pictured_scene(rules: Rules, position: Position, seat: int) -> Json:
-    """A scene from the last move on, with its picture and that move in words, for one seat."""
-    since = position.previous
-    while since is not None and since.mover == CHANCE:
-        since = since.previous
-    shown = scene(rules, position, since)
+    """A scene with its told step and its picture, on which `marks` show what was just played."""
+    since = _last_decision(position)
+    shown = scene(rules, position, since) | told_step(rules, position, seat)
     own = rules.picture(position, seat)
     picture = own or _plain_picture(rules, position)
     ways = {
         move["name"]: _ways_to_play(rules, position, picture, number)
         for number, move in zip(position.moves.tolist(), shown["moves"], strict=True)
     }
-    shown |= {"picture": as_json(picture, ways), "caption": "" if own else shown["text"]}
-    steps = list(pairwise(_since(position, since)))
-    seeds = [after.last_move for before, after in steps if not len(before.moves)]  # sampled chance
-    if since is None:
-        return shown | {"label": "", "story": f"from seed {seeds[0]}" if seeds else "", "marks": []}
-    label = _step_label(shown["move"], [] if seeds else shown["chance"])
-    told = [rules.narrate(before, after.last_move, seat) for before, after in steps]
-    story = ", ".join(filter(None, told)) or f"played {label}"
-    earlier = rules.picture(since, seat) or _plain_picture(rules, since)
-    played = _ways_to_play(rules, since, earlier, shown["added"][0])
-    marks = changes_at(played[0][-1], earlier, picture) if played else []
-    return shown | {"label": label, "story": story, "marks": marks}
+    marks = []
+    if since is not None:
+        earlier = rules.picture(since, seat) or _plain_picture(rules, since)
+        if played := _ways_to_play(rules, since, earlier, shown["added"][0]):
+            marks = changes_at(played[0][-1], earlier, picture)
+    caption = "" if own else shown["text"]
+    return shown | {"picture": as_json(picture, ways), "caption": caption, "marks": marks}
 
 
 def with_picture(stored: Json, grid: Json | None) -> Json:
@@ -107,18 +100,15 @@ def with_picture(stored: Json, grid: Json | None) -> Json:
     return stored | drawn | {"story": story, "marks": []}
 
 
-def opinion(
-    rules: Rules, position: Position, analysis: Analysis, *, by_playouts: bool = False
-) -> Json:
+def opinion(rules: Rules, position: Position, analysis: Analysis) -> Json:
     """A search's view. Each move's `value` is an outlook for the mover, if it was tried."""
-    is_rough = by_playouts and not analysis.proven and analysis.visits.any()
-    to_come = _mean_of_playouts(rules, position.mover, analysis) if is_rough else analysis.value
     columns = analysis.moves, analysis.priors, analysis.visits, analysis.values
     paid = position.results[position.mover]
     return {
         "best": rules.move_name(position, analysis.best),
         "proven": analysis.proven,
-        "outlook": [as_outlook(rules, result) for result in position.results + to_come],
+        "outlook": outlook(rules, position, analysis),
+        "line": line_names(rules, position, analysis),
         "moves": [
             {
                 "name": rules.move_name(position, move),
@@ -135,22 +125,34 @@ def _step_label(move: str, outcomes: Sequence[str]) -> str:
     return " → ".join([move, *(outcomes if len(outcomes) <= NAMED_OUTCOMES else ["…"])])
 
 
-def _mean_of_playouts(rules: Rules, mover: int, analysis: Analysis) -> NDArray[np.float64]:
-    """By seat. The best move's own few playouts are the luckiest of many, and often all wins."""
-    tried = analysis.visits > 0
-    mean = np.average(analysis.values[tried], weights=analysis.visits[tried])
-    values = analysis.value.copy()
-    if rules.players > 1 and math.isclose(values.sum(), 0, abs_tol=1e-4):
-        values += (values[mover] - mean) / (rules.players - 1)  # the others share the difference
-    values[mover] = mean
-    return values if rules.scored else values.clip(*rules.result_range)
+def _step(rules: Rules, position: Position, since: Position | None) -> Json:
+    plies = _plies(position, since)
+    names = [rules.move_name(before, move) for before, move in plies]
+    by = None if not plies or plies[0][0].mover == CHANCE else plies[0][0].mover
+    return {
+        "added": [move for _, move in plies],
+        "by": by,
+        "move": None if by is None else names[0],
+        "chance": names if by is None else names[1:],
+        "mover": None if position.over else position.mover,
+        "outlook": outlook(rules, position) if position.over else None,
+    }
 
 
-def _since(position: Position, since: Position | None) -> Sequence[Position]:
-    path = [position]
-    while path[-1] is not since and path[-1].previous is not None:
-        path.append(path[-1].previous)
-    return path[::-1]
+def _last_decision(position: Position) -> Position | None:
+    since = position.previous
+    while since is not None and since.mover == CHANCE:
+        since = since.previous
+    return since
+
+
+def _plies(position: Position, since: Position | None) -> list[tuple[Position, int]]:
+    """Each move or outcome from `since`, or from the start, with the position before it."""
+    plies = []
+    while position is not since and position.previous is not None:
+        plies.append((position.previous, position.last_move))
+        position = position.previous
+    return plies[::-1]
 
 
 def _plain_picture(rules: Rules, position: Position) -> Picture:

@@ -5,14 +5,15 @@ import re
 import socket
 from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 from urllib.parse import urlsplit
 
 from flask import Flask, Response, abort, request, send_from_directory
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
 from werkzeug.exceptions import HTTPException
 from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
 
+from arena.gamefile import SavedGame
 from arena.play.api import Api
 from arena.play.scenes import Json
 from games import InputError, RulesError
@@ -47,7 +48,28 @@ class Play(Scene):
 class Think(Question):
     path: list[int]
     player: str = Field(max_length=1000)
-    sims: int
+    sims: int | None = None
+    level: int | None = None
+    move_seconds: float | None = None
+
+
+class Played(Question):
+    path: list[int]
+    players: list[str] = []  # their names, by seat
+    random_moves: NonNegativeInt = 0
+
+
+class Save(Played):
+    format: Literal["game", "sgf"] = "game"
+
+
+class Review(Played):
+    player: str = Field(max_length=1000)
+
+
+class Load(Start):
+    name: str = Field("The game", max_length=1000)  # of the file, for messages
+    data: Base64Bytes
 
 
 Q = TypeVar("Q", bound=Question)
@@ -97,7 +119,25 @@ def create_app(api: Api, host: str, origins: Collection[str] = ()) -> Flask:
 
     @app.post("/api/think")
     def think() -> Json:
-        return _answer(Think, lambda asked: api.think(asked.path, asked.player, asked.sims))
+        def reply(asked: Think) -> Json:
+            return api.think(asked.path, asked.player, asked.sims, asked.level, asked.move_seconds)
+
+        return _answer(Think, reply)
+
+    def game(asked: Played) -> SavedGame:
+        return api.game(asked.path, asked.players, asked.random_moves)
+
+    @app.post("/api/review")
+    def review() -> Json:
+        return _answer(Review, lambda asked: api.review(game(asked), asked.player))
+
+    @app.post("/api/save")
+    def save() -> Json:
+        return _answer(Save, lambda asked: api.save(game(asked), asked.format))
+
+    @app.post("/api/load")
+    def load() -> Json:
+        return _answer(Load, lambda asked: api.load(asked.name, asked.data, asked.seat))
 
     app.register_error_handler(HTTPException, lambda e: ({"error": e.description}, e.code))
     app.register_error_handler(InputError, lambda error: ({"error": str(error)}, 422))

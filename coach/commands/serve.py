@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("zerocoach")
 
+USUAL_MAX_SIMS = 10_000
+
 
 @dataclass
 class Arguments(InteractiveOptions):
@@ -30,8 +32,8 @@ class Arguments(InteractiveOptions):
     """The address to listen on. Any but loopback lets others in, without a password."""
     port: int = 8765
     """0 takes any free port."""
-    max_sims: int = 10_000
-    """The most simulations that the page may ask for."""
+    max_sims: Annotated[int | None, arg(help_behavior_hint="")] = None
+    """The most simulations of any search: 10,000, or as many as --sims or --move-seconds need."""
     allow_origin: Annotated[tuple[str, ...], arg(metavar="URL...", help_behavior_hint="")] = ()
     """Let pages of your own call the API, as from http://localhost:3000. By default none may."""
     open: Switch = False
@@ -54,21 +56,29 @@ def run(arguments: Arguments) -> None:
 
 
 def build_api(arguments: Arguments) -> "Api":
+    from arena.levels import FULL_STRENGTH
     from arena.play.api import Api
 
     if not arguments.players:
         raise InputError("Name a player, as in: serve runs/connect4")
     rules, named = arguments.load(*arguments.players)
-    sims = (named[0].sims or DEFAULT_SIMS) if arguments.sims is None else arguments.sims
-    if not 0 <= sims <= arguments.max_sims <= MAX_SIMS:
+    usual_sims = named[0].with_strength().sims or DEFAULT_SIMS
+    sims = usual_sims if arguments.sims is None else arguments.sims
+    max_sims = arguments.max_sims
+    if max_sims is None:
+        max_sims = max(USUAL_MAX_SIMS, sims, named[0].sims)
+    if not 0 <= sims <= max_sims <= MAX_SIMS:
         raise InputError(f"--max-sims must be from --sims, {max(sims, 0)}, to {MAX_SIMS:,}.")
+    level, seconds = arguments.level, arguments.move_seconds
+    if seconds and level is None and arguments.sims is None:
+        level = FULL_STRENGTH  # which uses all of the time
     load = arguments.loader(rules)
     offered: dict[str, Callable[[], Player]] = {}
     for name, player in zip(arguments.players, named, strict=True):
         for label, source in _offers(name, player, is_alone=len(named) == 1):
             offered[label] = partial(load, source)
-    limits = {"sims": sims, "max_sims": arguments.max_sims}
-    return Api(rules, offered, **limits, seed=arguments.seed)
+    strength = {"sims": sims, "max_sims": max_sims}
+    return Api(rules, offered, **strength, seed=arguments.seed, level=level, move_seconds=seconds)
 
 
 def _offers(name: str, player: "Player", is_alone: bool) -> Iterator[tuple[str, "Player | Path"]]:

@@ -52,7 +52,7 @@ class Board {
     this.#fit();
     this.#fill(".marks", [String(marks)], () => this.#marks(marks));
     this.#fill(".places", [JSON.stringify(picked)], () => (picked ? this.#places(picked) : []));
-    this.#fill(".badges", [String(picked), view.opinion, view.measure], () => this.#badges(view, picked ?? []));
+    this.#fill(".badges", [String(picked), view.opinion, view.measure, view.better], () => this.#badges(view, picked ?? []));
   }
 
   #fit() {
@@ -101,8 +101,15 @@ class Board {
     return [shape, made];
   }
 
+  /** On each place of a move that a review prefers. */
+  #stars(move) {
+    const [, places = []] = this.#picture.paths.find(([name]) => name === move) ?? [];
+    const star = () => element("div", "", element("span", "badge best", "★"));
+    return places.map((place) => [{ ...readShape(this.#picture.places[place]), angle: 0 }, star()]);
+  }
+
   #badges(view, picked) {
-    if (!view.measure) return [];
+    if (!view.measure) return this.#stars(view.better);
     const moves = new Map(weighedMoves(view).map((move) => [move.name, move]));
     const byMoves = new Map([...nextPlaces(this.#picture, picked)].map((entry) => [String(entry[1]), entry]));
     return [...byMoves.values()].map(([place, names]) => {

@@ -3,6 +3,7 @@
 
 const PAUSE = 250; // milliseconds before the engine moves, so that the eye can follow
 const PAUSE_WITHIN_A_TURN = 700;
+const GLANCE = 0.2; // seconds
 
 class Flow {
   picked = []; // the places clicked so far, of a move that takes several
@@ -24,11 +25,11 @@ class Flow {
   }
 
   newGame() {
-    this.#go(async (isCurrent) => {
-      const first = await firstMoment(this.#session.viewer);
-      if (isCurrent()) this.#session.switchTo(first);
-      return first;
-    });
+    this.#switchTo(() => firstMoment(this.#session.viewer));
+  }
+
+  load(file) {
+    this.#switchTo(() => loadGame(file, this.#session.viewer));
   }
 
   reopen(index) {
@@ -61,7 +62,17 @@ class Flow {
     if (here.isOver) return;
     this.#go(async (isCurrent) => {
       const opinion = await opinionOf(here, settings, isCurrent);
-      return isCurrent() ? momentAfter(here, opinion.best, viewer) : here;
+      if (!isCurrent()) return here;
+      return momentAfter(here, this.#session.isYours(here.step.mover) ? opinion.best : opinion.choice, viewer);
+    });
+  }
+
+  /** Put this game aside once `find` has given a moment of another. */
+  #switchTo(find) {
+    this.#go(async (isCurrent) => {
+      const moment = await find();
+      if (isCurrent()) this.#session.switchTo(moment);
+      return moment;
     });
   }
 
@@ -69,6 +80,7 @@ class Flow {
   async #go(find, { isMove = false } = {}) {
     const errand = ++this.#errand;
     const isCurrent = () => errand === this.#errand;
+    const carryOn = () => this.goTo(this.#session.here);
     let retry = () => this.#go(find, { isMove });
     this.#isSending = isMove;
     this.#queue = [];
@@ -79,12 +91,12 @@ class Flow {
         await drawnFor(moment, this.#session.viewer);
         if (!isCurrent()) break;
         this.#show(moment);
-        retry = () => this.goTo(this.#session.here);
+        retry = carryOn;
         moment = await this.#following(moment, isMove, isCurrent);
       }
     } catch (error) {
-      const isFinal = error instanceof Refusal && isMove;
-      if (isCurrent()) this.failure = { message: error.message, retry: isFinal ? null : retry };
+      if (error instanceof Refusal) retry = this.#session.isEnginesTurn ? carryOn : null;
+      if (isCurrent()) this.failure = { message: error.message, retry };
     }
     if (!isCurrent()) return;
     this.#isSending = false;
@@ -102,14 +114,16 @@ class Flow {
     this.#isSending = false;
     if (moment.isOver) return null;
     if (isYours || (moment.next && !isMove)) {
-      await opinionOf(moment, settings, isCurrent); // for the outlook and the engine's view
+      // For the outlook and the engine's view. A long search here would hold up the engine's reply.
+      const isBrief = Number(settings.seconds) > GLANCE && settings.seat !== "all";
+      await opinionOf(moment, isBrief ? { ...settings, seconds: GLANCE } : settings, isCurrent);
       return null;
     }
     const pause = moment.step.by === moment.step.mover ? PAUSE_WITHIN_A_TURN : PAUSE;
     const paused = new Promise((resolve) => setTimeout(resolve, pause));
     if (moment.next) return paused.then(() => moment.next);
     const [opinion] = await Promise.all([opinionOf(moment, settings, isCurrent), paused]);
-    return isCurrent() ? momentAfter(moment, opinion.best, viewer) : null;
+    return isCurrent() ? momentAfter(moment, opinion.choice, viewer) : null;
   }
 
   #isLegal(move) {

@@ -1,5 +1,6 @@
 // The engine's view: its numbers for each move, and each seat's outlook over a game.
-// A view is { game, scene, opinion, measure }, where `measure` is "", "prior", "visits" or "value".
+// A view is { game, scene, opinion, measure, better }, where `measure` is "", "prior", "visits" or
+// "value", and `better` may name a move that a review prefers.
 "use strict";
 
 function outlookText(game, value) {
@@ -37,6 +38,7 @@ function badge({ game, measure }, moves) {
 function drawChoices(host, view, onPlay) {
   const moves = weighedMoves(view).toSorted((a, b) => b.isBest - a.isBest || (b.share ?? 0) - (a.share ?? 0));
   const isWeighed = moves.some((move) => move.share !== undefined);
+  const line = view.opinion?.line ?? [];
   const cells = (...texts) => texts.map((text) => element("span", "", text));
   const head = cells("move", "prior", "visits", view.game.scored ? "final score" : "win chance");
 
@@ -50,6 +52,7 @@ function drawChoices(host, view, onPlay) {
 
   host.classList.toggle("weighed", isWeighed);
   refill(host, [view.scene, view.measure, view.measure && view.opinion, onPlay], () => [
+    isWeighed && line.length > 1 ? element("p", "expected muted", `Expected line: ${line.join(", ")}`) : "",
     isWeighed ? element("div", "choice head", ...head) : "",
     ...moves.map(row),
   ]);
@@ -62,7 +65,7 @@ function svgElement(tag, attributes) {
 }
 
 /** `outlooks` has a list by seat, or nothing, for each scene of a game. The view's is number `at`. */
-function drawOutlook(host, { game, scene }, outlooks, at, onStep) {
+function drawOutlook(host, { game, scene }, outlooks, at, onStep, mistakes = []) {
   const known = outlooks.flatMap((outlook, index) => (outlook ? [{ outlook, index }] : []));
   const values = game.scored ? known.flatMap(({ outlook }) => outlook) : [];
   const [low, high] = [Math.min(0, ...values), Math.max(1, ...values)];
@@ -79,6 +82,9 @@ function drawOutlook(host, { game, scene }, outlooks, at, onStep) {
     const key = keyed(element("span", "", outlookText(game, outlooks[at]?.[seat])), scene.picture, seat);
     key.title = `Player ${seat + 1}`;
     legend.append(key);
+  }
+  for (const { number, seat } of mistakes.filter((mistake) => outlooks[mistake.number])) {
+    plot.append(svgElement("path", { class: "slip", d: `M${x(number)} ${y(outlooks[number][seat])}h0` }));
   }
   plot.onclick = (event) => {
     const { left, width } = plot.getBoundingClientRect();

@@ -1,17 +1,27 @@
 // Sets up the playing page: its settings, its buttons, and the game that the tab remembers.
 "use strict";
 
-const STRENGTHS = [0, 8, 32, 100, 200, 800, 2000, 10000, 50000];
+const SIMS = [0, 8, 32, 100, 200, 800, 2000, 10000, 50000];
+const SECONDS = [0.2, 1, 3, 10];
+
+const ascending = (numbers) => [...new Set(numbers)].filter((each) => each !== null).sort((a, b) => a - b);
 
 /** For each dropdown, its options as [value, text], and its default. */
-function dropdowns({ game, players, sims, max_sims }) {
+function dropdowns({ game, players, sims, max_sims, levels, level, move_seconds }) {
   const seats = Array.from({ length: game.players }, (_, seat) => [seat, `player ${seat + 1}`]);
   if (game.players > 1) seats.push(["all", "every seat"]);
-  const strengths = [...new Set([...STRENGTHS, sims])].filter((each) => each <= max_sims).sort((a, b) => a - b);
+  const hints = { [levels[0]]: ", beginner", [levels.at(-1)]: ", strongest" };
+  const counts = ascending([...SIMS, sims]).filter((each) => each <= max_sims);
+  const strengths = [
+    ...levels.map((each) => [`level ${each}`, `level ${each}${hints[each] ?? ""}`]),
+    ...counts.map((each) => [`sims ${each}`, each ? `${each.toLocaleString("en")} simulations` : "no search"]),
+  ];
+  const times = ascending([...SECONDS, move_seconds]).map((each) => [each, `${each} s a move`]);
   return {
     seat: [[...seats, ["none", "no seat"]], 0],
     player: [players.map((name) => [name, name]), players[0]],
-    sims: [strengths.map((each) => [each, each ? each.toLocaleString("en") : "none"]), sims],
+    strength: [strengths, level ? `level ${level}` : `sims ${sims}`],
+    seconds: [[[0, "none"], ...times], move_seconds ?? 0],
   };
 }
 
@@ -52,6 +62,29 @@ function setUpButtons(session, flow) {
   };
 }
 
+/** Reviewing and saving go on beside the game, and leave it as it is if they fail. */
+function setUpFiles({ game, formats }, session, flow, screen) {
+  const errand = (work) => async ({ target }) => {
+    const label = target.textContent;
+    Object.assign(target, { disabled: true, textContent: `${label}…` });
+    $("notice").textContent = "";
+    await work().catch((error) => ($("notice").textContent = error.message));
+    Object.assign(target, { disabled: false, textContent: label });
+    session.save();
+    screen.draw();
+  };
+  $("review").onclick = errand(() => reviewGame(session, game));
+  $("save").onclick = errand(() => saveGame(session, game, "game"));
+  $("sgf").onclick = errand(() => saveGame(session, game, "sgf"));
+  $("sgf").hidden = !formats.includes("sgf");
+  $("open").onclick = () => $("file").click();
+  $("file").onchange = () => {
+    if ($("file").files.length) flow.load($("file").files[0]);
+    $("file").value = ""; // so that the same file can be chosen again
+    scrollTo(0, 0); // where the game, or what is wrong with the file, will show
+  };
+}
+
 async function begin() {
   const offer = await ask("game");
   const session = new Session(offer.game);
@@ -59,6 +92,7 @@ async function begin() {
   const screen = new PlayScreen(offer.game, session, flow);
   setUpSettings(offer, session, flow, screen);
   setUpButtons(session, flow);
+  setUpFiles(offer, session, flow, screen);
   listenToKeys(flow);
   listenToSwipes(flow);
   if (session.here) flow.goTo(session.here);

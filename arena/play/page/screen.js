@@ -34,7 +34,7 @@ class PlayScreen {
   #drawMoment(here) {
     const session = this.#session;
     const { scene, opinion, line } = here;
-    const view = { game: this.#game, scene, opinion, measure: session.settings.measure };
+    const view = { game: this.#game, scene, opinion, measure: session.settings.measure, better: here.next?.step.mistake?.best };
     const mayPlay = !session.isEnginesTurn;
     const steps = recentSteps(session);
     const marks = steps.slice(steps.length > 1 && session.isYours(steps[0].by) ? 1 : 0).flatMap((step) => step.marks);
@@ -47,13 +47,24 @@ class PlayScreen {
     this.#drawEarlierGames();
     $("choices").hidden = !view.measure;
     if (view.measure) drawChoices($("choices"), view, mayPlay ? this.#play : null);
-    const outlooks = line.map((moment) => moment.step.outlook);
-    $("outlook").hidden = opinion?.outlook === null;
-    drawOutlook($("outlook"), view, outlooks, line.indexOf(here), (index) => this.#flow.goTo(line[index]));
+    this.#drawReview(view, line);
     const enabled = { back: here.parent, forward: here.next, undo: session.yourLastTurn, auto: !here.isOver };
     for (const [id, isOn] of Object.entries(enabled)) $(id).disabled = !isOn;
-    if (opinion) $("sims").disabled = !opinion.heeds_sims;
+    if (opinion) $("strength").disabled = $("seconds").disabled = !opinion.heeds_sims;
     $("board").classList.toggle("swiped", scene.moves.some(({ name }) => DIRECTIONS.includes(name)));
+  }
+
+  /** An engine that does not search has neither an outlook nor a review. */
+  #drawReview(view, line) {
+    const outlooks = line.map(({ step }) => step.outlook);
+    const mistakes = line.flatMap(({ step }) => step.mistake ?? []);
+    const goTo = (moment) => this.#flow.goTo(moment);
+    if (view.opinion) $("outlook").hidden = $("review").hidden = view.opinion.outlook === null;
+    drawOutlook($("outlook"), view, outlooks, line.indexOf(this.#session.here), (index) => goTo(line[index]), mistakes);
+    drawMistakes($("mistakes"), view, line, (moment) => {
+      goTo(moment);
+      $("board").scrollIntoView({ block: "nearest" });
+    });
   }
 
   #drawHeading({ picture }) {
@@ -101,13 +112,14 @@ class PlayScreen {
       const { by, label, story } = moment.step;
       const made = keyed(button(isBranch ? "branch" : "", () => this.#flow.goTo(moment), label), here.scene.picture, by);
       made.title = isBranch ? "Another branch" : `Player ${by + 1} ${story}`;
+      made.classList.toggle("faulty", Boolean(moment.step.mistake));
       if (moment === here) made.setAttribute("aria-current", "step");
       return made;
     };
     const others = (moment) => moment.parent.children.filter((child) => child !== moment);
     const at = line.indexOf(here);
     const listed = line.slice(Math.max(1, at - MOVES_LISTED), at + MOVES_LISTED);
-    refill($("history"), [here, line.at(-1)], () =>
+    refill($("history"), [here, line.at(-1), ...listed.map(({ step }) => step.mistake)], () =>
       listed.flatMap((moment) => [chip(moment, false), ...others(moment).map((other) => chip(other, true))]),
     );
     $("history").scrollTop = ($("history").querySelector("[aria-current]")?.offsetTop ?? 0) - 60;

@@ -34,13 +34,15 @@ async function drawnFor(moment, seat) {
 let lastSearch = Promise.resolve();
 
 /** The engine's opinion. Searches take turns, and one that is no longer wanted is never begun. */
-function opinionOf(moment, { player, sims }, isWanted) {
-  const engine = `${player} ${sims}`;
+function opinionOf(moment, { player, strength, seconds }, isWanted) {
+  const [unit, amount] = strength.split(" "); // as in "level 3" or "sims 200"
+  const question = { player, [unit]: Number(amount), move_seconds: Number(seconds) || null };
+  const engine = JSON.stringify(question);
   const search = lastSearch.then(async () => {
     if (moment.opinionOf !== engine && isWanted()) {
-      moment.opinion = await ask("think", { path: moment.path, player, sims: Number(sims) });
+      moment.opinion = await ask("think", { path: moment.path, ...question });
       moment.opinionOf = engine;
-      moment.step.outlook = moment.opinion.outlook;
+      if (!moment.step.isReviewed) moment.step.outlook = moment.opinion.outlook;
     }
     return moment.opinion;
   });

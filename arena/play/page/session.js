@@ -5,7 +5,7 @@ const EARLIER_GAMES = 10;
 const LONGEST_OPENING = 3; // moves by the engine before a person's first
 
 class Session {
-  settings = {}; // seat, player, sims and measure, as the controls have them
+  settings = {}; // seat, player, strength, seconds and measure, as the controls have them
   here = null; // the moment on show
   earlier = []; // packed games, the latest first
   #key;
@@ -58,7 +58,7 @@ class Session {
 
   /** In an earlier position the engine waits, so that its line can be stepped through. */
   get isEnginesTurn() {
-    return !this.here.isOver && !this.isYours(this.here.step.mover) && !this.here.next;
+    return Boolean(this.here) && !this.here.isOver && !this.isYours(this.here.step.mover) && !this.here.next;
   }
 
   get yourLastTurn() {

@@ -9,10 +9,10 @@ class Moment {
   opinion = null; // of the engine that `opinionOf` names
   opinionOf = null;
 
-  /** Its step is the little of a scene that is stored: how it came about, and its outlook. */
-  constructor(parent, { added, by, label, story, marks, mover, outlook }) {
+  /** Its step is the little that is stored: how it came about, its outlook, and any review of it. */
+  constructor(parent, { added, by, label, story, marks = [], mover, outlook, isReviewed, mistake, fromFile }) {
     this.parent = parent;
-    this.step = { added, by, label, story, marks, mover, outlook };
+    this.step = { added, by, label, story, marks, mover, outlook, isReviewed, mistake, fromFile };
     parent?.children.push(this);
   }
 

@@ -28,12 +28,13 @@ function storyOf(steps, game, session) {
 
 /** What a person can do now, as a headline and the detail. */
 function invitation(game, session, flow) {
-  const { scene } = session.here;
+  const { scene, next } = session.here;
   if (session.isEnginesTurn) return [flow.failure ? "The engine has not moved." : "Thinking…", ""];
   if (flow.picked.length) {
     const goesOn = nextPlaces(scene.picture, flow.picked).size > 0;
     return [goesOn ? "Now choose where it goes." : "Choose one of these moves.", ""];
   }
+  if (next?.step.mistake) return betterMove(game, next.step.mistake);
   if (!session.isYours(scene.mover)) return ["", flow.isBusy ? "" : "Step forward, or try another move here."];
   const name = nameOf(scene.mover, game, session);
   return [name === "You" ? "Your move." : `${name} to move.`, scene.picture.prompt];
