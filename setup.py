@@ -26,6 +26,7 @@ setup(
         "onnxruntime>=1.20",
         "onnxscript>=0.5",
         "plotly>=6.0,<8",
+        "proclimits>=0.2,<1",
         "pydantic>=2.7,<3",
         "tomli-w>=1.0",
         "torch>=2.9",

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import shlex
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -24,7 +23,7 @@ from arena.players import (
     rollout_player,
 )
 from games import InputError, Rules
-from games.errors import nearest
+from games.errors import command_line, nearest
 from games.loading import GameLike, how_to_name, imports_nothing
 from games.sampling import sample
 from games.specs import parse_parameters
@@ -208,7 +207,7 @@ def game_of(players: Sequence[str], game: str | None = None) -> Rules:
     if not imports_nothing(spec):
         advice = how_to_name(spec)
         if isinstance(files[0], Exported):  # it keeps no path of the machine that it came from
-            advice = f"Add its file, as in: --game {shlex.quote(f'my_game.py:{spec}')}"
+            advice = f"Add its file, as in: --game {command_line(f'my_game.py:{spec}')}"
         raise InputError(
             f"{files[0].path} plays a game of your own, which is imported only when you "
             f"name it. {advice}"

@@ -12,9 +12,10 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from errno import EFBIG, ENOSPC, EROFS
 
-from coach.shell import BAD_INPUT, DONE, FAILED, INTERRUPTED, program
+from coach.shell import BAD_INPUT, DONE, FAILED, INTERRUPTED, discard, program
 
 BEGAN = time.monotonic()  # a budget in minutes includes the slow imports
+LARGEST_COUNT = 10**8  # of games, episodes, trials and the like
 
 # Each is a module of `coach.commands`, with a dataclass `Arguments` and a function `run`.
 COMMANDS = {
@@ -63,6 +64,7 @@ def _main(words: list[str], began: float) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # a user's names, on any terminal
     for library in ("OMP", "OPENBLAS", "MKL"):  # we decide ourselves which cores are busy
         os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # a user's file may import it before we do
 
     from coach.console import show_warnings
     from games import InputError, RulesError
@@ -74,7 +76,10 @@ def _main(words: list[str], began: float) -> int:
         print(f"error: your code called exit({request.code!r}).", file=sys.stderr)
         return FAILED
     except BrokenPipeError:  # as in `zerocoach games | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard(sys.stdout)
+        return FAILED
+    except MemoryError:
+        print("error: Out of memory. Use fewer games, simulations or threads.", file=sys.stderr)
         return FAILED
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
@@ -109,6 +114,9 @@ def _run(name: str, words: list[str], began: float) -> int:
         )
     except SystemExit as request:  # after --help, or a message about a flag
         return int(request.code or DONE)
+    for flag, value in vars(arguments).items():
+        if isinstance(value, int) and flag != "seed" and abs(value) > LARGEST_COUNT:
+            raise InputError(f"--{flag.replace('_', '-')} must be at most {LARGEST_COUNT:,}.")
     extra = (words, began) if name in ("train", "tune") else ()  # they take the settings tree
     with getattr(arguments, "guarding_output", nullcontext)():
         return int(command.run(arguments, *extra) or DONE)

@@ -1,7 +1,6 @@
 """Shows the loop's records to a person: bars on a terminal, and plain lines anywhere."""
 
 import logging
-import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
-from coach.shell import program
+from coach.shell import discard, program
 from games import Rules
+from games.errors import command_line
 from games.loading import IN_MEMORY
 
 if TYPE_CHECKING:
@@ -26,7 +26,10 @@ def progress_bar(name: str, total: int | None, hidden: bool = False) -> "tqdm[An
 def show_warnings() -> Iterator[None]:
     class AboveBars(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
-            tqdm.write(f"warning: {record.getMessage()}", file=sys.stderr)
+            try:
+                tqdm.write(f"warning: {record.getMessage()}", file=sys.stderr)
+            except OSError:  # its terminal or pipe has closed
+                discard(sys.stderr)
 
     log, handler = logging.getLogger("zerocoach"), AboveBars(logging.WARNING)
     log.addHandler(handler)
@@ -160,7 +163,7 @@ class Console:
         ]
         if self.rules.costly_steps:
             steps[:3] = [["evaluate", out, *flags], ["evaluate", out, "--render", *flags]]
-        return [f"{program()} {shlex.join(map(str, words))}" for words in steps]
+        return [f"{program()} {command_line(*words)}" for words in steps]
 
 
 def _losses(losses: dict[str, float], what: str, all_terms: bool) -> list[str]:

@@ -206,6 +206,7 @@ class Loop:
 
     def store_examples(self) -> Games | None:
         """Move the finished games into a shard, and into the replay buffer."""
+        self._store.require_in_place()
         if not self._selfplay.examples:
             return None
         table, played = self._selfplay.take()
@@ -260,6 +261,7 @@ class Loop:
         if verdict.accepted:
             search = config.search.model_dump()
             checkpoint = Checkpoint.of(candidate.network, rules, search, candidate.iteration)
+            self._store.require_in_place()
             self._store.checkpoints.promote(checkpoint)
             self.champion = self._selfplay.champion = candidate
         elif verdict.decided and config.gate.roll_back:

@@ -146,5 +146,6 @@ def _needs(algorithm: Algorithm, net: str | None) -> dict[str, float]:
         "--search.sims or --selfplay.parallel-games": trees * tree,
         "--search.cache-mb or --threads": threads * config.search.cache_mb * 2**20,
         "--workers": (config.workers or 0) * PROCESS_BYTES if config.ray == "local" else 0,
+        "--selfplay.examples": (config.selfplay.examples or 0) * math.prod(rules.observation_shape),
         "--replay.memory-mb": config.replay.memory_mb * 2**20,
     }

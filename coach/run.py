@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ from pydantic import TypeAdapter
 from arena.gate import Verdict
 from coach.records import Iteration
 from games import InputError
+from games.errors import command_line
 from nets.files import Damaged, GameInfo, parse_json
 
 VERSION = 1
@@ -116,7 +116,7 @@ class Run(os.PathLike[str]):
         weights = [path for path in (self.best, *self.checkpoints[-1:]) if path.exists()]
         words = ["--init", str(weights[0])] if weights else []
         words += ["--examples", str(self.path)] * bool(self.shards)
-        return f" To go on, train into another --out with: {shlex.join(words)}" * bool(words)
+        return f" To go on, train into another --out with: {command_line(*words)}" * bool(words)
 
     def _parse(self, place: Path | str, data: bytes, shape: TypeAdapter[Any]) -> dict[str, Any]:
         try:

@@ -3,6 +3,7 @@
 An iteration's line in `metrics.jsonl` is written last, and is what makes its checkpoint count.
 """
 
+import errno
 import json
 import logging
 import os
@@ -88,11 +89,22 @@ class Store:
         """Make the folder if need be, and keep other runs out of it."""
         path = self.run.path
         with locked(path):
+            self._folder = path.stat()
             self._describe(config, net)
             for file in filter(Path.is_file, path.rglob(f".*.[0-9]*{TEMPORARY}")):
                 file.unlink()
             self.checkpoints.tidy()
             yield
+
+    def require_in_place(self) -> None:
+        """Before each write, since one into a renamed folder's old place would split the run."""
+        path = self.run.path
+        if not (path.exists() and os.path.samestat(path.stat(), self._folder)):
+            problem = (
+                "the run's folder was moved or deleted, so training has stopped. What was saved "
+                "is whole, and resumes with its new name as --out"
+            )
+            raise OSError(errno.ENOENT, problem, str(path))
 
     def learner_state(self) -> dict[str, Any]:
         """Nothing if it is missing or damaged: the champion and the shards can stand in for it."""
@@ -105,9 +117,11 @@ class Store:
             return {}
 
     def save_learner(self, state: dict[str, Any]) -> None:
+        self.require_in_place()
         save_tensors(self._learner_file, "learner", state)
 
     def commit(self, record: Iteration) -> None:
+        self.require_in_place()
         path, line = self.run.metrics_file, json.dumps({"version": VERSION, **asdict(record)})
         earlier = path.read_bytes().splitlines() if path.exists() else []
         write_whole(path, b"\n".join([*earlier, line.encode(), b""]))

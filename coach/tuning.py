@@ -3,10 +3,12 @@
 import json
 import math
 import shutil
+import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
@@ -168,7 +170,9 @@ class Tuner:
     def _study(self) -> Iterator[optuna.Study]:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         write_whole(self._out / "study.json", json.dumps(self._card, indent=2).encode())
-        storage = optuna.storages.RDBStorage(f"sqlite:///{self._out.resolve() / 'study.db'}")
+        # A path may hold characters that mean something in a URL, so the URL only names the kind.
+        connect = partial(sqlite3.connect, self._out / "study.db", check_same_thread=False)
+        storage = optuna.storages.RDBStorage("sqlite:///study", engine_kwargs={"creator": connect})
         pruner = optuna.pruners.PercentilePruner(75, n_startup_trials=3)  # drops the worst quarter
         try:
             yield optuna.create_study(

@@ -6,7 +6,6 @@ import inspect
 import math
 import pkgutil
 import re
-import shlex
 import sys
 from collections.abc import Callable
 from os import PathLike
@@ -15,7 +14,7 @@ from typing import Any, TypeAlias
 
 from games import bundled
 from games.checker import Report, check_rules, failed
-from games.errors import InputError, RulesError, nearest
+from games.errors import InputError, RulesError, command_line, nearest
 from games.fingerprint import edition
 from games.game import Game, require_within
 from games.native import NativeRules
@@ -94,11 +93,11 @@ def how_to_name(spec: str) -> str:
     kind = name.partition(":")[0]
     is_named = _FILE.fullmatch(spec) or kind in (*ADAPTERS, *bundled_names(), *installed_names())
     if name == spec and is_named:
-        return f"Add: --game {shlex.quote(spec)}"
+        return f"Add: --game {command_line(spec)}"
     return (
         f"{name} was made in a script or a notebook, so no name can load it. In Python, pass the "
         "game itself, as in arena.pit(game, players). For the command line, save its class in a "
-        f"file of its own, and add: --game {shlex.quote(f'my_game.py:{name}')}"
+        f"file of its own, and add: --game {command_line(f'my_game.py:{name}')}"
     )
 
 

@@ -10,8 +10,9 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Any, TypeVar
+
+import proclimits
 
 from games.errors import RulesError
 
@@ -61,11 +62,9 @@ class Watchdog:
 
 def machine_bytes() -> float:
     """Its memory, its container's or this process's limit, or infinity where none is known."""
-    sizes = [math.inf]
-    with suppress(AttributeError, ValueError, OSError):
-        sizes.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    with suppress(ValueError, OSError):
-        sizes.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    sizes = [proclimits.get_machine_memory_bytes() or math.inf]
+    if budget := proclimits.get_memory_budget():
+        sizes.append(budget.limit)
     with suppress(ImportError):  # on Windows
         import resource
 
@@ -75,8 +74,10 @@ def machine_bytes() -> float:
 
 
 def usable_cores() -> int:
+    """Those that this process may run on, as far as its container's quota pays for them."""
     affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
+    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    return max(1, min(cores, round(proclimits.get_cpu_limit() or cores)))
 
 
 def supervise(jobs: Sequence[Callable[[], T]], stop: threading.Event | None = None) -> list[T]:
@@ -124,18 +125,23 @@ def supervised(job: Callable[[], T]) -> T:
 
 @contextmanager
 def stopping_on_signals(stop: threading.Event) -> Iterator[None]:
-    """The first Ctrl-C or SIGTERM sets `stop`, and is raised on the way out. A second, at once."""
+    """The first Ctrl-C, SIGTERM or SIGHUP sets `stop`, and is raised on the way out.
+
+    A second is raised at once, unless it is a SIGHUP, which a closing terminal may send twice.
+    """
     caught: list[int] = []
 
     def catch(number: int, frame: object) -> None:
-        if caught:
+        if caught and number in (signal.SIGINT, signal.SIGTERM):
             raise KeyboardInterrupt
         caught.append(number)
         stop.set()
 
     is_main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
-    earlier = {number: signal.signal(number, catch) for number in numbers}
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
+        numbers.append(signal.SIGHUP)
+    earlier = {number: signal.signal(number, catch) for number in numbers if is_main}
     try:
         yield
     finally:

@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import shlex
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,6 +13,7 @@ import torch
 from torch import Tensor
 
 from games import InputError, Rules
+from games.errors import command_line
 from nets.alphazero import AlphaZeroNetwork
 from nets.files import Damaged, GameInfo, refuse_newer, write_whole
 from nets.muzero import MuZeroNetwork
@@ -71,7 +71,7 @@ class Checkpoint:
             if net is None:
                 raise InputError(
                     f"{self.path} holds a network of your own, which is imported only when you "
-                    f"name it. Add: --net {shlex.quote(architecture.custom)}"
+                    f"name it. Add: --net {command_line(architecture.custom)}"
                 )
             architecture = replace(architecture, custom=net)
         network = build_network(rules, architecture)

@@ -4,6 +4,8 @@ import codecs
 import itertools
 import json
 import os
+import sys
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +17,7 @@ from games import InputError, Rules
 from games.loading import are_namesakes
 
 TEMPORARY = ".partial"
+PAUSES = [0.01 * 2**n for n in range(10) if sys.platform == "win32"]  # ten seconds in all
 
 
 class Damaged(InputError):
@@ -28,13 +31,23 @@ def write_whole(path: Path, data: bytes) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        temporary.replace(path)
+        _replace(temporary, path)
         _flush_folder(path.parent)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None  # by its real name
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def _replace(temporary: Path, path: Path) -> None:
+    """Windows refuses while a virus scanner or a reader holds either file, so it is asked again."""
+    for pause in PAUSES:
+        with suppress(PermissionError):
+            temporary.replace(path)
+            return
+        time.sleep(pause)
+    temporary.replace(path)
 
 
 def _flush_folder(folder: Path) -> None:

@@ -1,10 +1,13 @@
 import json
+import os
 import shlex
 from dataclasses import dataclass
 
 import pytest
 
 from coach.cli import main
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # some tests import onnxruntime themselves
 
 TINY = shlex.split(
     "--threads 1 --selfplay.examples 200 --search.sims 8 --network.width 8 --network.depth 1 "

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import sys
 
 import gymnasium
@@ -164,6 +165,22 @@ def test_guesses_are_told_and_can_be_overruled(cli):
     assert all(f"To overrule: {option}=" in told for option in ("view", "bins", "max_steps"))
     rules = games.load(f"{ECHO}:sees=picture,takes=box,view=numbers,bins=2,max_steps=9")
     assert rules.observation_shape == (360,) and not rules.notes
+
+
+def test_drawing_starts_no_real_display(monkeypatch):
+    import pygame
+
+    def init():
+        drivers.append(os.environ.get("SDL_VIDEODRIVER"))
+        start()
+
+    drivers, start = [], pygame.display.init
+    pygame.display.quit()
+    monkeypatch.delenv("SDL_VIDEODRIVER")
+    monkeypatch.setattr(pygame.display, "init", init)
+    games.load("gym:CartPole-v1:pixels=8")
+    assert drivers[0] == pygame.display.get_driver() == "dummy"
+    assert "SDL_VIDEODRIVER" not in os.environ
 
 
 def test_one_instance_is_enough(cli):

@@ -10,10 +10,12 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import zlib
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -37,9 +39,12 @@ from coach.schedules import Temperatures
 from coach.store import Store
 from coach.tuning import Range
 from games import InputError
+from games.errors import command_line
 from games.specs import parse_parameters
 from games.textfiles import read_text
+from games.watchdog import machine_bytes, stopping_on_signals, usable_cores
 from nets.checkpoint import Checkpoint, load_tensors
+from nets.files import write_whole
 
 MAIN = Path(__file__).parent.parent / "main.py"
 PIECES = [*"019.,:=%[](){}\"'-\\ \n\t\0é", "1e999", "nan", "9" * 5000, "[" * 2000]
@@ -126,7 +131,7 @@ def test_a_full_disk_or_a_read_only_folder_ends_with_a_message(cli, run, monkeyp
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it has neither signal")
-@pytest.mark.parametrize("signals", [["SIGKILL"], ["SIGTERM"], ["SIGINT", "SIGINT"]], ids=str)
+@pytest.mark.parametrize("signals", [["SIGKILL"], ["SIGTERM"], ["SIGINT", "SIGINT"], []], ids=str)
 def test_a_run_without_a_terminal_resumes_after_a_signal(cli, run, signals):
     command = [sys.executable, MAIN, "train", "tictactoe", "--out", "run", "--iterations", "999"]
     shards = [path.read_bytes() for path in run.shards]
@@ -136,12 +141,79 @@ def test_a_run_without_a_terminal_resumes_after_a_signal(cli, run, signals):
         assert "Another run" in resume(cli).err
         for name in signals:
             process.send_signal(getattr(signal, name))
-        process.communicate()
+        if signals:
+            process.communicate()
+        # With no signal, leaving this block closes the pipe, as `| head` does.
     assert process.returncode == (-9 if signals == ["SIGKILL"] else 130)
     assert resume(cli, wanted := len(run.metrics()) + 1).status == 0
     assert_whole(run)
     assert len(run.metrics()) == wanted >= 4
     assert shards == [path.read_bytes() for path in run.shards[: len(shards)]]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no SIGHUP")
+@pytest.mark.parametrize("nohup", [False, True])
+def test_a_hangup_stops_gently_unless_it_is_ignored(nohup):
+    stop = threading.Event()
+    earlier = signal.signal(signal.SIGHUP, signal.SIG_IGN if nohup else lambda *_: None)
+    saved = False
+    with suppress(KeyboardInterrupt), stopping_on_signals(stop):
+        signal.raise_signal(signal.SIGHUP)
+        signal.raise_signal(signal.SIGHUP)
+        saved = True
+    signal.signal(signal.SIGHUP, earlier)
+    assert saved and stop.is_set() != nohup
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it lets nobody rename a folder in use")
+def test_a_renamed_run_stops_and_resumes_in_its_new_place(cli, run):
+    def rename(record):
+        if isinstance(record, Iteration):
+            run.path.rename("moved")
+
+    with pytest.raises(OSError, match="folder was moved"):
+        Coach("tictactoe", Config(iterations=9), run.path, observers=[rename]).learn()
+    assert not run.path.exists() and len(Run("moved").metrics()) == 3
+    Path("moved").rename(run.path)
+    assert resume(cli, 4).status == 0
+    assert_whole(run)
+
+
+def test_a_file_that_is_held_for_a_moment_is_still_replaced(tmp_path, monkeypatch):
+    refusals, replace = [PermissionError(errno.EACCES, "in use")] * 2, os.replace
+
+    def held(*paths):
+        if refusals:
+            raise refusals.pop()
+        replace(*paths)
+
+    monkeypatch.setattr("os.replace", held)
+    monkeypatch.setattr("nets.files.PAUSES", [0, 0])
+    write_whole(tmp_path / "best.pt", b"new")
+    assert (tmp_path / "best.pt").read_bytes() == b"new" and not refusals
+
+
+def test_commands_are_quoted_for_windows(monkeypatch):
+    monkeypatch.setattr("sys.platform", "win32")
+    line = command_line("train", "hex:size=7,swap=true", "--out", r"runs\my run", r"C:\net.py")
+    assert line == r'train "hex:size=7,swap=true" --out "runs\my run" C:\net.py'
+
+
+def test_a_containers_limits_count(monkeypatch):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(64), raising=False)
+    for quota, cores in [(None, 64), (2.0, 2), (0.25, 1), (100.0, 64)]:
+        monkeypatch.setattr("proclimits.get_cpu_limit", lambda quota=quota: quota)
+        assert usable_cores() == cores
+    monkeypatch.setattr("proclimits.get_memory_budget", lambda: SimpleNamespace(limit=2**20))
+    assert machine_bytes() == 2**20
+
+
+def test_a_count_beyond_reason_or_a_lack_of_memory_is_one_message(cli, monkeypatch):
+    result = cli("pit", "random", "random", "--game", "tictactoe", "--games", "9" * 400)
+    assert (result.status, result.err) == (2, "error: --games must be at most 100,000,000.\n")
+    monkeypatch.setattr("coach.commands.check.check", lambda *_: np.empty(2**60, np.int8))
+    result = cli("check", "tictactoe")
+    assert result.status == 1 and result.err.startswith("error: Out of memory")
 
 
 def test_a_damaged_shard_or_learner_is_named_set_aside_and_skipped(cli, run):
@@ -290,6 +362,7 @@ def test_what_cannot_fit_is_refused_at_once(cli, tmp_path, monkeypatch):
         (["--network.width", 4096, "--network.depth", 100], "Lower --network.width"),
         (["--learner.batch-size", 1_000_000], "Lower --learner.batch-size"),
         (["--replay.memory-mb", 1e6], "Lower --replay.memory-mb"),
+        (["--selfplay.examples", 10**9], "Lower --selfplay.examples"),
         (["--search.sims", 10**7], "1000000"),
     ]:
         result = cli("train", "connect4", *flags)

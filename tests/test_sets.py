@@ -1,6 +1,7 @@
 """Sets of stored examples, runs that start from them, and the search over settings."""
 
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -147,6 +148,8 @@ def test_a_study_survives_an_interruption_and_a_failure_and_its_result_trains(cl
 
 def test_a_hopeless_trial_is_pruned(cli, monkeypatch):
     monkeypatch.setattr(Tuner, "_score", lambda self, folder, games: -int(folder.name))
-    words = ["tune", "tictactoe", "--trials", 4, "--iterations", 2, "--out", "study", *TINY]
+    out = "My%20Study #1"  # which is no URL
+    words = ["tune", "tictactoe", "--trials", 4, "--iterations", 2, "--out", out, *TINY]
     assert "trial 3: pruned" in cli(*words, "--network.backend", "torch").out
-    assert [len(Run(f"study/trials/000{n}").metrics()) for n in (2, 3)] == [2, 1]
+    assert [len(Run(f"{out}/trials/000{n}").metrics()) for n in (2, 3)] == [2, 1]
+    assert [path.name for path in Path().iterdir()] == [out] and Path(out, "study.db").exists()

@@ -28,6 +28,7 @@ class Window:
         self._pygame, self._held = pygame, set[str]()
         self.is_open = True
         try:
+            pygame.display.quit()  # an environment may have started one without a screen
             pygame.display.init()
         except pygame.error as error:
             raise InputError(f"Cannot open a window: {error}") from None

@@ -1,6 +1,5 @@
 import importlib.util
 import keyword
-import shlex
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -11,6 +10,7 @@ from tyro.conf import Positional, arg
 from coach.commands.options import OutputOptions
 from coach.shell import program
 from games import InputError
+from games.errors import command_line
 
 
 @dataclass
@@ -45,6 +45,6 @@ def run(arguments: Arguments) -> None:
             file.write(template.replace("Template", title).replace("template.py", path.name))
     except FileExistsError:  # a link to nowhere, or a race
         raise taken from None
-    steps = [f"  {program()} {command} {shlex.quote(str(path))}" for command in ("check", "train")]
+    steps = [f"  {program()} {command} {command_line(path)}" for command in ("check", "train")]
     text = "\n".join([f"Wrote {path}, a game that works. Edit its rules, then:", *steps])
     arguments.show(text, {"out": str(path), "class": title})

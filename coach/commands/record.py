@@ -1,5 +1,4 @@
 import math
-import shlex
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +9,7 @@ from tyro.conf import Positional, arg
 from coach.commands.options import OutputOptions, Switch
 from coach.shell import program
 from games import InputError, load
+from games.errors import command_line
 from games.specs import folder_name
 
 
@@ -73,5 +73,5 @@ def run(arguments: Arguments) -> None:
     text = f"Recorded {len(returns)} episode{'s' * (len(returns) != 1)}."
     if returns:
         words = ["train", rules.spec, "--examples", str(out)]
-        text += f" Next: {program()} {shlex.join(words)}"
+        text += f" Next: {program()} {command_line(*words)}"
     arguments.show(text, {"out": str(out), "episodes": len(returns), "results": returns})

@@ -1,3 +1,4 @@
+import sys
 from collections.abc import Sequence
 from contextlib import closing, nullcontext
 from dataclasses import asdict, dataclass, field
@@ -8,7 +9,7 @@ from tyro.conf import Positional, arg
 
 from coach.commands.flags import Settings, given_config
 from coach.commands.options import OutputOptions, Switch
-from coach.shell import DONE, FAILED
+from coach.shell import DONE, FAILED, INTERRUPTED, discard
 from games import InputError, load
 
 if TYPE_CHECKING:
@@ -71,9 +72,16 @@ def run(arguments: Arguments, words: Sequence[str], began: float) -> int:
                 arguments.show("", ending)
 
     console = Console(rules, arguments.net, arguments.verbose)
-    observers: list[Observer] = (
-        [keep_ending] if arguments.quiet or arguments.json else [keep_ending, console]
-    )
+
+    def show(record: "Record") -> None:
+        try:
+            console(record)
+        except OSError:  # nobody is reading any more, so save and stop, as on SIGTERM
+            discard(sys.stdout)
+            coach.stop()
+
+    observers: list[Observer] = [keep_ending]
+    observers += [] if arguments.quiet or arguments.json else [show]
     observers += [TensorBoard()] if arguments.tensorboard else []
     sources = {
         name: getattr(arguments, name) for name in ("net", "init", "examples", "test_examples")
@@ -81,4 +89,4 @@ def run(arguments: Arguments, words: Sequence[str], began: float) -> int:
     coach = Coach(rules, config, arguments.out, **sources, observers=observers)
     with closing(console), spectating(rules) if arguments.render else nullcontext():
         coach.learn(began=began)
-    return FAILED if ending["reason"] == "workers" else DONE
+    return {"workers": FAILED, "interrupted": INTERRUPTED}.get(str(ending["reason"]), DONE)

@@ -1,4 +1,3 @@
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +9,7 @@ from coach.commands.flags import Settings, given_config
 from coach.commands.options import OutputOptions
 from coach.shell import DONE, FAILED, program
 from games import InputError, load
-from games.errors import require_extra
+from games.errors import command_line, require_extra
 from games.specs import folder_name
 
 TRIAL_MINUTES = 1.0
@@ -72,7 +71,7 @@ def run(arguments: Arguments, words: Sequence[str], began: float) -> int:
     config = out / "config.toml"
     command = ["train", rules.spec, "--config", str(config)]
     command += ["--net", arguments.net] if arguments.net else []
-    text = f"\nThe best is {_line(best)}\n\nNext:\n  {program()} {shlex.join(command)}"
+    text = f"\nThe best is {_line(best)}\n\nNext:\n  {program()} {command_line(*command)}"
     found = {"trial": best.number, "score": best.value, "settings": best.params}
     arguments.show(text, {"out": str(out), "config": str(config), **found})
     return DONE

@@ -1,6 +1,5 @@
 """All that a run's folder says about it. Reading it loads neither rules nor a user's network."""
 
-import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +18,7 @@ from coach.report.lineage import RANDOM, Lineage, yardstick_for
 from coach.report.sidefiles import CLOSING, read_sample, read_side_file
 from coach.run import Run
 from coach.shell import program
+from games.errors import command_line
 from games.loading import imports_nothing
 from nets.checkpoint import Checkpoint
 from nets.files import GameInfo
@@ -185,7 +185,7 @@ class RunData:
     def _command(self, *words: object) -> str:
         net = ["--net", self.card["net"]] if self.card["net"] else []
         start = program() if self.is_within_reach else "zerocoach"  # main.py is not over there
-        return f"{start} {shlex.join(map(str, [*words, *net]))}"
+        return f"{start} {command_line(*words, *net)}"
 
 
 def verdict(line: Json) -> str:

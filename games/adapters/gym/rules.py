@@ -13,7 +13,7 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from games.adapters.gym.spaces import ActionTable, FrameStack, MaskSource
+from games.adapters.gym.spaces import ActionTable, FrameStack, MaskSource, rendered
 from games.errors import InputError, RulesError
 from games.game import CHANCE
 from games.rules import FAILURES, NO_CHANCES, Position, Rules, explain
@@ -100,7 +100,7 @@ class EnvironmentRules(Rules):
 
     def frame(self, position: Position) -> NDArray[np.uint8]:
         """A picture of an episode's latest position: (rows, columns, 3)."""
-        return np.asarray(self._ask(position, position.state.env.render), np.uint8)
+        return self._ask(position, rendered, position.state.env)
 
     def action_name(self, move: int) -> str:
         return self._table.name(move)
@@ -165,7 +165,7 @@ class EnvironmentRules(Rules):
         if self.spectator is not None:
             waited = time.monotonic() - self._shown_at
             if waited > (FRAME_SECONDS if env is self._watched else 3 * FRAME_SECONDS):
-                self.spectator(np.asarray(env.render(), np.uint8))
+                self.spectator(rendered(env))
                 self._watched, self._shown_at = env, time.monotonic()
 
     def _is_over(self, state: TimeStep | None) -> bool:

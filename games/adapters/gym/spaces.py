@@ -2,7 +2,11 @@
 
 import itertools
 import math
+import os
+import sys
+import threading
 from collections.abc import Iterator, Mapping, Sequence
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -16,6 +20,8 @@ MOST_ACTIONS = 1024
 MASK_KEYS = ["action_mask", "action_masks"]
 USUAL_SIDE = 64
 PLAIN = spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary
+
+_display_lock = threading.Lock()
 
 
 class ActionTable:
@@ -116,6 +122,26 @@ class ActionTable:
         return list(np.unique(points.astype(dtype)).tolist())
 
 
+def rendered(env: Any) -> NDArray[np.uint8]:
+    """A frame, drawn on any thread.
+
+    Many environments start pygame's display to draw off screen, and macOS aborts if a real one is
+    started off the main thread. So one without a screen is started first.
+    """
+    with _display_lock:
+        if "pygame" in sys.modules or find_spec("pygame"):
+            os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+            import pygame
+
+            if not pygame.display.get_init():
+                given = os.environ.get("SDL_VIDEODRIVER")
+                os.environ["SDL_VIDEODRIVER"] = given or "dummy"
+                pygame.display.init()
+                if given is None:  # a window, here or in another process, wants a real one
+                    del os.environ["SDL_VIDEODRIVER"]
+    return np.asarray(env.render(), np.uint8)
+
+
 def _look_up(holder: Any, key: str) -> Any:
     """The value of a key in a dict, or in a dict inside it."""
     if not isinstance(holder, Mapping):
@@ -182,7 +208,7 @@ class FrameStack:
     def look(self, env: Any, observation: Any, before: NDArray[Any] | None) -> NDArray[Any]:
         """The stack after a step, oldest frame first. At the start all frames are alike."""
         if self._is_picture:
-            frame = self._picture(env.render() if self._renders else self._bytes(observation))
+            frame = self._picture(rendered(env) if self._renders else self._bytes(observation))
         else:
             frame = np.array(spaces.flatten(self.space, observation), np.float32)
             if not np.isfinite(frame).all():
