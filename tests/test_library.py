@@ -10,6 +10,8 @@ import pytest
 
 import arena
 import games
+from coach import Config
+from coach.store import Store
 from games import InputError, RulesError
 from games.bundled.othello import Othello
 from games.bundled.tictactoe import TicTacToe
@@ -118,6 +120,15 @@ def test_each_folder_has_its_own_fresh_helpers(interpreted, tmp_path, imports, l
     assert second.sources == [tmp_path / "b/heap.py", tmp_path / "b" / helper]
     assert len(load("a", 4).start().moves) == 4
     assert sys.path == path and "limit" not in sys.modules
+
+
+def test_a_run_keeps_the_helpers_beside_the_game(interpreted, tmp_path):
+    (tmp_path / "parts").mkdir()
+    (tmp_path / "parts/limit.py").write_text("MOST = 3")
+    (tmp_path / "heap.py").write_text(heap(imports="import parts.limit", most="parts.limit.MOST"))
+    rules = games.load(tmp_path / "heap.py")
+    with Store(tmp_path / "run", rules).opened(Config(algorithm="alphazero"), None):
+        assert len(games.load(tmp_path / "run/sources/heap.py").start().moves) == 3
 
 
 def test_a_neighbour_hides_no_library_and_no_other_folder_hides_it(
