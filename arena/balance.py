@@ -1,7 +1,7 @@
 """A game's design, measured by a player's games against itself.
 
-Searches in the opening add the noise of self-play, which varies the games by moves that the
-player itself thinks sound. Random openings would measure who profits from bad moves instead.
+Its searches add the noise of self-play, which varies the games by moves that the player itself
+thinks sound. Random openings would measure who profits from bad moves instead.
 Every interval is of 95%, and counts a repeated game once.
 """
 
@@ -27,7 +27,7 @@ from arena.elo import (
     score_interval,
 )
 from arena.exact import Solution, Unsolved, solve
-from arena.levels import is_opening, stake
+from arena.levels import stake
 from arena.match import play_rounds
 from arena.players import Player, SearchPlayer, play_game
 from arena.reviewing import expected_results
@@ -273,8 +273,7 @@ def _prepare_games(
         def choose(position: Position, rng: np.random.Generator) -> Task[int]:
             if is_random or len(position.moves) == 1:
                 return int(rng.choice(position.moves))
-            request = Request(position, engine.sims, rng, explore=is_opening(rules, position))
-            analysis = yield search, request
+            analysis = yield search, Request(position, engine.sims, rng, explore=True)
             outlooks.append(position.results + analysis.value)
             return analysis.best
 

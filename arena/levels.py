@@ -26,7 +26,7 @@ class Level(NamedTuple):
     ) -> int:
         if rng.random() < self.slips:
             return int(rng.choice(position.moves))
-        if self.temperature or not is_opening(rules, position):
+        if self.temperature or position.ply >= OPENING_SHARE * sample(rules).length:
             return analysis.draw_move(self.temperature, rng)
         is_best = analysis.moves == analysis.best
         is_sound = analysis.values >= analysis.values[is_best] - AS_GOOD * stake(rules)
@@ -47,10 +47,6 @@ LEVELS = {
     10: Level(sims=1600, temperature=0.0, slips=0.0),
 }
 FULL_STRENGTH = max(LEVELS)
-
-
-def is_opening(rules: Rules, position: Position) -> bool:
-    return position.ply < OPENING_SHARE * sample(rules).length
 
 
 def stake(rules: Rules) -> float:

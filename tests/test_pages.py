@@ -6,6 +6,7 @@ import re
 import shutil
 import threading
 from contextlib import ExitStack
+from dataclasses import replace
 from itertools import cycle
 
 import numpy as np
@@ -15,12 +16,15 @@ from toys import Table as Toy
 from toys import interpreted
 
 import games
+from arena.balance import measure
 from arena.gamefile import SavedGame
 from arena.loading import load_player
 from arena.play.api import Api
 from arena.play.web import address, open_server
 from arena.players import random_player, rollout_player
+from arena.workers import Workers
 from coach import Coach, Config, Run
+from coach.report.balance import write_balance
 from coach.report.closing import close
 from coach.report.page import write_report
 from games.bundled._2048 import TwentyFortyEight
@@ -542,3 +546,16 @@ def test_the_report_opens_offline_with_every_part(visit, report):
     for count in range(1, 4):
         click(tab, ".forward")
         assert marks(tab).count(".") == 9 - count
+
+
+@pytest.mark.parametrize("screen", ["phone"])
+def test_the_balance_page_fits_and_its_names_stay_text(visit, tmp_path):
+    player = rollout_player(NativeRules(Hostile(), SCRIPT), 16)
+    with Workers.threads(1) as workers:
+        found = measure(player, 4, workers)
+    variants = [found, replace(found, game="another:size=5,swap=true")]
+    tab = visit(write_balance(variants, tmp_path / "balance.html").as_uri())
+    drawn = tab.locator("figure:has(.trace) h3").all_text_contents()
+    assert drawn == ["Seats", "Depth", "Openings", "Length"] * 2 and fits(tab)
+    for part in ("h1", "h2", "table", "figure:has-text('Openings') .xaxislayer-above"):
+        expect(tab.locator(part).first).to_contain_text(SCRIPT)

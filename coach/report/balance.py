@@ -114,10 +114,10 @@ def side_by_side(variants: Sequence[Balance]) -> Table:
         label = f"player {seat + 1} wins"
         return row(label, lambda _, top: _share(top.wins[seat]) if top.wins[seat:] else "")
 
+    has_one_each = len({variant.game for variant in variants}) == len(variants)
     seats = max(len(variant.strengths[0].wins) for variant in variants)
     rows = [
-        row("", lambda variant, _: variant.game),
-        row("played by", lambda variant, _: variant.player),
+        row("", lambda variant, _: variant.game if has_one_each else variant.player),
         *map(wins, range(seats)),
         row("draws", lambda _, top: _share(top.draws)),
         row("moves", lambda _, top: _count(top.length)),
