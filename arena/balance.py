@@ -94,7 +94,7 @@ class Strength:
     capped: int
     length: Estimate
     lengths: list[int]
-    favoured: int | None  # the seat that is clearly ahead
+    favoured: int | None  # the seat that is clearly ahead, unless most games are drawn
     verdict: str
 
     @classmethod
@@ -105,7 +105,8 @@ class Strength:
         scores = [Estimate.of_shares(seat, distinct) for seat in shares.T]
         lengths = [game.length for game in games]
         leader = int(shares.mean(axis=0).argmax())
-        favoured = leader if scores[leader].low > 1 / len(scores) else None
+        is_drawn = draws.low > 1 / 2
+        favoured = leader if not is_drawn and scores[leader].low > 1 / len(scores) else None
         return cls(
             sims=sims,
             games=len(games),
@@ -117,7 +118,7 @@ class Strength:
             length=Estimate.of_counts(lengths, distinct),
             lengths=sorted(lengths),
             favoured=favoured,
-            verdict=_verdict(favoured, draws),
+            verdict=_verdict(favoured, is_drawn),
         )
 
     def contradicts(self, other: Self) -> bool:
@@ -237,8 +238,8 @@ def _opening_games(games: int) -> int:
     return math.ceil(games * OPENING_GAMES)
 
 
-def _verdict(favoured: int | None, draws: Estimate) -> str:
-    if draws.low > 1 / 2:
+def _verdict(favoured: int | None, is_drawn: bool) -> str:
+    if is_drawn:
         return "mostly drawn"
     return "no seat is clearly ahead" if favoured is None else f"favours player {favoured + 1}"
 

@@ -92,7 +92,7 @@ def test_a_player_that_has_thought_can_still_travel(rules):
 def test_search_settings_are_overridden_by_flags_and_then_by_a_players_own(cli, exported):
     def spread(player, *flags):
         view = cli("analyse", player, "--sims", 60, "--no-solver", *flags, "--json").json
-        visits = [move["visits"] for move in view["moves"]]
+        visits = [move["visits"] for move in sorted(view["moves"], key=lambda move: move["rank"])]
         assert visits == sorted(visits, reverse=True) and view["line"][0] == view["best"]
         return sum(visits), sum(map(bool, visits))
 
@@ -100,6 +100,14 @@ def test_search_settings_are_overridden_by_flags_and_then_by_a_players_own(cli, 
     assert spread(exported, *greedy) == (60, 1)
     assert spread(f"{exported}:exploration=100000,sims=90", *greedy) == (90, 9)
     assert spread(f"{exported}:level=5")[0] == 8
+
+
+def test_analyse_lists_the_best_move_first_and_the_line_that_wins(cli):
+    """Only a3 makes two threats. O blocks one, and X takes the other."""
+    words = ["analyse", "rollout:5000", "--game", "tictactoe", "--moves", "a1 c3 c1 b1"]
+    lines = cli(*words).out.splitlines()
+    assert lines[6].split()[0] == "a3"
+    assert lines[-1] in ("Expected line: a3 a2 b2", "Expected line: a3 b2 a2")
 
 
 @pytest.mark.parametrize(

@@ -252,7 +252,9 @@ def test_a_resignation_counts_and_a_random_opening_does_not(cli, tictactoe, go):
     assert examples_of(tictactoe, "a.game").ply.tolist() == [2, 3, 4, 5, 6]
 
 
-def test_a_bots_games_teach_a_run_its_habit(cli, tictactoe):
+def test_a_bots_games_teach_a_run_its_habit(cli, tictactoe, monkeypatch):
+    monkeypatch.setattr("coach.loop.close", lambda *args: [])
+
     def edges_first(position, rng):
         return max(rng.permutation(position.moves), key=lambda cell: cell % 2)
 

@@ -1,6 +1,6 @@
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from tyro.conf import Positional, arg
 
@@ -43,19 +43,22 @@ def _view(arguments: Arguments, player: "Player") -> None:
     position = supervised(lambda: position_after(rules, arguments.moves or ""))
     view = analyse(player, position, arguments.seed)
     best, value = rules.move_name(position, view.best), float(view.value[position.mover])
-    names = [rules.move_name(position, move) for move in view.moves]
-    width = max(10, *map(len, names))
+    order = ranked(view)
+    moves: list[dict[str, Any]] = [  # in the rules' order, on which programs may rely
+        {
+            "move": rules.move_name(position, move),
+            "rank": order.index(index) + 1,
+            "prior": view.priors[index],
+            "visits": int(view.visits[index]),
+            "value": view.values[index] if view.visits[index] else None,
+        }
+        for index, move in enumerate(view.moves)
+    ]
+    width = max(10, *(len(row["move"]) for row in moves))
     lines = [rules.draw(position), "", f"{'move':>{width}}   prior  visits   value"]
-    moves = []
-    for index in ranked(view):
-        name, prior, q = names[index], view.priors[index], view.values[index]
-        visits = int(view.visits[index])
-        moves.append(
-            {"move": name, "prior": prior, "visits": visits, "value": q if visits else None}
-        )
-        lines.append(
-            f"{name:>{width}}  {prior:6.1%}  {visits:6}  {f'{q:+z6.2f}' if visits else '':>6}"
-        )
+    for row in (moves[index] for index in order):
+        q = "" if row["value"] is None else f"{row['value']:+z.2f}"
+        lines.append(f"{row['move']:>{width}}  {row['prior']:6.1%}  {row['visits']:6}  {q:>6}")
     sure = "a proven" if view.proven else "an estimated"
     line = line_names(rules, position, view)
     lines.append(
