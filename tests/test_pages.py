@@ -7,6 +7,8 @@ import shutil
 import threading
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from itertools import cycle
 
 import numpy as np
@@ -89,11 +91,11 @@ def serve():
     """Starts a server of the game on a free port, and returns its address."""
     with ExitStack() as stack:
 
-        def start(game, names=("engine",), sims=50, player=None):
+        def start(game, names=("engine",), sims=50, player=None, origins=()):
             rules = games.load(game)
             player = player or (rollout_player(rules, sims) if sims else random_player(rules))
             api = Api(rules, dict.fromkeys(names, lambda: player), sims=50, max_sims=400, seed=0)
-            server = stack.enter_context(open_server(api, "127.0.0.1", 0))
+            server = stack.enter_context(open_server(api, "127.0.0.1", 0, origins))
             threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
             stack.callback(server.shutdown)
             return address(server)
@@ -385,7 +387,7 @@ def test_a_game_is_opened_reviewed_and_saved(visit, serve, tmp_path):
     settle(tab)
     [listed] = tab.locator(".mistake").all_text_contents()
     mistake, loss = listed.split("\N{MINUS SIGN}")
-    assert mistake == "2. b1 better: b2" and int(loss[:-1]) == pytest.approx(50, abs=5)
+    assert mistake == "Move 2: b1 (better: b2)" and int(loss[:-1]) == pytest.approx(50, abs=5)
     assert len(tab.locator("#outlook polyline").first.get_attribute("points").split()) == 8
     click(tab, ".mistake")
     assert marks(tab) == "X........" and "b2 was better" in tab.inner_text("#status")
@@ -444,6 +446,19 @@ def test_two_tabs_are_two_games_and_an_illegal_move_spoils_neither(visit, serve)
     play(first, "b2")
     assert [moves(first)[0], moves(second)[0]] == ["b2", "c3"]
     assert [marks(tab).count(".") for tab in (first, second)] == [7, 7]
+
+
+def test_a_page_of_your_own_can_call_only_a_server_that_allows_it(browser, serve, tmp_path):
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as yours, browser.new_page() as tab:
+        threading.Thread(target=yours.serve_forever, args=[0.02], daemon=True).start()
+        tab.goto(origin := f"http://127.0.0.1:{yours.server_port}")
+        yours.shutdown()
+        call = """(url) => fetch(`${url}api/start`, {
+          method: "POST", headers: { "Content-Type": "application/json" }, body: "{}",
+        }).then((reply) => reply.json()).then(({ moves }) => moves.length, () => "refused")"""
+        assert tab.evaluate(call, serve("tictactoe", origins=[origin])) == 9
+        assert tab.evaluate(call, serve("tictactoe")) == "refused"
 
 
 class Crowded(Toy):

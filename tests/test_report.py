@@ -17,6 +17,7 @@ from toys import Payday, Table, interpreted
 
 import games
 from arena.elo import Round, Standing
+from arena.players import rollout_player
 from arena.results import ResultStore
 from arena.tournament import Entrant, MatchScheduler, Tournament
 from coach import Coach, Config, Run
@@ -309,6 +310,17 @@ def test_an_environment_s_sample_game_is_made_again_and_names_its_seed(cli, monk
     assert cli("report", "run", "--threads", 1).status == 0  # whose first match takes all the time
     start, *_, end = data(run).sample["scenes"]
     assert start["story"] == f"from seed {start['added'][0]}" and end["ending"]
+
+
+def test_the_seconds_of_report_start_once_the_champion_is_loaded(cli, run, simulated, monkeypatch):
+    def load_slowly(tournament, entrant):
+        simulated.now = max(simulated.now, 60)
+        return player
+
+    player = rollout_player(games.load("tictactoe"), 2)
+    monkeypatch.setattr(Tournament, "player", load_slowly)
+    assert cli("report", run.path, "--seconds", 5, "--threads", 1).status == 0
+    assert data(run).matches(Lineage(run).champion) and data(run).sample and simulated.now < 66
 
 
 def test_a_run_in_its_first_iteration_has_a_report(cli, run):

@@ -70,7 +70,10 @@ def _is_measured(run: "Run") -> bool:
 
 
 def _measure(arguments: Arguments, run: "Run", seconds: float) -> None:
+    from arena.analysis import searcher
+    from coach.report.lineage import Lineage
     from coach.report.measuring import measure
 
     tournament = arguments.tournament([str(run.path)], run.ratings_file)
+    searcher(tournament.player(Lineage(run).champion)).warm_up()  # which could take all the time
     measure(run, tournament, Stop(at=time.monotonic() + seconds))

@@ -19,7 +19,7 @@ function costOf(game, { loss }) {
 function betterMove(game, mistake) {
   const [, ...then] = mistake.line;
   const goesOn = then.length ? ` After ${mistake.best}, expect ${then.slice(0, 4).join(", ")}.` : "";
-  return [`★ ${mistake.best} was better.`, `${mistake.move} cost ${costOf(game, mistake)}.${goesOn}`];
+  return [`★ ${mistake.best} was better.`, `Playing ${mistake.move} cost ${costOf(game, mistake)}.${goesOn}`];
 }
 
 /** The mistakes of a line, the worst first. Each leads to the position before it. */
@@ -28,7 +28,7 @@ function drawMistakes(host, { game, scene }, line, onChoose) {
   const isClean = !faulty.length && line.length > 1 && line.every(({ step }) => step.isReviewed);
   const row = ({ step: { mistake }, parent }) => {
     const loss = element("b", "", `−${outlookText(game, mistake.loss)}`);
-    const text = element("span", "", `${mistake.number}. ${mistake.move}`, element("span", "muted", ` better: ${mistake.best}`));
+    const text = element("span", "", `Move ${mistake.number}: ${mistake.move}`, element("span", "muted", ` (better: ${mistake.best})`));
     return keyed(button("mistake", () => onChoose(parent), text, loss), scene.picture, mistake.seat);
   };
   refill(host, [isClean, ...faulty.map(({ step }) => step.mistake)], () =>
