@@ -58,15 +58,25 @@ def browser():
         launched.close()
 
 
+@pytest.fixture(scope="module")
+def windows(browser):
+    """One for each screen, since it costs more than most tests. Tabs share nothing."""
+    cheaply = {"reduced_motion": "reduce", "device_scale_factor": 0.5}
+    opened = {name: browser.new_context(**kind, **cheaply) for name, kind in SCREENS.items()}
+    for window in opened.values():
+        window.new_page()  # which keeps it open
+    return opened
+
+
 @pytest.fixture
 def screen():
     return "desktop"
 
 
 @pytest.fixture
-def visit(browser, screen):
+def visit(windows, screen):
     """Opens a tab. Its `problems` must be empty when the test ends."""
-    context, tabs = browser.new_context(**SCREENS[screen], reduced_motion="reduce"), []
+    context, tabs = windows[screen], []
     context.set_default_timeout(120_000)  # a busy machine is no failure
 
     def open_tab(url):
@@ -82,7 +92,8 @@ def visit(browser, screen):
         return tab
 
     yield open_tab
-    context.close()
+    for tab in tabs:
+        tab.close()
     assert [tab.problems for tab in tabs] == [[]] * len(tabs)
 
 
@@ -267,13 +278,12 @@ def test_no_reload_and_no_new_game_loses_a_game(visit, serve):
         assert tab.is_checked("[value=visits]")
     tab.problems.clear()  # the style sheet, seen as a page, has no icon
     click(tab, "#new")
-    play(tab, "c3")
-    press(tab, "Space")
-    assert moves(tab) == ["c3"]
+    press(tab, "e", "Space")
+    [opening] = moves(tab)
     press(tab, "n", "n")
     assert moves(tab) == []
     click(tab, "#resume")
-    assert moves(tab) == ["c3"]
+    assert moves(tab) == [opening]
     click(tab, "#games button")
     assert (marks(tab), moves(tab)) == ("O...X....", ["b2", "a1"])
 
