@@ -25,6 +25,8 @@ from nets.network import Architecture, Network
 
 ToTensor: TypeAlias = Callable[[NDArray[Any]], Tensor]  # on the learner's device, in its precision
 
+PYTHON_SIM_SECONDS = 6e-5  # what a simulation of interpreted rules costs beside the rules
+
 
 class Loss(NamedTuple):
     total: Tensor
@@ -34,6 +36,8 @@ class Loss(NamedTuple):
 
 class Algorithm(ABC):
     iteration_share = 1.0  # of the usual size of an iteration
+    averages = False  # whether a candidate is the mean of the weights over its fit, or the last
+    plays_ahead = False  # whether self-play may outrun a slow learner, rather than wait for it
     reports_games = False  # whether observers hear of each game of self-play
     is_offline = False  # it plays no games, and learns from stored ones alone
     reuse_flag: str  # for advice: the setting for how often an example is trained on
@@ -82,6 +86,18 @@ class Algorithm(ABC):
     @abstractmethod
     def activations(self) -> int:
         """A low estimate of the numbers that training holds for each example of a batch."""
+
+    def grown_size(self, minutes: float) -> dict[str, int]:
+        """The larger width and depth that a run of so many minutes in all should have, if any."""
+        return {}
+
+    def game_seconds(self) -> float:
+        """About what one game of self-play costs a core, or 0 if that is too little to matter."""
+        if self.rules.compiled or self.rules.costly_steps:
+            return 0.0
+        games = sample(self.rules)
+        sims = games.length * (self.config.search.sims + 1)
+        return sims * (games.step_seconds + PYTHON_SIM_SECONDS)
 
     def untrained_network(self, net: str | None = None) -> Network:
         with torch.random.fork_rng(devices=[]):
@@ -159,8 +175,8 @@ class ReplayBuffer(ABC):
         """The observations of `rows` (batch, ...), under the `symmetries` (batch,)."""
         assert self.window is not None
         views = self.window.observation[rows]
-        if len(self._sources) > 1:
-            flat = views.reshape(len(rows), -1, self._sources.shape[1])
-            sources = self._sources[symmetries, None]
-            views = np.take_along_axis(flat, sources, 2).reshape(views.shape)
+        flat = views.reshape(len(rows), -1, self._sources.shape[1])
+        for symmetry, sources in enumerate(self._sources[1:], start=1):
+            chosen = symmetries == symmetry
+            flat[chosen] = flat[chosen].take(sources, axis=2)
         return views.astype(np.float32)

@@ -8,21 +8,26 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
-from coach.algorithm import Algorithm, Loss, ReplayBuffer, ToTensor
+from coach.algorithm import PYTHON_SIM_SECONDS, Algorithm, Loss, ReplayBuffer, ToTensor
 from coach.config import DEFAULT_MINUTES, Config
 from coach.examples import Examples, Shard, ShardDirectory, Trajectory, compact
 from games import InputError, Rules
 from games.rules import Copy
 from games.sampling import sample
 from games.watchdog import usable_cores
-from nets.alphazero import AlphaZeroNetwork, default_size, is_board
+from nets.alphazero import POOLED, AlphaZeroNetwork, default_size, default_sizes, is_board
 from nets.network import Architecture, Network
 from nets.server import find_device
 
 log = logging.getLogger("zerocoach")
 
 CORE_MINUTES_AN_ITERATION = 0.1
+SIMS, LEAST_SIMS, MOST_ROOT_MOVES = 20, 2, 16
+WANTED_GAMES = 2000  # in a run
+FORECAST_WEIGHT = 1.0
+SOON = 3  # of a seat's own moves
 GPU_CORES = 32  # a guess at what one is worth
 
 
@@ -32,28 +37,61 @@ class Batch(NamedTuple):
     legal: NDArray[np.bool_]  # False on the padding
     policy: NDArray[np.float32]  # like `moves`
     values: NDArray[np.float32]  # (batch, players), the mover's first
+    later: NDArray[np.float32] | None  # (batch, 2, ...) the mover's view SOON, and its last
 
 
 class AlphaZero(Algorithm):
+    averages = True
+    plays_ahead = True
     reuse_flag, window_flag = "--learner.reuse", "--replay.window-share"
 
     def defaults(self, minutes: float | None) -> dict[str, Any]:
         config = self.config
         threads = config.threads or usable_cores()
+        stated = config.search.model_fields_set
+        sims = config.search.sims if "sims" in stated else self._affordable_sims(minutes, threads)
+        width, depth = self._size(minutes)
+        return {
+            "threads": threads,
+            "search": {
+                "sims": sims,
+                "gumbel_moves": min(max(sims // 2, 2), MOST_ROOT_MOVES),
+                "gumbel_adapts": "gumbel_scale" not in stated,
+                "lookahead": sample(self.rules).sudden_wins,
+            },
+            "network": {"width": width, "depth": depth, "family": POOLED},
+            "selfplay": self._exploration_defaults(),
+        }
+
+    def grown_size(self, minutes: float) -> dict[str, int]:
+        """A size that is not one of the defaults was the user's choice, and stays."""
+        network, shape = self.config.network, self.rules.observation_shape
+        size = network.width or 0, network.depth or 0
+        width, depth = self._size(minutes)
+        if size not in default_sizes(shape).values() or (width, depth) <= size:
+            return {}
+        return {"width": width, "depth": depth}
+
+    def _size(self, minutes: float | None) -> tuple[int, int]:
+        config = self.config
         if minutes:
             on_cpu = find_device(config.device).type == "cpu"
-            core_minutes = minutes * (threads if on_cpu else GPU_CORES)
+            core_minutes = minutes * ((config.threads or usable_cores()) if on_cpu else GPU_CORES)
         else:
             by_iterations = CORE_MINUTES_AN_ITERATION * (config.iterations or 0)
             core_minutes = max(2 * DEFAULT_MINUTES, by_iterations)
-        width, depth = default_size(self.rules.observation_shape, core_minutes)
-        return {
-            "threads": threads,
-            # Dice blur the gaps between moves, which must then count for more.
-            "search": {"gumbel_scale": 1.0} if sample(self.rules).has_dice else {},
-            "network": {"width": width, "depth": depth},
-            "selfplay": self._exploration_defaults(),
-        }
+        return default_size(self.rules.observation_shape, core_minutes)
+
+    def _affordable_sims(self, minutes: float | None, threads: int) -> int:
+        """Slow rules get fewer, since a network learns little from few games, however well played.
+
+        A run with no limit in minutes goes by no clock, so that it can be repeated.
+        """
+        if minutes is None or self.rules.compiled:
+            return SIMS
+        games = sample(self.rules)
+        steps = 60 * minutes * threads / (games.step_seconds + PYTHON_SIM_SECONDS)
+        return min(max(int(steps / games.length / WANTED_GAMES) - 1, LEAST_SIMS), SIMS)
 
     def check(self, has_stored_examples: bool) -> None:
         if not self.rules.copyable:
@@ -64,12 +102,15 @@ class AlphaZero(Algorithm):
     def architecture(self, net: str | None) -> Architecture:
         if net is not None:
             return Architecture(custom=net)
-        return Architecture(**self.config.network.model_dump(include={"width", "depth"}))
+        settings = self.config.network
+        family = POOLED if _forecasts(self.rules, self.config) else ""
+        return Architecture(settings.width or 0, settings.depth or 0, family=family)
 
     @staticmethod
     def settings_for(architecture: Architecture) -> dict[str, Any]:
         sizes = {"width": architecture.width, "depth": architecture.depth}
-        return {} if architecture.custom else {"network": sizes}
+        family = {"family": architecture.family or "resnet"}
+        return {} if architecture.custom else {"network": sizes | family}
 
     def untrained_network(self, net: str | None = None) -> Network:
         network = super().untrained_network(net)
@@ -106,12 +147,16 @@ class AlphaZero(Algorithm):
         The softmax that gives p runs over the legal moves alone, so no capacity goes to legality.
         """
         legal = tensor(batch.legal)
-        logits, values = network(tensor(batch.observations))
+        observations = tensor(batch.observations)
+        logits, values, forecasts = network.with_forecasts(observations)
         legal_logits = logits.gather(1, tensor(batch.moves)).masked_fill(~legal, -torch.inf)
         log_policy = legal_logits.log_softmax(1).masked_fill(~legal, 0)
         policy_loss = -(tensor(batch.policy) * log_policy).sum(1).mean()
         value_loss = ((values - tensor(batch.values)) / network.value_scale).square().mean()
         total = policy_loss + self.config.learner.value_weight * value_loss
+        if forecasts is not None and batch.later is not None:
+            later = tensor(batch.later)
+            total = total + FORECAST_WEIGHT * forecast_loss(forecasts, observations, later)
         return Loss(total, {"policy": policy_loss, "value": value_loss})
 
     def updates_for(self, rows: int) -> int:
@@ -128,6 +173,20 @@ class AlphaZero(Algorithm):
         shape, network = self.rules.observation_shape, self.config.network
         cells = math.prod(shape[1:]) if is_board(shape) else 1
         return (2 * (network.depth or 0) + 1) * (network.width or 0) * cells
+
+
+def forecast_loss(forecasts: Tensor, observations: Tensor, later: Tensor) -> Tensor:
+    """The shares of variance left unexplained: in the coming change, and in the last position."""
+    soon, last = later.unbind(1)
+    total = torch.zeros((), device=later.device)
+    for forecast, target in zip(forecasts.unbind(1), (soon - observations, last), strict=True):
+        variance = (target - target.mean(0)).square().mean() + 1e-6
+        total = total + torch.nn.functional.mse_loss(forecast.to(target.dtype), target) / variance
+    return total
+
+
+def _forecasts(rules: Rules, config: Config) -> bool:
+    return config.network.family == POOLED and is_board(rules.observation_shape)
 
 
 def value_targets(
@@ -166,6 +225,7 @@ class ExampleBuffer(ReplayBuffer):
     def __init__(self, rules: Rules, config: Config) -> None:
         super().__init__(rules)
         self._settings = config.replay
+        self._forecasts = _forecasts(rules, config)
         self._most_bytes = config.replay.memory_mb * 2**20
         self._external = 0  # rows from elsewhere
         self._external_after = 0  # the run's own rows that came before those
@@ -222,6 +282,7 @@ class ExampleBuffer(ReplayBuffer):
             legal=legal,
             policy=policy,
             values=window.value_target[rows[:, None], seats],
+            later=self._augment(self._later[rows], symmetries) if self._forecasts else None,
         )
 
     def _newest_first(self, own: ShardDirectory, external: ShardDirectory) -> Iterator[Shard]:
@@ -247,6 +308,22 @@ class ExampleBuffer(ReplayBuffer):
             )
         self.window = Examples.join(parts).newest(min(wanted, fitting))
         self._first_moves = self.window.first_moves()
+        if self._forecasts:
+            self._later = later_rows(self.window)
+
+
+def later_rows(table: Examples) -> NDArray[np.int64]:
+    """(rows, 2) where each row's mover sees the same game SOON, and for the last time."""
+    games = np.cumsum(np.diff(table.game, prepend=table.game[:1]) != 0)
+    # An adapted game's turned copies follow its own rows, and no later row is turned like them.
+    runs = games + np.cumsum(np.diff(table.ply, prepend=-1) <= 0)
+    order = np.lexsort((table.mover, runs))
+    is_last = np.append((np.diff(runs[order]) != 0) | (np.diff(table.mover[order]) != 0), True)
+    places = np.arange(len(order))
+    last = places[is_last][np.cumsum(is_last) - is_last]
+    later = np.empty((len(order), 2), np.int64)
+    later[order] = order[np.stack([np.minimum(places + SOON, last), last], axis=1)]
+    return later
 
 
 def _copied_rows(table: Examples, copies: list[tuple[int, Copy]]) -> Examples:

@@ -45,7 +45,7 @@ def measure(rules: Rules, given: Config, seconds: float, net: str | None = None)
     with torch_threads(1), open_workers(rules, config, net) as workers:
         server = Server(find_device(config.device), config.network.backend)
         champion = Snapshot.served(server, algorithm.untrained_network(net), observations, 0)
-        in_flight = games_in_flight(rules, config, champion)
+        in_flight = games_in_flight(algorithm, champion)
         job = SelfPlayJob(rules, config, algorithm.examples, in_flight, [config.seed])
         selfplay = SelfPlay(job, workers, champion)
         _wait_for_all(workers)

@@ -12,6 +12,8 @@ from coach.records import Iteration
 from coach.report.closing import closing_seconds
 from coach.run import History
 
+PERIOD = 0.6
+MOST_AHEAD = 2  # iterations
 UNTIMED_EXAMPLES = 4000
 FIRST_EXAMPLES = 2000
 ITERATIONS_IN_STEPS = 20  # the fewest into which a budget of steps is cut
@@ -26,6 +28,7 @@ class Plan:
     train_until: float = math.inf
     is_last: bool = False  # of its kind, so that no later gate would make up for a wrong verdict
     is_warm_start: bool = False
+    ahead: int = 0  # further examples that self-play may make, rather than wait for the learner
 
 
 class Budget:
@@ -49,8 +52,9 @@ class Budget:
         self.end = self.deadline - closing_seconds(seconds)  # for the loop
         self.had_last = False
         # Each iteration costs a gate, and a long one delays the next champion.
-        self._period = 0.6 * math.sqrt(seconds) * algorithm.iteration_share
+        self._period = PERIOD * math.sqrt(seconds) * algorithm.iteration_share
         self._latest: Iteration | None = None
+        self._most_trained = math.inf  # of the latest iteration's examples
         self._gate_seconds = 0.0  # of a slow recent gate
 
     def note(self, record: Iteration) -> None:
@@ -120,6 +124,7 @@ class Budget:
         if config.steps and not fixed:
             most = math.ceil(config.steps / ITERATIONS_IN_STEPS)
             plan = replace(plan, examples=min(plan.examples, most))
+        self._most_trained = plan.examples if plan.ahead else math.inf
         self.had_last = plan.is_last or self._is_next_the_last
         return replace(plan, is_last=self.had_last)
 
@@ -143,6 +148,7 @@ class Budget:
         left = self.end - now
         gate = self._gate_seconds
         size = latest.reanalysed if self._algorithm.is_offline else latest.examples
+        size = int(min(size, self._most_trained))
         rate = size / (latest.seconds.selfplay + latest.seconds.training)
         period = fixed / rate + gate if fixed else max(self._period, 5 * gate)
         count = max(1, round(left / period))  # iterations still to come
@@ -150,4 +156,5 @@ class Budget:
         train_until = self.end - 1.5 * gate
         training = latest.seconds.training * min(examples / size, 2)
         play_until = max(train_until - training, (now + train_until) / 2 if count > 1 else now)
-        return Plan(examples, play_until, train_until, is_last=count == 1)
+        ahead = MOST_AHEAD * examples if self._algorithm.plays_ahead and not fixed else 0
+        return Plan(examples, play_until, train_until, is_last=count == 1, ahead=ahead)

@@ -1,6 +1,7 @@
 """What follows from the game, the budget and the machine: first of all, the algorithm."""
 
 import logging
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ log = logging.getLogger("zerocoach")
 ALGORITHMS: dict[str, type[Algorithm]] = {"alphazero": AlphaZero, "muzero": MuZero}
 
 MOVES_IN_FLIGHT = 4000  # on one worker: more would make the examples of long games stale
+SHARE_IN_FLIGHT = 0.02  # of the budget: nothing is learned from a game until it has ended
 BATCHES = (32, 64, 128, 256)
 USUAL_BATCH = 64
 GPU_FACTOR = 8
@@ -30,20 +32,30 @@ BATCH_SECONDS = 1e-4  # what a batch costs outside the network, whatever its siz
 
 
 def choose_algorithm(
-    rules: Rules, given: Config, resumed: Mapping[str, Any] | None = None
+    rules: Rules, given: Config, resumed: Mapping[str, Any] | None = None, elapsed: float = 0.0
 ) -> Algorithm:
-    """With every setting filled in: those given, over the resumed run's, over the game's own."""
+    """With every setting filled in: those given, over the resumed run's, over the game's own.
+
+    A run that has had `elapsed` seconds already may outgrow its network.
+    """
     Config.parse(rules.defaults, source=f"The defaults of {rules.name}")
     kept = {name: value for name, value in (resumed or {}).items() if name not in THIS_CALL_ONLY}
     config = Config.parse(rules.defaults, kept, given.given())
     minutes = config.minutes or (None if config.iterations or config.steps else DEFAULT_MINUTES)
     name = config.algorithm or _usual_algorithm(rules)
-    derived = ALGORITHMS[name](rules, config).defaults(minutes)
-    if resumed and not given.network.model_fields_set & {"width", "depth"}:
-        _advise_on_size(config, derived["network"]["width"], derived["network"]["depth"])
-    derived |= {"minutes": minutes, "algorithm": name}
+    draft = ALGORITHMS[name](rules, config)
+    derived = draft.defaults(minutes) | {"minutes": minutes, "algorithm": name}
     stated = config.model_dump(exclude_unset=True, exclude_none=True)
-    return ALGORITHMS[name](rules, Config.parse(derived, stated))
+    size = {}
+    if elapsed and minutes and not given.network.model_fields_set & {"width", "depth"}:
+        size = draft.grown_size(elapsed / 60 + minutes)
+    if size:
+        log.warning(
+            "The network grows to %(depth)d x %(width)d, and keeps what it has learned. "
+            "Give --network.width or --network.depth to choose its size yourself.",
+            size,
+        )
+    return ALGORITHMS[name](rules, Config.parse(derived, stated, {"network": size}))
 
 
 def algorithm_of(card: Mapping[str, Any]) -> type[Algorithm]:
@@ -57,9 +69,14 @@ def default_folder(rules: Rules, given: Config) -> Path:
     return Path("runs", folder_name(rules.name if is_usual else f"{rules.name}-{given.algorithm}"))
 
 
-def games_in_flight(rules: Rules, config: Config, champion: Snapshot) -> int:
+def games_in_flight(algorithm: Algorithm, champion: Snapshot) -> int:
     """On each worker."""
-    wanted = config.selfplay.parallel_games or _best_batch(rules, config, champion)
+    rules, config = algorithm.rules, algorithm.config
+    wanted = config.selfplay.parallel_games
+    if wanted is None:
+        wanted = _best_batch(rules, config, champion)
+        if config.minutes and (seconds := algorithm.game_seconds()):
+            wanted = min(wanted, math.ceil(SHARE_IN_FLIGHT * 60 * config.minutes / seconds))
     return pool_size(rules, config.search.sims, wanted)
 
 
@@ -82,11 +99,3 @@ def _best_batch(rules: Rules, config: Config, champion: Snapshot) -> int:
     seconds = timed([(champion.evaluator, (views[np.arange(n) % len(views)],)) for n in sizes])
     costs = {size: (each + BATCH_SECONDS) / size for size, each in zip(sizes, seconds, strict=True)}
     return next(size for size, cost in costs.items() if cost <= 1.05 * min(costs.values()))
-
-
-def _advise_on_size(config: Config, width: int, depth: int) -> None:
-    """A resumed run keeps its network, which a much longer budget would outgrow."""
-    cost = (config.network.width or width) ** 2 * (config.network.depth or 1)
-    if config.minutes and width**2 * depth >= 4 * cost:
-        advice = "This run keeps its small network. For %g minutes, add %s."
-        log.warning(advice, config.minutes, f"--network.width {width} --network.depth {depth}")

@@ -15,8 +15,8 @@ import numpy as np
 
 from arena.gamefile import SavedGame
 from arena.outcomes import awarded
+from coach.episode import Decision, is_truncated, trajectory_of
 from coach.examples import TERMINATED, Episodes, Trajectory
-from coach.selfplay import Decision, is_truncated, trajectory_of
 from games import InputError, Position, Rules
 from games.rules import OVER
 from mcts.search import Analysis

@@ -22,6 +22,7 @@ from coach.records import Losses
 from games.evaluator import Evaluator
 from games.sampling import sample
 from nets.network import Network
+from nets.transfer import can_grow, grow
 
 log = logging.getLogger("zerocoach")
 
@@ -64,12 +65,14 @@ class Learner:
         self._channels_last = untrained.architecture.custom is None  # a user's may call `view`
         if self._channels_last:
             self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._average = copy.deepcopy(self.network)  # over the latest fit
         self._weights = list(self.network.parameters())
         self._optimisers = build_optimisers(self._weights, self.settings)
 
-    def add(self, played: Table) -> None:
+    def add(self, played: Table, most_owed: float = math.inf) -> None:
+        """Rows beyond `most_owed` enter the window too, but earn no further updates."""
         self.replay.add(played)
-        self.unseen += len(played)
+        self.unseen += int(min(len(played), most_owed))
         self._newest = len(played)
 
     def prepare(
@@ -102,12 +105,16 @@ class Learner:
         self.network.train()
         sums = Counter[str]()
         before = self.updates
+        pairs = list(zip(_numbers(self._average), _numbers(self.network), strict=True))
         for share in schedule:
             batch = self.replay.sample(self.settings.batch_size, rng)
             with torch.enable_grad():
                 loss = self._loss(batch)
                 self._descend(loss.total, learning_rate(self.settings, self.updates, share))
             self.replay.update_priorities(batch, loss)
+            newest_share = 2 / (1 + self.updates - before) if self.algorithm.averages else 1.0
+            for mean, tensor in pairs:
+                mean.lerp_(tensor, newest_share)
             sums.update({name: term.item() for name, term in loss.terms.items()})
         self.network.eval()
         losses = {name: total / (self.updates - before) for name, total in sums.items()}
@@ -121,7 +128,11 @@ class Learner:
             return {name: term.item() for name, term in self._loss(batch).terms.items()}
 
     def frozen_network(self) -> Network:
-        return copy.deepcopy(self.network).to("cpu", torch.float32).eval()
+        """The weights of the latest fit, averaged with more weight on each later update.
+
+        That cancels much of the noise of a high learning rate (Polyak averaging).
+        """
+        return copy.deepcopy(self._average).to("cpu", torch.float32).eval()
 
     def calibration_data(self, iteration: int) -> NDArray[np.float32]:
         """Observations on which to calibrate and check a candidate's evaluator."""
@@ -135,12 +146,15 @@ class Learner:
     def roll_back(self, network: Network) -> None:
         """Take a network's weights, with new optimisers.
 
-        One of another size has none to give, so the learner starts afresh on the whole window.
+        A smaller one is grown to the learner's size, and any other has none to give. Either way,
+        the learner then catches up on the whole window.
         """
         if not self.network.fits(network.state_dict()):
-            network = self._untrained
+            small, network = network, copy.deepcopy(self._untrained)
+            if can_grow(small, network):
+                grow(small, network)
             self.unseen = len(self.replay)
-        self.network.load_state_dict(network.state_dict())
+        self._load(network.state_dict())
         self._optimisers = build_optimisers(self._weights, self.settings)
 
     def start_over(self, champion: Network) -> None:
@@ -177,12 +191,16 @@ class Learner:
             self.roll_back(champion)
             return
         self.unseen = min(self.unseen, max(self.replay.total - state["rows"], 0))
-        self.network.load_state_dict(state["weights"])
+        self._load(state["weights"])
         self.rescales = state["rescales"]
         if state["optimiser"] == self.settings.optimiser:
             self.updates = state["updates"]
             for optimiser, stored in zip(self._optimisers, state["optimisers"], strict=True):
                 optimiser.load_state_dict(optimiser.state_dict() | {"state": stored})
+
+    def _load(self, weights: dict[str, Tensor]) -> None:
+        self.network.load_state_dict(weights)
+        self._average.load_state_dict(weights)
 
     def _loss(self, batch: Any) -> Loss:
         with torch.autocast(self.device.type, self._mixed, self._mixed is not None):
@@ -213,6 +231,11 @@ class Learner:
             self._scaler.step(optimiser)
         self._scaler.update()
         self.updates += 1
+
+
+def _numbers(network: Network) -> list[Tensor]:
+    """Its weights and its statistics."""
+    return [tensor for tensor in network.state_dict().values() if tensor.is_floating_point()]
 
 
 @contextmanager

@@ -46,6 +46,7 @@ log = logging.getLogger("zerocoach")
 
 SELFPLAY_STREAM, GATE_STREAM = 0, 2  # of the run's random numbers
 GATE_GAMES_PER_GAME = 0.5  # of self-play, which holds the gate to about an eighth of an iteration
+GATE_SHARE = 4
 GATE_SEEDS, LAST_GATE_SEEDS = 8, 32  # where steps are costly
 REJECTIONS_BEFORE_ADVICE = 5
 # Targets that lean on an untrained champion's values teach nothing about the early moves of a long
@@ -92,7 +93,7 @@ class Coach:
                 start = time.monotonic()
                 if not loop.play(plan):
                     break
-                played = loop.store_examples()
+                played = loop.store_examples(plan)
                 playing = time.monotonic()
                 stats = loop.train(plan)
                 training = time.monotonic()
@@ -174,7 +175,7 @@ class Loop:
         self.learner.restore(
             store.learner_state(), store.examples, store.borrowed, self.champion.network
         )
-        in_flight = games_in_flight(rules, config, self.champion)
+        in_flight = games_in_flight(algorithm, self.champion)
         seed = [config.seed, SELFPLAY_STREAM, store.examples.total]
         job = SelfPlayJob(rules, config, algorithm.examples, in_flight, seed)
         self._selfplay = SelfPlay(job, workers, self.champion, self._history.steps)
@@ -199,19 +200,20 @@ class Loop:
             temperatures = Temperatures(schedule)
             selfplay.state.temperature = temperatures.at(self._budget.progress(), selfplay.steps)
         # Slow games may run late, since nothing can be learned before one has ended.
+        before = selfplay.steps - selfplay.examples
         for wanted, until in ((plan.examples, plan.play_until), (1, plan.train_until)):
-            for examples in selfplay.play(wanted, Stop(self._stop, until)):
-                self._emit(Progress("self-play", examples, plan.examples))
+            for _ in selfplay.play(wanted, Stop(self._stop, until)):  # unfinished games count too
+                self._emit(Progress("self-play", selfplay.steps - before, plan.examples))
         return selfplay.examples > 0 and not self._stop.is_set()
 
-    def store_examples(self) -> Games | None:
+    def store_examples(self, plan: Plan | None = None) -> Games | None:
         """Move the finished games into a shard, and into the replay buffer."""
         self._store.require_in_place()
         if not self._selfplay.examples:
             return None
         table, played = self._selfplay.take()
         self._store.examples.add(Shard(table, self._store.game), self._config.replay.compression)
-        self.learner.add(table)
+        self.learner.add(table, plan.examples if plan and plan.ahead else math.inf)
         if self._setup.algorithm.reports_games:
             for game in played:
                 self._emit(game)
@@ -225,7 +227,8 @@ class Loop:
         if config.collect_only:
             return TrainStats()
         cores = max(1, (config.threads or 1) // 2) if self._setup.device.type == "cpu" else 1
-        meanwhile = 0 if plan.is_last or self._setup.algorithm.is_offline else plan.examples
+        is_over = plan.is_last or self._setup.algorithm.is_offline
+        meanwhile = 0 if is_over else plan.examples + plan.ahead
         stop = Stop(self._stop, plan.train_until)
         with self._selfplay.beside(0 if config.ray else cores, meanwhile):
             with torch_threads(cores):
@@ -247,7 +250,7 @@ class Loop:
         else:
             affordable = GATE_GAMES_PER_GAME * played.count if played else math.inf
         games = most_games(config.gate, affordable)
-        sims = (config.search.sims + 1) // 2 if config.gate.sims is None else config.gate.sims
+        sims = config.search.sims // GATE_SHARE if config.gate.sims is None else config.gate.sims
         verdict = gate(
             NetworkPlayer("candidate", rules, candidate, config.search, sims),
             NetworkPlayer("champion", rules, self.champion, config.search, sims),

@@ -1,6 +1,7 @@
 """The optimisers, their precision, and the learning rate over a run's budget."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -76,25 +77,33 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for group in self.param_groups:
+            by_shape = defaultdict[torch.Size, list[Tensor]](list)
             for weight in group["params"]:
-                if weight.grad is None:
-                    continue
-                if "momentum" not in self.state[weight]:
-                    self.state[weight]["momentum"] = torch.zeros_like(weight)
-                momentum = self.state[weight]["momentum"].lerp_(weight.grad, 1 - self.MOMENTUM)
-                step = _orthogonal(weight.grad.lerp(momentum, self.MOMENTUM).flatten(1))
-                size = 0.2 * math.sqrt(max(step.shape))  # as Adam's, so one rate suits both
-                weight.mul_(1 - group["lr"] * group["weight_decay"])
-                weight.sub_(step.reshape(weight.shape), alpha=group["lr"] * size)
+                if weight.grad is not None:
+                    by_shape[weight.shape].append(weight)
+            for weights in by_shape.values():  # together, since small products are mostly overhead
+                steps = _orthogonal(torch.stack([self._direction(weight) for weight in weights]))
+                size = 0.2 * math.sqrt(max(steps.shape[1:]))  # as Adam's, so one rate suits both
+                for weight, step in zip(weights, steps, strict=True):
+                    weight.mul_(1 - group["lr"] * group["weight_decay"])
+                    weight.sub_(step.reshape(weight.shape), alpha=group["lr"] * size)
+
+    def _direction(self, weight: Tensor) -> Tensor:
+        """Nesterov's momentum, as a matrix."""
+        assert weight.grad is not None
+        if "momentum" not in self.state[weight]:
+            self.state[weight]["momentum"] = torch.zeros_like(weight)
+        momentum = self.state[weight]["momentum"].lerp_(weight.grad, 1 - self.MOMENTUM)
+        return weight.grad.lerp(momentum, self.MOMENTUM).flatten(1)
 
 
-def _orthogonal(matrix: Tensor) -> Tensor:
-    """Five Newton-Schulz steps, which bring every singular value near 1."""
-    is_tall = matrix.shape[0] > matrix.shape[1]
-    wide: Tensor = (matrix.T if is_tall else matrix) / (matrix.norm() + 1e-7)
+def _orthogonal(matrices: Tensor) -> Tensor:
+    """Five Newton-Schulz steps, which bring every singular value of each matrix near 1."""
+    is_tall = matrices.shape[1] > matrices.shape[2]
+    norms = torch.linalg.matrix_norm(matrices, keepdim=True)
+    wide: Tensor = (matrices.mT if is_tall else matrices) / (norms + 1e-7)
     for _ in range(5):
-        gram = wide @ wide.T
-        wide = torch.addmm(
-            wide, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), wide, beta=3.4445
-        )
-    return wide.T if is_tall else wide
+        gram = wide @ wide.mT
+        terms = torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315)
+        wide = torch.baddbmm(wide, terms, wide, beta=3.4445)
+    return wide.mT if is_tall else wide

@@ -32,6 +32,7 @@ from nets.server import find_device
 
 log = logging.getLogger("zerocoach")
 
+LEAST_GAMES = 100  # for a run to learn anything
 WEIGHT_COPIES = 8  # the learner's, its gradients and moments, and the snapshots'
 
 
@@ -55,12 +56,14 @@ def prepare(
     rules = store.rules
     checkpoint = checkpoint_of(Path(init)) if init else None
     _check_rules(rules)
-    algorithm = choose_algorithm(rules, given, merged(store.settings(), _shape_of(checkpoint)))
+    resumed = merged(store.settings(), _shape_of(checkpoint))
+    algorithm = choose_algorithm(rules, given, resumed, 0.0 if net else store.run.history().elapsed)
     config = algorithm.config
     store.check_resume(config, net)
     _check_settings(rules, config)
     algorithm.check(bool(examples or store.examples.total or store.borrowed.total))
     require_room(algorithm, net)
+    _warn_if_too_slow(algorithm)
     untrained = algorithm.untrained_network(net)
     device = find_device(config.device)
     choose_precision(config.learner, untrained, device)
@@ -96,6 +99,23 @@ def require_room(algorithm: Algorithm, net: str | None) -> None:
         raise InputError(
             f"These settings need at least {total / 2**30:,.1f} GB, and this machine has "
             f"{machine_bytes() / 2**30:,.1f} GB. Lower {max(needs, key=needs.__getitem__)}."
+        )
+
+
+def _warn_if_too_slow(algorithm: Algorithm) -> None:
+    config, games = algorithm.config, sample(algorithm.rules)
+    cores = config.workers or config.threads or 1
+    minutes = LEAST_GAMES * algorithm.game_seconds() / cores / 60
+    if config.minutes is not None and minutes > config.minutes:
+        log.warning(
+            "A move of %s takes %.2g ms, and a game has about %.0f. So there is time for about %d "
+            "games, which teach little. For %d games, give --minutes %d, or make the rules faster.",
+            algorithm.rules.name,
+            1000 * games.step_seconds,
+            games.length,
+            LEAST_GAMES * config.minutes / minutes,
+            LEAST_GAMES,
+            math.ceil(minutes),
         )
 
 

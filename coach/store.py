@@ -67,6 +67,8 @@ class Store:
         stored = read_config(file) if file.exists() else {}
         if not stored and self.run.checkpoints:
             log.warning("%s is missing or empty, so the run goes on with the defaults.", file)
+        if "network" in stored:  # the first release had one network for boards, and did not name it
+            stored["network"].setdefault("family", "resnet")
         return {name: self.card[name] for name in ("seed", "algorithm")} | stored
 
     def check_resume(self, config: Config, net: str | None) -> None:

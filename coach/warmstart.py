@@ -1,13 +1,16 @@
 """What a user gives a run to start from: a checkpoint's weights, stored examples, or both."""
 
 import hashlib
+import logging
 import math
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 import numpy as np
+import torch
 
 from coach.algorithm import Algorithm
 from coach.datasets import ExampleSet, Paths, is_held_out
@@ -15,8 +18,12 @@ from coach.examples import Shard, ShardDirectory
 from coach.learner import MEASURED_ROWS, Learner, TrainStats
 from coach.records import Losses
 from games import InputError
-from nets.checkpoint import Checkpoint
+from nets.checkpoint import Checkpoint, build_network
+from nets.files import GameInfo
 from nets.network import Network
+from nets.transfer import can_grow, carry_over
+
+log = logging.getLogger("zerocoach")
 
 TEST_SHARE = 0.03
 TEST_SEED = 2**64  # not one that `examples split` has used on the same games
@@ -43,13 +50,7 @@ class WarmStart:
         tests: Paths,
     ) -> Self | None:
         """Checked, or None if nothing is given."""
-        weights = init.network(algorithm.rules, net) if init else None
-        if init and weights and not untrained.fits(weights.state_dict()):
-            raise InputError(
-                f"{init.path} holds a {weights.describe()}, which does not fit a "
-                f"{untrained.describe()}. To move what it knows into another network, give its "
-                "run as --examples."
-            )
+        weights = _weights_of(init, algorithm, untrained, net) if init else None
         if tests and not examples:
             raise InputError("--test-examples measures the fit of --examples, so give those too.")
         train_set = ExampleSet(examples, algorithm) if examples else None
@@ -84,6 +85,40 @@ class WarmStart:
         loss = learner.fit(schedule, rng)
         test_loss = _test_loss(learner, self.tests or held_out, rng)
         return TrainStats(learner.updates - before, loss=loss, fresh_loss=test_loss)
+
+
+def _weights_of(
+    init: Checkpoint, algorithm: Algorithm, untrained: Network, net: str | None
+) -> Network:
+    """Its network, for this game or a variant, and of the run's size or one that can grow to it."""
+    rules = algorithm.rules
+    if not _is_variant(init.game, GameInfo.of(rules)) or init.architecture.custom:
+        network = init.network(rules, net)
+    else:
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(algorithm.config.seed)
+            network = build_network(rules, init.architecture).eval()
+        afresh = carry_over(init.weights, network)
+        log.warning(
+            "%s is for %s. Its layers carry over to %s%s.",
+            init.path,
+            init.game.name,
+            rules.name,
+            f", except {', '.join(afresh)}, which start afresh" if afresh else ", all of them",
+        )
+    if not (untrained.fits(network.state_dict()) or can_grow(network, untrained)):
+        raise InputError(
+            f"{init.path} holds a {network.describe()}, which does not fit a "
+            f"{untrained.describe()}. To move what it knows into another network, give its "
+            "run as --examples."
+        )
+    return network
+
+
+def _is_variant(first: GameInfo, second: GameInfo) -> bool:
+    """Whether they are one game with other parameters, as hex and hex:size=9 are."""
+    stems = {re.split(r"\(|:(?=\w+=)", game.name)[0] for game in (first, second)}
+    return len(stems) == 1 and first.name != second.name
 
 
 def _digest(files: list[Path]) -> str:

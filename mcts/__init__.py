@@ -13,6 +13,7 @@ In reading order:
     compiled     the three expanders, which play a move for the tree: by compiled rules,
     interpreted  by rules in Python,
     latent       and by MuZero's learned model
+    selfplay     whole games of compiled rules, played inside the kernel
     jit          how all this is compiled
 """
 

@@ -7,6 +7,8 @@ leaves a trail of the moves that it is trying, which Python can play again one c
 
 import threading
 import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache as once
 from typing import Any, cast
 
@@ -54,19 +56,20 @@ class CompiledExpander:
     value_noise = 0.0
 
     def __init__(self, rules: Rules, queue: LeafQueue) -> None:
-        self._rules = rules
+        self._game = rules
         self._queue = queue
-        self._packed = _packed(rules.compiled)
-        self._states = np.zeros((0, 0, len(rules.start().state)), np.int64)  # (trees, slots, state)
-        self._trail = np.zeros(AT_MOVES + rules.max_moves + 2, np.int64)
+        self.rules = _packed(rules.compiled)
+        self.states = np.zeros((0, 0, len(rules.start().state)), np.int64)  # (trees, slots, state)
+        self.trail = np.zeros(AT_MOVES + rules.max_moves + 2, np.int64)
         self._roots: dict[int, Position] = {}
+        self.root_of: Callable[[int], Position] = self._roots.__getitem__  # by tree
 
     def resize(self, trees: int, slots: int) -> None:
-        self._states = grown(self._states, trees, slots + 1)
+        self.states = grown(self.states, trees, slots + 1)
         self._queue.resize(trees)
 
     def set_root(self, t: int, position: Position, observation: NDArray[Any] | None) -> None:
-        self._states[t, ROOT] = position.state
+        self.states[t, ROOT] = position.state
         self._roots[t] = position
 
     def load_kernels(self, forest: Forest, c: Constants) -> None:
@@ -74,28 +77,34 @@ class CompiledExpander:
         self._queue.load_kernels(forest, c)
 
     def advance(self, forest: Forest, c: Constants) -> None:
-        thread = threading.get_ident()
-        inside_rules[thread] = lambda: self._name_stuck_rule(forest)
-        try:
+        with self.watched(lambda: self._retrace(forest)):
             self._simulate(forest, c)
+        self._queue.flush(forest, c)
+
+    @contextmanager
+    def watched(self, retrace: Callable[[], object]) -> Iterator[None]:
+        """For a kernel that calls rules. `retrace` makes its last calls again, from Python."""
+        thread = threading.get_ident()
+        inside_rules[thread] = lambda: self._name_stuck_rule(retrace)
+        try:
+            yield
         except FAILURES as error:
-            self._retrace(forest)
+            retrace()
             raise RulesError(
-                f"{self._rules.name}: the compiled rules raised {error!r} in a search, but not "
+                f"{self._game.name}: the compiled rules raised {error!r} in a search, but not "
                 "when the same moves were played again. Do they draw random numbers?"
             ) from error
         finally:
             inside_rules.pop(thread, None)
-        self._queue.flush(forest, c)
 
     def _simulate(self, forest: Forest, c: Constants) -> None:
         queue = self._queue
-        simulate(forest, c, queue.batch, queue.cache, self._packed, self._states, self._trail)
+        simulate(forest, c, queue.batch, queue.cache, self.rules, self.states, self.trail)
 
     def _retrace(self, forest: Forest) -> None:
         """Play the kernel's last moves again one call at a time, so that a failure has a name."""
-        t = self._trail[AT_TREE]
-        moves = self._trail[AT_MOVES : AT_MOVES + self._trail[AT_LENGTH]].tolist()
+        t = self.trail[AT_TREE]
+        moves = self.trail[AT_MOVES : AT_MOVES + self.trail[AT_LENGTH]].tolist()
         tree = tree_at(forest, t)
         edges = tree.edges[: tree.head.edge_count]
         slot = tree.head.slot
@@ -104,19 +113,19 @@ class CompiledExpander:
         while slot > ROOT:
             moves.insert(0, edges["move"][edges["child"] == slot][0])
             slot = tree.nodes[slot].parent
-        position = self._roots[t]
+        position = self.root_of(int(t))
         for move in moves:
-            position = self._rules.play(position, move)
+            position = self._game.play(position, move)
         if position.mover >= 0:
-            self._rules.observe(position)
+            self._game.observe(position)
 
-    def _name_stuck_rule(self, forest: Forest) -> str:
+    def _name_stuck_rule(self, retrace: Callable[[], object]) -> str:
         """Retrace on a spare thread, and see in which call that one stops too."""
-        spare = threading.Thread(target=self._retrace, args=(forest,), daemon=True)
+        spare = threading.Thread(target=retrace, daemon=True)
         spare.start()
         spare.join(timeout=1)
         call = inside_rules.get(spare.ident or 0)
-        return call() if call else f"{self._rules.name}: a search"
+        return call() if call else f"{self._game.name}: a search"
 
 
 @kernel
@@ -183,7 +192,7 @@ def play_into_slot(
         moves = possible_outcomes(chances)
     elif mover != OVER:
         moves = rules.legal_moves(state)
-        if looks_for_wins(tree, c):
+        if looks_for_wins(tree, c, len(moves)):
             win = winning_move(rules, c, state, states[SCRATCH], moves, trail)
     expand(tree, mover, moves, chances, win)
 

@@ -90,7 +90,7 @@ class InterpretedExpander:
             head.phase = SELECT
             return
 
-        looks = position.mover >= 0 and looks_for_wins(tree, c)
+        looks = position.mover >= 0 and looks_for_wins(tree, c, len(position.moves))
         win = self._rules.winning_move(position) if looks else NONE
         tree.reward[slot] = position.results - before.results
         expand_one(forest, t, position.mover, position.moves, position.chances, win)

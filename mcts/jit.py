@@ -3,11 +3,15 @@
 All of them are also plain Python, which `NUMBA_DISABLE_JIT=1` runs with the same results.
 """
 
+import ctypes
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import numba
+import numpy as np
+from llvmlite import ir
 from numba.extending import intrinsic, overload, register_jitable
 
 from games.caching import cached_jit
@@ -65,3 +69,23 @@ def _ownerless(typing: Any, array: Any) -> Any:
 
 
 overload(borrowed, strict=False)(lambda array: lambda array: _ownerless(array))
+
+
+def next_bits(function: int, state: int) -> np.uint64:
+    """The next 64 bits of a NumPy generator, from the addresses that its `ctypes` gives."""
+    return np.uint64(ctypes.CFUNCTYPE(ctypes.c_uint64, ctypes.c_void_p)(function)(state))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _call_address(typing: Any, function: Any, state: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        word = ir.IntType(64)
+        pointer = builder.inttoptr(arguments[0], ir.FunctionType(word, [word]).as_pointer())
+        return builder.call(pointer, arguments[1:])
+
+    return numba.uint64(function, state), build
+
+
+@overload(next_bits, strict=False)  # type: ignore[untyped-decorator]
+def _compiled_next_bits(function: Any, state: Any) -> Any:
+    return lambda *addresses: _call_address(*addresses)

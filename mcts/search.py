@@ -27,6 +27,7 @@ from games.watchdog import machine_bytes
 from mcts.cache import LeafQueue
 from mcts.compiled import CompiledExpander
 from mcts.interpreted import InterpretedExpander
+from mcts.jit import kernel
 from mcts.latent import LatentExpander
 from mcts.settings import SearchSettings
 from mcts.simulate import finish_batches
@@ -36,7 +37,6 @@ from mcts.tree import (
     EDGE,
     EXPAND,
     GUMBEL,
-    HEAD,
     IDLE,
     NEEDS_GROWTH,
     NODE,
@@ -50,6 +50,7 @@ from mcts.tree import (
     Tree,
     empty_forest,
     grown_forest,
+    open_search,
     tree_at,
 )
 
@@ -57,11 +58,6 @@ T = TypeVar("T")
 
 LARGE_TREE = 10**7  # edges, from which a search may not fit in memory
 POSITION_BYTES = 1000  # a guess at the Python objects of one position of interpreted rules
-
-_FRESH_HEAD = np.zeros(1, HEAD)[0]  # of a tree that is about to expand its root
-_FRESH_HEAD.phase = EXPAND
-_FRESH_HEAD.width = 1
-_FRESH_HEAD.slot = _FRESH_HEAD.edge = _FRESH_HEAD.move = NONE
 
 
 class Request(NamedTuple):
@@ -138,6 +134,8 @@ class Search:
         self._free: list[int] = []
         self._grow(trees=1, slots=64, edges=256)
         self._expander.load_kernels(self._forest, self._constants)
+        open_tree(self._forest, 0, PUCT, False, 0, 0, np.uint64(0))  # only to load it
+        self._forest.head["phase"] = IDLE
         if leaves > 1:
             finish_batches(self._forest, self._constants)
 
@@ -162,6 +160,19 @@ class Search:
 
     def step(self) -> None:
         """Advance every search by one batch."""
+        self._advance()
+        for t in np.flatnonzero(self._forest.head["phase"] == DONE).tolist():
+            self._finish(t)
+
+    def use(self, evaluator: Evaluator) -> None:
+        """Take new weights, and forget all that the old ones said: running searches start again."""
+        self.evaluator = evaluator
+        self._expander = self._choose_expander()
+        self._expander.resize(*self._forest.nodes.shape)
+        for t, (request, _) in self._running.items():
+            self._set_root(t, request)
+
+    def _advance(self) -> None:
         began = time.perf_counter_ns()
         with np.errstate(over="ignore"):  # hashes wrap round, also when kernels run in Python
             self._expander.advance(self._forest, self._constants)
@@ -172,19 +183,8 @@ class Search:
                 self._forest.head["budget"][t] = min(self._forest.head["budget"][t], 1)
         if self._leaves > 1:
             finish_batches(self._forest, self._constants)
-        phases = self._forest.head["phase"]
-        if (phases == NEEDS_GROWTH).any():
+        if (self._forest.head["phase"] == NEEDS_GROWTH).any():
             self._make_room()
-        for t in np.flatnonzero(phases == DONE).tolist():
-            self._finish(t)
-
-    def use(self, evaluator: Evaluator) -> None:
-        """Take new weights, and forget all that the old ones said: running searches start again."""
-        self.evaluator = evaluator
-        self._expander = self._choose_expander()
-        self._expander.resize(*self._forest.nodes.shape)
-        for t, (request, _) in self._running.items():
-            self._set_root(t, request)
 
     def _choose_expander(self) -> Expander:
         rules = self.rules
@@ -226,13 +226,8 @@ class Search:
         forest = self._forest
         rng = request.rng
         rule = self._root_rule(request)
-        forest.head[t] = _FRESH_HEAD
-        head = forest.head[t]
-        head["rule"] = rule
-        head["noisy"] = request.explore
-        head["budget"] = request.sims
-        head["ply"] = request.position.ply
-        forest.rng[t] = rng.bit_generator.random_raw() | 1  # xorshift would stay at 0
+        seed = np.uint64(rng.bit_generator.random_raw())
+        open_tree(forest, t, rule, request.explore, int(request.sims), request.position.ply, seed)
 
         count = len(request.position.moves)
         noise = forest.root["noise"][t, :count]
@@ -308,6 +303,13 @@ class Search:
                 f"The searches of {self.rules.name} have run out of memory. "
                 "Use fewer simulations, or fewer games at once."
             ) from None
+
+
+@kernel
+def open_tree(
+    forest: Forest, t: int, rule: int, noisy: bool, sims: int, ply: int, seed: np.uint64
+) -> None:
+    open_search(tree_at(forest, t), rule, noisy, sims, ply, seed)
 
 
 def _expected_edge(tree: Tree, c: Constants, slot: int) -> int:

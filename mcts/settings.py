@@ -33,6 +33,8 @@ class SearchSettings(Section):
     """Gumbel: how many moves are tried at the root."""
     gumbel_scale: float = Field(default=0.2, gt=0, le=1e6)
     """Gumbel: how much the values found count against the prior. 1 in games of chance."""
+    gumbel_adapts: bool = False
+    """Gumbel: stretch values that lie close. AlphaZero does, unless it is given a scale."""
     children: int = Field(default=0, ge=0, le=10**6)
     """MuZero: below the root, try only so many moves, drawn by their priors. 0 is all."""
     solver: bool = True

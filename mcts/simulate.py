@@ -41,6 +41,7 @@ from mcts.tree import (
     value_unit,
 )
 
+FEW_MOVES = 12
 GOLDEN_RATIO = 0.6180339887498949
 TRUSTED_PLAYOUTS = 50  # after so many, a move's own mean counts as much as the root's
 
@@ -99,9 +100,17 @@ def choose_by_gumbel(tree: Tree, c: Constants) -> int:
     head = tree.head
     root = tree.root[: tree.nodes[ROOT].count]
     survey_root(tree, c)
-    gumbel.improve_logits(root, head.estimate, c.gumbel_scale / value_unit(tree, c))
+    gumbel.improve_logits(root, head.estimate, gumbel_scale(tree, c))
     required = gumbel.required_visits(min(c.gumbel_moves, len(root)), head.budget, head.sims)
     return gumbel.best_with_visits(root, required)
+
+
+@helper
+def gumbel_scale(tree: Tree, c: Constants) -> float:
+    """What multiplies the values of a root that has been surveyed."""
+    unit = value_unit(tree, c)
+    stretch = gumbel.stretch(tree.root[: tree.nodes[ROOT].count], unit) if c.gumbel_adapts else 1.0
+    return c.gumbel_scale * stretch / unit
 
 
 @helper
@@ -156,12 +165,14 @@ def next_ply(tree: Tree) -> int:
 
 
 @helper
-def looks_for_wins(tree: Tree, c: Constants) -> bool:
+def looks_for_wins(tree: Tree, c: Constants, moves: int) -> bool:
     """Whether the expander should try each move of the new node for an immediate win.
 
-    At the root it always does, since the solver might prove a slower win first.
+    At the root it always does, since the solver might prove a slower win first. Self-play does not
+    try many moves, which would cost more than the evaluations that it saves.
     """
-    wanted = c.lookahead or tree.head.slot == NONE
+    is_cheap = moves <= FEW_MOVES or not tree.head.noisy
+    wanted = (c.lookahead and is_cheap) or tree.head.slot == NONE
     return bool(wanted and c.solver and not c.scored and tree.head.budget > 0)
 
 
@@ -265,7 +276,7 @@ def conclude(tree: Tree, c: Constants) -> None:
     if is_proven(tree, ROOT):
         head.best = best_by_proof(tree, c)
     elif head.rule == GUMBEL:
-        most_visits = gumbel.improve_logits(root, head.estimate, c.gumbel_scale / unit)
+        most_visits = gumbel.improve_logits(root, head.estimate, gumbel_scale(tree, c))
         head.best = gumbel.best_with_visits(root, most_visits)
         gumbel.weigh_by_logits(root)
     else:

@@ -113,6 +113,7 @@ class Constants(NamedTuple):
     forced_playouts: bool
     gumbel_moves: int
     gumbel_scale: float
+    gumbel_adapts: bool
     solver: bool
     lookahead: bool
     discount: float
@@ -142,6 +143,21 @@ def tree_at(forest: Forest, t: int) -> Tree:
         borrowed(forest.reward)[t],
         borrowed(forest.carry)[t],
     )
+
+
+@helper
+def open_search(tree: Tree, rule: int, noisy: bool, sims: int, ply: int, seed: np.uint64) -> None:
+    """Empty a tree, which will next expand its root."""
+    head = tree.head
+    head.rule = rule
+    head.noisy = noisy
+    head.budget = sims
+    head.ply = ply
+    head.phase = EXPAND
+    head.sims = head.node_count = head.edge_count = head.held = head.batch_start = 0
+    head.slot = head.edge = head.move = NONE
+    head.width = 1
+    tree.rng[0] = seed | np.uint64(1)  # xorshift would stay at 0
 
 
 @helper

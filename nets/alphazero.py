@@ -1,7 +1,7 @@
 """AlphaZero's network for one game, built in or a user's own, with values in the game's units."""
 
 import math
-from typing import TypeVar
+from typing import TypeGuard, TypeVar
 
 import numpy as np
 import torch
@@ -13,7 +13,11 @@ from nets.network import Architecture, Network, Part, custom_class, holding_to
 
 L = TypeVar("L", bound=nn.Module)
 
+POOLED = "pooled"  # the family of new networks. Checkpoints without one hold a plain `ResNet`
 HEAD_CHANNELS, HEAD_UNITS = 16, 64
+POOLED_CHANNELS, PLACED_CHANNELS, PAIR_CHANNELS = 32, 8, 16
+MOST_DENSE_WEIGHTS = 2**18  # for the moves that no cell reads
+FORECASTS = 2  # observations to come, which the learner has a network predict
 # Up to so many core-minutes for each cell of the board: this width and depth.
 BOARD_SIZES = {
     0.1: (32, 1),
@@ -39,14 +43,29 @@ class AlphaZeroNetwork(Network):
         if architecture.custom is not None:
             self.body = _custom(architecture.custom, rules)
         elif is_board(rules.observation_shape):
-            self.body = ResNet(*shapes, architecture.width, architecture.depth, rules.layout)
+            kind = PooledResNet if architecture.family == POOLED else ResNet
+            self.body = kind(*shapes, architecture.width, architecture.depth, rules.layout)
         else:
             self.body = MLP(*shapes, architecture.width, architecture.depth)
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        logits, values = (output.to(observations.dtype) for output in self.body(observations))
-        values = values if self.scored else torch.tanh(values)
-        return logits, self.value_centre + self.value_scale * values
+        return self._in_units(observations, *self.body(observations))
+
+    def with_forecasts(self, observations: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
+        """Also the body's forecasts (batch, FORECASTS, planes, rows, columns), if it makes any."""
+        if not isinstance(self.body, PooledResNet):
+            return *self.forward(observations), None
+        features = self.body.trunk(observations)
+        forecasts = self.body.forecast(features).unflatten(1, (FORECASTS, -1))
+        return *self._in_units(observations, *self.body.heads(features)), forecasts
+
+    def _in_units(self, like: Tensor, logits: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
+        values = values.to(like.dtype) if self.scored else torch.tanh(values.to(like.dtype))
+        return logits.to(like.dtype), self.value_centre + self.value_scale * values
+
+    @property
+    def body_name(self) -> str:
+        return type(self.body).__name__
 
     def parts(self, observations: NDArray[np.float32]) -> list[Part]:
         return [Part(self, {"observations": observations})]
@@ -71,13 +90,18 @@ def is_board(observation_shape: tuple[int, ...]) -> bool:
     return len(observation_shape) == 3 and min(observation_shape[1:]) > 1
 
 
+def default_sizes(observation_shape: tuple[int, ...]) -> dict[float, tuple[int, int]]:
+    """Up to so many core-minutes, this width and depth: a larger network sees fewer games."""
+    if is_board(observation_shape):
+        cells = math.prod(observation_shape[1:])
+        return {per_cell * cells: size for per_cell, size in BOARD_SIZES.items()}
+    width = 64 if math.prod(observation_shape) <= 16 else 128
+    return {30: (width, 2), math.inf: (2 * width, 2)}
+
+
 def default_size(observation_shape: tuple[int, ...], core_minutes: float) -> tuple[int, int]:
-    """The width and depth that a budget can fill: a larger network sees fewer games."""
-    if not is_board(observation_shape):
-        small = math.prod(observation_shape) <= 16
-        return (64 if small else 128) * (1 if core_minutes < 30 else 2), 2
-    per_cell = core_minutes / math.prod(observation_shape[1:])
-    return next(size for limit, size in BOARD_SIZES.items() if per_cell < limit)
+    sizes = default_sizes(observation_shape)
+    return next(size for limit, size in sizes.items() if core_minutes < limit)
 
 
 def convolution(inputs: int, outputs: int, size: int = 3) -> nn.Module:
@@ -128,6 +152,88 @@ class CellLogits(nn.Module):
         return torch.cat([logits, off_board], dim=1).index_select(1, self.places)
 
 
+class PairLogits(nn.Module):
+    """For moves from one cell to another: the product of a vector at each end, as in attention."""
+
+    places: Tensor
+
+    def __init__(self, width: int, actions: int, layout: Layout) -> None:
+        super().__init__()
+        self.origins = nn.Conv2d(width, PAIR_CHANNELS, 1)
+        self.targets = zero_init(nn.Conv2d(width, PAIR_CHANNELS, 1))
+        cells = layout.rows * layout.columns
+        ends = map(layout.ends, range(actions))
+        places = [origin * cells + target if origin >= 0 else cells**2 for origin, target in ends]
+        self.register_buffer("places", torch.tensor(places), persistent=False)
+
+    def forward(self, features: Tensor) -> Tensor:
+        origins = self.origins(features).flatten(2)  # (batch, channels, cells)
+        targets = self.targets(features).flatten(2)
+        logits = (origins.transpose(1, 2) @ targets).flatten(1)
+        unpaired = torch.zeros_like(logits[:, :1])
+        return torch.cat([logits, unpaired], dim=1).index_select(1, self.places)
+
+
+def residual_trunk(planes: int, width: int, depth: int) -> nn.Module:
+    blocks = [Residual(convolution(width, width), convolution(width, width)) for _ in range(depth)]
+    return nn.Sequential(convolution(planes, width), nn.ReLU(), *blocks)
+
+
+def reads_cells(layout: Layout | None, rows: int, columns: int) -> TypeGuard[Layout]:
+    return bool(layout and layout.cells and (layout.rows, layout.columns) == (rows, columns))
+
+
+class PooledResNet(nn.Module):
+    """A residual network that sums the board up in two ways, and forecasts it.
+
+    The mean over the cells counts things wherever they are, as territory is counted, and needs
+    few games to learn. A few channels that keep their places serve where each cell is its own case.
+    Forecasts of later observations are a general form of KataGo's ownership target (Wu, 2019):
+    a game has one result, but many cells whose fate the trunk can learn from.
+    """
+
+    def __init__(
+        self,
+        observation_shape: tuple[int, ...],
+        actions: int,
+        players: int,
+        width: int,
+        depth: int,
+        layout: Layout | None,
+    ) -> None:
+        super().__init__()
+        planes, rows, columns = observation_shape
+        self.trunk = residual_trunk(planes, width, depth)
+        self.pooled = nn.Sequential(convolution(width, POOLED_CHANNELS, size=1), nn.ReLU())
+        self.placed = nn.Sequential(convolution(width, PLACED_CHANNELS, size=1), nn.ReLU())
+        self.from_pooled = nn.Linear(POOLED_CHANNELS, HEAD_UNITS)
+        self.from_placed = nn.Linear(PLACED_CHANNELS * rows * columns, HEAD_UNITS, bias=False)
+        self.value = zero_init(nn.Linear(HEAD_UNITS, players))
+        self.forecast = zero_init(nn.Conv2d(width, FORECASTS * planes, 1))
+
+        self.policy: nn.Module = zero_init(nn.Linear(HEAD_UNITS, actions))
+        if (rank := max(MOST_DENSE_WEIGHTS // actions, 4)) < HEAD_UNITS:
+            last = zero_init(nn.Linear(rank, actions))
+            self.policy = nn.Sequential(nn.Linear(HEAD_UNITS, rank), last)
+        self.by_cells = nn.ModuleList()
+        if reads_cells(layout, rows, columns):
+            self.by_cells.append(CellLogits(width, actions, layout))
+            if layout.origins:
+                self.by_cells.append(PairLogits(width, actions, layout))
+
+    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        return self.heads(self.trunk(observations))
+
+    def heads(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        means = nn.functional.adaptive_avg_pool2d(self.pooled(features), 1).flatten(1)
+        places = self.placed(features).flatten(1)
+        summary = torch.relu(self.from_pooled(means) + self.from_placed(places))
+        logits = self.policy(summary)
+        for head in self.by_cells:
+            logits = logits + head(features)
+        return logits, self.value(summary)
+
+
 class ResNet(nn.Module):
     def __init__(
         self,
@@ -140,10 +246,7 @@ class ResNet(nn.Module):
     ) -> None:
         super().__init__()
         planes, rows, columns = observation_shape
-        blocks = [
-            Residual(convolution(width, width), convolution(width, width)) for _ in range(depth)
-        ]
-        self.trunk = nn.Sequential(convolution(planes, width), nn.ReLU(), *blocks)
+        self.trunk = residual_trunk(planes, width, depth)
         self.summary = nn.Sequential(
             convolution(width, HEAD_CHANNELS, size=1),
             nn.ReLU(),
@@ -154,7 +257,7 @@ class ResNet(nn.Module):
         self.policy = zero_init(nn.Linear(HEAD_UNITS, actions))
         self.value = zero_init(nn.Linear(HEAD_UNITS, players))
         self.cells = None
-        if layout is not None and layout.cells and (layout.rows, layout.columns) == (rows, columns):
+        if reads_cells(layout, rows, columns):
             self.cells = CellLogits(width, actions, layout)
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:

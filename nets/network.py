@@ -24,8 +24,8 @@ class Architecture:
     depth: int = 0
     custom: str | None = None  # a user's `my_net.py:Class`, in place of the sizes and the family
     algorithm: str = "alphazero"
-    family: str = ""  # this and the rest are MuZero's
-    latent: int = 0
+    family: str = ""
+    latent: int = 0  # this and the rest are MuZero's
     support: int = 0
     has_rewards: bool = True  # False if that head is never trained
 
@@ -48,13 +48,17 @@ class Network(nn.Module, ABC):
     def parts(self, observations: NDArray[np.float32]) -> list[Part]:
         """What a search calls, first for observations and then, in MuZero, for latents."""
 
+    @property
+    def body_name(self) -> str:
+        return self.architecture.family
+
     def fits(self, weights: Mapping[str, Tensor]) -> bool:
         own = self.state_dict()
         return own.keys() == weights.keys() and all(own[k].shape == weights[k].shape for k in own)
 
     def describe(self) -> str:
         made, name = self.architecture, type(self.body).__name__
-        name = name if made.custom else f"{made.depth} x {made.width} {made.family or name}"
+        name = name if made.custom else f"{made.depth} x {made.width} {self.body_name}"
         weights = sum(parameter.numel() for parameter in self.parameters())
         return f"{name}{self.kind} with {weights:,} weights"
 

@@ -7,7 +7,7 @@ from pydantic import Field
 from games.settings import Section
 
 Backend: TypeAlias = Literal["auto", "int8", "float32", "torch"]
-Family: TypeAlias = Literal["mlp", "lstm", "transformer", "resnet", "resnet_lstm"]
+Family: TypeAlias = Literal["pooled", "mlp", "lstm", "transformer", "resnet", "resnet_lstm"]
 
 
 class NetworkSettings(Section):
@@ -18,7 +18,8 @@ class NetworkSettings(Section):
     depth: int | None = Field(default=None, ge=0, le=100)
     """Residual blocks, or MuZero's layers. By default it follows the game and the time budget."""
     family: Family | None = None
-    """MuZero: the kind of model. By default resnet for pictures and larger boards, else mlp."""
+    """AlphaZero's boards are pooled or, in older runs, resnet. MuZero takes all but pooled: by
+    default resnet for pictures and larger boards, else mlp."""
     latent: int | None = Field(default=None, ge=2, le=4096)
     """MuZero: the numbers in a latent, or in a resnet its channels."""
     backend: Backend = "auto"

@@ -1,16 +1,20 @@
 """The planner of timed runs, on a clock and a machine that the test makes up."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
+from toys import Table, interpreted
 
 import games
 from arena.gate import Verdict
-from coach import Config
+from coach import Coach, Config
 from coach.alphazero import AlphaZero
 from coach.budget import Budget
+from coach.defaults import choose_algorithm
 from coach.records import Seconds
 from coach.run import History
+from games.sampling import sample
 
 
 class Machine:
@@ -77,3 +81,25 @@ def test_the_nearest_bound_ends_the_run():
     machine = Machine(5000, 2000, 0.5, minutes=100, iterations=3)
     assert [plan.is_last for plan in machine.plans] == [False, False, True]
     assert machine.budget.progress() == 1
+
+
+@pytest.mark.parametrize(
+    ("game", "looks"), [("connect4", True), ("hex", True), ("othello", False), ("azul", False)]
+)
+def test_lookahead_is_for_games_with_sudden_wins(game, looks):
+    assert choose_algorithm(games.load(game), Config()).config.search.lookahead == looks
+
+
+def test_slow_rules_get_fewer_simulations_and_a_budget_that_would_do(monkeypatch, tmp_path, caplog):
+    rules = interpreted(Table())  # its games have three moves
+
+    def sims(step_seconds, **budget):
+        slow = replace(sample(rules), step_seconds=step_seconds)
+        for module in ("algorithm", "alphazero", "preflight"):
+            monkeypatch.setattr(f"coach.{module}.sample", lambda rules: slow)
+        return Coach(rules, Config(threads=1, **budget), tmp_path).config.search.sims
+
+    assert sims(1e-5, minutes=1) == sims(1, iterations=1) > sims(1.5e-3, minutes=1) == 5
+    assert not caplog.text
+    assert sims(1, minutes=3) == 2
+    assert "time for about 19 games" in caplog.text and "give --minutes 16" in caplog.text

@@ -206,11 +206,6 @@ def test_a_cooperative_game_is_refused_a_gate_that_it_could_never_pass(tmp_path)
     assert train(tmp_path, interpreted(game), iterations=1, gate={"test": "none"}).metrics()
 
 
-def test_a_much_longer_resume_is_told_of_a_larger_network(tiny_run, caplog):
-    Coach("tictactoe", Config(minutes=600), tiny_run.path)
-    assert "--network.width" in caplog.text
-
-
 def test_more_threads_than_games(tmp_path):
     run = train(tmp_path, iterations=2, threads=5, selfplay={"examples": 1}, gate={"games": 1})
     assert len(run.metrics()) == 2

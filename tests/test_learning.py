@@ -6,6 +6,7 @@ import subprocess
 import sys
 import zlib
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,15 +15,16 @@ from toys import Endless, Payday, Table, Wide, ignorant, interpreted, self_play,
 
 import arena
 import games
-from coach.alphazero import AlphaZero, ExampleBuffer, value_targets
+from coach.alphazero import AlphaZero, ExampleBuffer, later_rows, value_targets
 from coach.config import Config, LearnerSettings, SelfPlaySettings
+from coach.episode import Decision, SelfPlayState, style_of, trajectory_of
 from coach.examples import Examples, Shard
 from coach.learner import Learner
 from coach.optimisers import learning_rate
 from coach.records import Games
-from coach.selfplay import Decision, SelfPlayState, temperature, trajectory_of
 from mcts import Analysis, SearchSettings
 from mcts.search import Search
+from mcts.selfplay import temperature
 from nets.alphazero import AlphaZeroNetwork
 from nets.files import GameInfo
 from nets.network import Architecture
@@ -94,7 +96,7 @@ def test_targets_agree_with_the_exhaustive_solver_from_every_seat(players):
     batch = replay_of(rules, examples).sample(200, np.random.default_rng(0))
     table = {position.state[0]: (position.mover, after) for position, after in solve(rules)}
     movers = set()
-    for node, policy, values in zip(batch.observations.argmax(1), *batch[3:], strict=True):
+    for node, policy, values in zip(batch.observations.argmax(1), *batch[3:5], strict=True):
         mover, after = table[node]
         best = max(after, key=lambda move: after[move][mover])
         assert policy[best] == 1
@@ -145,10 +147,33 @@ def test_quick_searches_yield_no_examples():
     assert share == pytest.approx(0.25, abs=0.05)
 
 
+def test_forecasts_are_of_the_same_seat_in_the_same_game():
+    movers = [0, 1, 0, 0, 1, 0, 0, 1, 1, 0, 1, 1]
+    table = SimpleNamespace(
+        game=np.repeat([7, 3], [8, 4]),
+        mover=np.array(movers),
+        ply=np.array([*range(8), 20, 21, 20, 20]),  # the last two rows are turned copies
+    )
+    soon, last = later_rows(table).T
+    assert soon.tolist() == [5, 7, 6, 6, 7, 6, 6, 7, 8, 9, 10, 11]
+    assert last.tolist() == [6, 7, 6, 6, 7, 6, 6, 7, 8, 9, 10, 11]
+
+
+def test_a_forecast_is_turned_like_its_position():
+    rules = games.load("tictactoe")
+    replay = ExampleBuffer(rules, Config(network={"family": "pooled"}))
+    replay.add(examples_of(rules, 10))
+    batch = replay.sample(300, np.random.default_rng(0))
+    gained = batch.later[:, :, :2] - batch.observations[:, None, :2]  # marks are only ever added
+    assert gained.min() == 0 and gained.max() == 1
+
+
 def test_schedules():
     settings = SelfPlaySettings(temperature=1, final_temperature=0.2, temperature_half_life=4)
-    assert [temperature(settings, "puct", n) for n in (0, 4, 8)] == pytest.approx([1, 0.6, 0.4])
-    assert [temperature(SelfPlaySettings(), rule, 0) for rule in ("puct", "gumbel")] == [1, 0]
+    cases = ("puct", settings), ("puct", SelfPlaySettings()), ("gumbel", SelfPlaySettings())
+    styles = [style_of(SearchSettings(rule=rule), each, SelfPlayState()) for rule, each in cases]
+    assert [temperature(styles[0], n) for n in (0, 4, 8)] == pytest.approx([1, 0.6, 0.4])
+    assert [temperature(style, 0) for style in styles[1:]] == [1, 0]
     rates = [learning_rate(LearnerSettings(learning_rate=1), 99, at) for at in (0, 0.5, 0.75, 1)]
     assert rates == [1, 1, 0.5, 0.02]
 

@@ -65,7 +65,7 @@ def test_sets_that_do_not_go_together_are_refused(cli, tiny_run, tmp_path):
         (["train", "tictactoe", "--examples", "other"], "game othello:size=4, not tictactoe"),
         (["train", "tictactoe", "--examples", run, "--algorithm", "muzero"], "for alphazero"),
         (["train", "tictactoe", "--init", "other"], "game othello:size=4, not tictactoe"),
-        (["train", "tictactoe", "--init", run, "--network.width", 9], "does not fit"),
+        (["train", "tictactoe", "--init", run, "--network.width", 4], "does not fit"),
         (["tune", "tictactoe", "--range", "search.simz=1:9"], "Did you mean search.sims?"),
         (["tune", "tictactoe", "--range", "search.sims=9:1"], "LOW:HIGH"),
         (["tune", "tictactoe", "--range", "learner.optimiser=adam,eve"], "'eve'"),

@@ -51,7 +51,7 @@ def self_play(search, count, kind=None, state=None, **settings):
     """Games with the seeds 0 to count - 1, and the rows that an algorithm makes of each."""
     from coach.alphazero import AlphaZero
     from coach.config import Config
-    from coach.selfplay import SelfPlayState, play_episode
+    from coach.episode import SelfPlayState, play_episode
 
     config, state = Config(search=search.settings, selfplay=settings), state or SelfPlayState()
     algorithm = (kind or AlphaZero)(search.rules, config)

@@ -43,7 +43,7 @@ class Arguments(OutputOptions):
 def run(arguments: Arguments) -> None:
     if not 0 < arguments.seconds < math.inf:
         raise InputError(f"--seconds must be greater than 0, not {arguments.seconds:g}.")
-    flags = asdict(arguments)
+    network = {name: getattr(arguments, name) for name in ("width", "depth", "backend")}
     config = Config.parse(
         {
             "threads": arguments.threads,
@@ -51,7 +51,7 @@ def run(arguments: Arguments) -> None:
             "ray": arguments.ray,
             "workers": arguments.workers,
             "search": {"sims": arguments.sims},
-            "network": {name: flags[name] for name in ("width", "depth", "backend")},
+            "network": network,
             "selfplay": {"parallel_games": arguments.parallel_games},
         }
     )

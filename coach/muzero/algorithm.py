@@ -13,7 +13,7 @@ from coach.muzero.replay import EpisodeBuffer
 from games import InputError, Rules
 from games.sampling import sample
 from games.watchdog import usable_cores
-from nets.alphazero import is_board
+from nets.alphazero import POOLED, is_board
 from nets.muzero import MuZeroNetwork
 from nets.network import Architecture
 
@@ -80,6 +80,8 @@ class MuZero(Algorithm):
 
     def check(self, has_stored_examples: bool) -> None:
         refuse_dice(self.rules, " Use AlphaZero.")
+        if self.config.network.family == POOLED:
+            raise InputError("The family pooled is AlphaZero's. For boards, MuZero has resnet.")
         if not self.is_offline:
             return
         config, pools = self.config, self.config.reanalyse

@@ -12,10 +12,10 @@ import tomli_w
 
 from arena.play.window import Window, require_frames
 from arena.players import play_game
+from coach.episode import Decision, is_truncated, trajectory_of
 from coach.examples import Episodes
 from coach.imitation import imitated
 from coach.muzero.algorithm import episode_of
-from coach.selfplay import Decision, is_truncated, trajectory_of
 from games import InputError, Position, Rules
 from games.textfiles import parse_toml, read_text
 from mcts.search import Pool, Task

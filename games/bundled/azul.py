@@ -21,8 +21,6 @@ COLOUR, FILLED, FLOOR, POINTS, BOARD = 25, 30, 35, 36, 37
 class Azul(Game):
     """Draft tiles from factories to pattern lines, and score them on a wall."""
 
-    defaults = {"search": {"lookahead": False}}  # a game ends only with a round
-
     def __init__(self, players: int = 2) -> None:
         if not 2 <= players <= 4:
             raise ValueError(f"players must be from 2 to 4, not {players}.")

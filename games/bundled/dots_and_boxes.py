@@ -10,8 +10,6 @@ BOXES, MOVER = -3, -1
 class DotsAndBoxes(Game):
     """Draw an edge; closing a box scores it and earns another turn."""
 
-    defaults = {"search": {"lookahead": False}}  # only the last edge ends the game
-
     def __init__(self, rows: int = 3, columns: int = 3) -> None:
         if not (1 <= rows <= 12 and 1 <= columns <= 12):
             raise ValueError(f"rows and columns must be from 1 to 12, not {rows} and {columns}.")

@@ -9,8 +9,6 @@ DIRECTIONS = ((-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 
 class Othello(Game):
     """Trap and flip the other side's discs; the majority wins."""
 
-    defaults = {"search": {"lookahead": False}}  # no move wins out of the blue
-
     def __init__(self, size: int = 8) -> None:
         if size < 4 or size % 2:
             raise ValueError(f"size must be even and at least 4, not {size}.")

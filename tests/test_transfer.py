@@ -1,0 +1,107 @@
+"""The pooled network's heads, and what carries over to a larger network or another board."""
+
+import numpy as np
+import pytest
+import torch
+from conftest import TINY
+
+import games
+from coach import Coach, Config, Run
+from games import Layout
+from games.sampling import sample
+from nets.alphazero import AlphaZeroNetwork, PairLogits, PooledResNet
+from nets.checkpoint import Checkpoint
+from nets.network import Architecture
+from nets.server import Server
+from nets.transfer import can_grow, grow
+
+
+def opinionated(rules, width=8, depth=1, family="pooled"):
+    torch.manual_seed(0)
+    network = AlphaZeroNetwork(rules, Architecture(width, depth, family=family))
+    for layer in network.modules():
+        if isinstance(layer, torch.nn.Linear | torch.nn.Conv2d):
+            layer.reset_parameters()
+    network.train()(torch.from_numpy(sample(rules).observations))  # moves its statistics
+    return network.eval()
+
+
+@pytest.mark.parametrize(
+    ("game", "family"),
+    [("connect4", "pooled"), ("connect4", ""), ("draughts", "pooled"), ("pig", "")],
+)
+def test_a_grown_network_gives_the_same_answers_and_all_of_it_learns(game, family):
+    rules = games.load(game)
+    views = torch.from_numpy(sample(rules).observations[:32])
+    small = opinionated(rules, family=family)
+    large = AlphaZeroNetwork(rules, Architecture(12, 3, family=family)).eval()
+    assert can_grow(small, large) and not can_grow(large, small)
+    grow(small, large)
+    for found, wanted in zip(large(views), small(views), strict=True):
+        assert torch.allclose(found, wanted, atol=1e-5) and wanted.std() > 1e-3
+
+    before = [weight.clone() for weight in large.body.trunk.parameters()]
+    optimiser = torch.optim.Adam(large.train().parameters())
+    for _ in range(3):
+        optimiser.zero_grad()
+        sum(output.square().mean() for output in large(views)).backward()
+        optimiser.step()
+    for weight, old in zip(large.body.trunk.parameters(), before, strict=True):
+        assert (weight != old)[8:].any()
+
+
+@pytest.mark.parametrize(("backend", "tolerance"), [("float32", 1e-4), ("int8", 0.08)])
+@pytest.mark.parametrize("game", ["connect4", "draughts"])
+def test_the_back_ends_run_the_pooled_network(game, backend, tolerance, caplog):
+    rules = games.load(game)
+    network, views = opinionated(rules, 16), sample(rules).observations
+    evaluator = (server := Server(torch.device("cpu"), backend)).serve(network, views)
+    assert (server.in_use, caplog.text) == (backend, "")
+    for found, wanted in zip(evaluator(views), network(torch.from_numpy(views)), strict=True):
+        assert found == pytest.approx(wanted.detach().numpy(), abs=tolerance)
+
+
+def test_a_move_between_two_cells_reads_both():
+    head = PairLogits(2, 4, Layout(1, 3, pairs=[(0, 2), (2, 1), (-1, 1)]))
+    with torch.no_grad():
+        for channel, layer in enumerate((head.origins, head.targets)):
+            layer.weight.zero_()[0, channel] = 1
+            layer.bias.zero_()
+    features = torch.tensor([[[[2.0, 3, 5]], [[7, 11, 13]]]])
+    assert head(features).tolist() == [[2 * 13, 5 * 11, 0, 0]]
+
+
+def test_a_large_action_space_costs_few_weights():
+    pairs = [(origin, target) for origin in range(225) for target in range(225)]
+    body = PooledResNet((4, 15, 15), len(pairs), 2, 32, 2, Layout(15, 15, pairs=pairs))
+    assert sum(weight.numel() for weight in body.parameters()) < 500_000
+
+
+def test_init_carries_the_convolutions_to_another_board_and_says_so(cli):
+    small = games.load("hex:size=3")
+    Checkpoint.of(given := opinionated(small), small, {}, 1).save(Run(".").best)
+    flags = ["--iterations", 1, "--out", "run", *TINY, "--gate.test", "none"]
+    result = cli("train", "hex:size=4", "--init", "best.pt", *flags)
+    assert "carry over to hex:size=4, except from_placed, policy, which" in result.err
+    taken = Checkpoint.load(Run("run").best).weights
+    kept = [name for name in taken if torch.equal(taken[name], given.state_dict()[name])]
+    assert {name.split(".")[1] for name in taken.keys() - kept} == {"from_placed", "policy"}
+    result = cli("train", "tictactoe", "--init", "best.pt", *flags, "--out", "other")
+    assert result.status == 2 and "is for the game hex:size=3" in result.err
+
+
+def test_a_longer_resume_grows_the_network_unless_its_size_was_chosen(tiny_run, tmp_path, caplog):
+    config = Config(iterations=1, threads=1, selfplay={"examples": 20}, gate={"test": "none"})
+    run = Coach("tictactoe", config, tmp_path).learn()
+    first = Checkpoint.load(run.best).architecture
+
+    def size(out, **settings):
+        network = Coach("tictactoe", Config(threads=1, **settings), out).config.network
+        return network.width, network.depth
+
+    assert size(run.path, minutes=1) == (first.width, first.depth)
+    assert size(run.path, minutes=600, network={"depth": 3}) == (first.width, 3)
+    assert size(tiny_run.path, minutes=600) == (8, 1)
+    assert not caplog.text
+    assert np.greater(size(run.path, minutes=600), (first.width, first.depth)).all()
+    assert "The network grows" in caplog.text
