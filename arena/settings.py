@@ -19,7 +19,7 @@ class GateSettings(Section):
     games: int | None = Field(default=None, ge=1, le=10**6)
     """The most games to play. By default 128, fewer if games are slow, or 40 if classic."""
     sims: int | None = Field(default=None, ge=0, le=MAX_SIMS)
-    """Simulations a move. By default half of self-play's."""
+    """Simulations a move. By default a quarter of self-play's, and more after rejections."""
     elo: float = Field(default=35.0, gt=0, le=800)
     """Sequential: tell a candidate that is this much stronger from one as much weaker."""
     error_rate: float = Field(default=0.1, gt=0, lt=0.5)

@@ -46,7 +46,7 @@ log = logging.getLogger("zerocoach")
 
 SELFPLAY_STREAM, GATE_STREAM = 0, 2  # of the run's random numbers
 GATE_GAMES_PER_GAME = 0.5  # of self-play, which holds the gate to about an eighth of an iteration
-GATE_SHARE = 4
+GATE_SIMS_SHARE = 0.25  # of self-play's
 GATE_SEEDS, LAST_GATE_SEEDS = 8, 32  # where steps are costly
 REJECTIONS_BEFORE_ADVICE = 5
 # Targets that lean on an untrained champion's values teach nothing about the early moves of a long
@@ -250,7 +250,7 @@ class Loop:
         else:
             affordable = GATE_GAMES_PER_GAME * played.count if played else math.inf
         games = most_games(config.gate, affordable)
-        sims = config.search.sims // GATE_SHARE if config.gate.sims is None else config.gate.sims
+        sims = self._gate_sims(is_last) if config.gate.sims is None else config.gate.sims
         verdict = gate(
             NetworkPlayer("candidate", rules, candidate, config.search, sims),
             NetworkPlayer("champion", rules, self.champion, config.search, sims),
@@ -350,6 +350,12 @@ class Loop:
         network = self.learner.frozen_network()
         observations = self.learner.calibration_data(self._iteration)
         self._candidate = Snapshot.served(self._server, network, observations, self._iteration)
+
+    def _gate_sims(self, is_last: bool) -> int:
+        """Few, as long as candidates pass. A shallow search shows little of better values, which
+        come before a better policy, so each rejection in a row doubles them, up to self-play's."""
+        doublings = min(self._history.rejections + is_last, 8)
+        return math.ceil(self._config.search.sims * min(GATE_SIMS_SHARE * 2**doublings, 1))
 
     def _advise(self, plan: Plan, verdict: Verdict) -> None:
         if plan.is_warm_start and self._config.collect_only and not verdict.accepted:

@@ -19,7 +19,7 @@ from nets.files import Damaged, GameInfo, refuse_newer, write_whole
 from nets.muzero import MuZeroNetwork
 from nets.network import Architecture, Network
 
-VERSION = 1
+VERSION = 2
 MOST_BYTES = 2**33
 
 
