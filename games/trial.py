@@ -33,7 +33,8 @@ def first_difference(python: Rules, compiled: Rules) -> str:
             if not _is_same(answer, found.get(rule)):
                 return (
                     f"Compiled, {rule}() gives another answer {python.whereabouts(after)}. "
-                    "Look for random numbers, an np.empty left unfilled, or a change to `self`."
+                    "Look for random numbers, an np.empty left unfilled, "
+                    "or an argsort without kind='stable'."
                 )
         position = None if after.over else after
         if time.thread_time() > deadline:

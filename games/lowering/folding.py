@@ -12,11 +12,13 @@ from typing import Any
 
 import numpy as np
 
+from games.fingerprint import names_in
 from games.lowering.constants import is_number
+from games.lowering.obstacles import Unsupported
 from games.lowering.values import Known, Value
 
 _PURE = {abs, all, any, bool, chr, divmod, float, format, frozenset, getattr, hasattr, int, len}
-_PURE |= {max, min, ord, pow, range, repr, round, slice, str, sum, tuple}
+_PURE |= {max, min, ord, pow, range, repr, round, slice, str, sum, tuple, type}
 _PURE |= {np.dtype, np.finfo, np.iinfo, np.prod}
 _PURE_MODULES = (math.__name__, operator.add.__module__)
 _CHANGING = {operator.setitem, operator.delitem, operator.iadd, operator.ior}
@@ -65,6 +67,11 @@ def is_symbol(value: Any) -> bool:
 def unwrapped(function: Any) -> Any:
     """A function without the decorators that only make it faster."""
     if hasattr(function, "cache_info"):
+        if function.__name__ in names_in(function.__wrapped__.__code__):
+            raise Unsupported(
+                f"{function.__name__}() calls itself, and would be slow without its cache, "
+                "which does not compile. Fill a table in __init__."
+            )
         return function.__wrapped__
     return getattr(function, "py_func", function)
 
@@ -82,5 +89,5 @@ def _is_pure(function: Any) -> bool:
 def _is_immutable(value: Any) -> bool:
     if isinstance(value, tuple | frozenset):
         return all(map(_is_immutable, value))
-    others = str | bytes | range | slice | Enum | np.dtype | np.iinfo | np.finfo | None
+    others = type | str | bytes | range | slice | Enum | np.dtype | np.iinfo | np.finfo | None
     return is_number(value) or isinstance(value, others)

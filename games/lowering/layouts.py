@@ -1,9 +1,12 @@
 """How the values of each type lie in memory, and constants as LLVM writes them."""
 
+from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
+from numpy.typing import NDArray
 
 from games.lowering.constants import Constants, Data
 from games.lowering.library.primitives import ITEM, Buffer
@@ -76,9 +79,9 @@ class Layouts:
             return self._globals[data]
         kind = data.type
         if not isinstance(kind, Object):
-            content = bytearray(data.content.tobytes())
-            layout = ir.ArrayType(ir.IntType(8), len(content))
-            self._declare(data, layout).initializer = layout(content)
+            self._declare_array(data, data.content)
+        elif kind.cls is Buffer and _is_words(kind.fields.get(ITEM, NEVER)):  # far quicker
+            self._declare_array(data, np.array([*_numbers_in(data)], np.int64))
         elif kind.cls is Buffer:
             layout = ir.ArrayType(self.body(kind), len(data.content))
             self._declare(data, layout)
@@ -95,9 +98,24 @@ class Layouts:
             self._globals[data].initializer = self.body(kind)(values)
         return self._globals[data]
 
+    def _declare_array(self, data: Data, array: NDArray[Any]) -> None:
+        layout = ir.ArrayType(ir.IntType(8), array.nbytes)
+        self._declare(data, layout).initializer = layout(bytearray(array.tobytes()))
+
     def _declare(self, data: Data, layout: Any) -> Any:
         variable = self._globals[data] = cgutils.add_global_variable(self.module, layout, "table")
         variable.linkage = "internal"
         variable.global_constant = True
         variable.align = 8
         return variable
+
+
+def _is_words(kind: Type) -> bool:
+    if isinstance(kind, Struct):
+        return all(map(_is_words, kind.items))
+    return isinstance(kind, Number) and kind.dtype == np.int64
+
+
+def _numbers_in(data: Data) -> Iterator[int]:
+    for item in data.content:
+        yield from _numbers_in(item) if isinstance(item.type, Struct) else [item.content]

@@ -208,6 +208,12 @@ class Operations(Flow, ABC):
             return self.split(owner, lambda one: self.method(one, name, *args))
         if is_nothing(owner):
             return NOTHING
+        if (
+            name in ("__setitem__", "__delitem__")
+            and isinstance(owner, Known)
+            and owner.value is not None
+        ):
+            raise Unsupported(READ_ONLY)
         if isinstance(owner, Known) and (items := folding.as_tuple(owner.value)) is not None:
             owner = self.known(items)
         if found := self._find(owner, name):
@@ -428,7 +434,7 @@ class Operations(Flow, ABC):
     def call(self, callee: Value, args: Sequence[Value], keywords: Keywords) -> Value:
         if self.members(callee):
             return self.split(callee, lambda one: self.call(one, args, keywords))
-        if any(map(is_nothing, (callee, *args, *keywords.values()))):
+        if is_nothing(callee):
             return NOTHING
         cls = self.class_of(callee)
         if cls is Method:
@@ -444,6 +450,8 @@ class Operations(Flow, ABC):
         return self._call_known(callee.value, args, keywords)
 
     def _call_known(self, target: Any, args: Sequence[Value], keywords: Keywords) -> Value:
+        if any(map(is_nothing, (*args, *keywords.values()))) and not _may_be_obstacle(target):
+            return NOTHING
         if isinstance(target, Primitive):
             return target.lower(self, *args, **keywords)
         if found := folding.call(target, args, keywords):
@@ -488,6 +496,8 @@ class Operations(Flow, ABC):
         ]
 
     def _invoke(self, function: Function, values: Sequence[Value]) -> Value:
+        if function.in_library and any(map(is_nothing, values)):
+            return NOTHING
         if function.is_generator:
             return self.pack(Generator, [self.known(function), self.pack(tuple, values)])
         if function.is_pasted:
@@ -516,6 +526,13 @@ class Operations(Flow, ABC):
         if initialise is not None:
             self.call(self.known(initialise), [made, *args], keywords)
         return made
+
+
+def _may_be_obstacle(function: Any) -> bool:
+    """Whether a call is worth examining even after one of its arguments has failed to compile."""
+    if isinstance(function, Primitive) or is_in_library(function) or stand_in_for(function):
+        return False
+    return function is str or not isinstance(function, type)
 
 
 def _accepts(function: Any, args: Sequence[Value], keywords: Keywords) -> bool:

@@ -34,7 +34,7 @@ def rewrite(node: ast.FunctionDef | ast.Lambda, in_library: bool) -> ast.Functio
     if in_library:
         rules = [FixedTuples(), *rules]
     else:
-        rules += [Imports(), Matches(), Supers(definition)]
+        rules += [BitCounts(), Imports(), Matches(), Supers(definition)]
     for rule in (*rules, Functions()):
         rule.generic_visit(definition)
     SharedVariables.box(definition, set())
@@ -99,6 +99,18 @@ class YieldFrom(Rule):
             return node
         body: list[ast.stmt] = [ast.Expr(ast.Yield(load("(item)")))]
         return ast.For(ast.Name("(item)", ast.Store()), node.value.value, body, [])
+
+
+class BitCounts(Rule):
+    """`bin(x).count("1")` is `int(x).bit_count()`."""
+
+    def rewrite_Call(self, node: ast.Call) -> ast.expr:
+        match node:
+            case ast.Call(
+                ast.Attribute(ast.Call(ast.Name("bin"), [x]), "count"), [ast.Constant("1")]
+            ):
+                return ast.Call(ast.Attribute(call(int, x), "bit_count", ast.Load()), [], [])
+        return node
 
 
 class ListsOnlyRead(Rule):

@@ -56,6 +56,10 @@ ADVICE: dict[type, str] = {
 }
 MOST_PASTED = 60  # functions inside one another
 LONGEST_GROWN_TUPLE = 6
+MOST_BLOCKS = 50_000
+TOO_MANY_CASES = (
+    "The values here come in too many kinds to compile. Use numbers in place of strings."
+)
 
 
 @dataclass(eq=False)
@@ -152,6 +156,8 @@ class Walker(Operations):
         frame.node, frame.line = node, getattr(node, "lineno", frame.line)
         block, variables = self.block, self.variables
         try:
+            if len(self.blocks) > MOST_BLOCKS:
+                raise Unsupported(TOO_MANY_CASES)
             return getattr(self, f"_{type(node).__name__.lower()}", self._refuse)(node)
         except Unsupported as error:
             if frame.function.in_library:
@@ -163,6 +169,8 @@ class Walker(Operations):
             frame.node, frame.line = outer
 
     def _refuse(self, node: ast.AST) -> None:
+        if isinstance(node, ast.Try | ast.With):  # its body may hold more obstacles
+            self.statements(node.body)
         raise Unsupported(ADVICE.get(type(node), "This syntax does not compile."))
 
     # Statements
@@ -331,6 +339,8 @@ class Walker(Operations):
                     self._test(operand, *((on, no) if isinstance(kind, ast.And) else (yes, on)))
                     self.place(on)
                 self._test(last, yes, no)
+            case ast.Call(ast.Name("isinstance"), [ast.Name() as variable, _]):
+                self._branch_on_class(node, variable, yes, no)
             case ast.Compare(ast.Name(name), [ast.Is()], [ast.Constant(None)]):
                 self._branch_on_none(node, name, yes, no, no)
             case ast.Name(name) | ast.Compare(ast.Name(name), [ast.IsNot()], [ast.Constant(None)]):
@@ -343,6 +353,17 @@ class Walker(Operations):
         if is_nothing(condition) and self.in_library:  # whose tests of types must not go both ways
             self.fail(ValueError)
         self.branch(condition, yes, no)
+
+    def _branch_on_class(self, test: ast.expr, variable: ast.Name, yes: Label, no: Label) -> None:
+        """Branch, with the variable narrowed to the members of its union that go each way."""
+
+        def branch(values: Sequence[Value]) -> Value:
+            if variable.id in self.frame.function.names:
+                self.variables[self.frame.site, variable.id] = values[0]
+            self._branch_on(self.value(test), yes, no)
+            return NOTHING
+
+        self.split_all([self.value(variable)], branch)
 
     def _branch_on_none(
         self, test: ast.expr, name: str, yes: Label, no: Label, some: Label

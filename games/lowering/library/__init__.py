@@ -8,6 +8,14 @@ This code is only ever lowered, never run. It differs from a user's in four ways
 - It may call the primitives, which are lowered by hand.
 """
 
-from games.lowering.library import builtins, creation, iterators, mathematics, reductions, shapes
+from games.lowering.library import (
+    builtins,
+    creation,
+    iterators,
+    mathematics,
+    ordered,
+    reductions,
+    shapes,
+)
 
-__all__ = ["builtins", "creation", "iterators", "mathematics", "reductions", "shapes"]
+__all__ = ["builtins", "creation", "iterators", "mathematics", "ordered", "reductions", "shapes"]

@@ -167,9 +167,8 @@ class Array(Inline):
         return Array(self.address, self.shape[::-1], self.strides[::-1])
 
     @property
-    def flat(self) -> Any:
-        """Its elements in one dimension: a view if that can be, and otherwise a copy."""
-        return self if self.ndim == 1 else ravel(self)
+    def flat(self) -> "Flat":
+        return Flat(self)
 
     def __len__(self) -> Any:
         return self.shape[0]
@@ -217,6 +216,26 @@ class Array(Inline):
 
     def copy(self) -> "Array":
         return self.astype(self.dtype)
+
+
+@dataclass(eq=False)
+class Flat(Inline):
+    of: Array
+
+    def __len__(self) -> Any:
+        return self.of.size
+
+    def __iter__(self) -> Iterator[Any]:
+        return elements(self.of)
+
+    def __getitem__(self, index: Any) -> Any:
+        return ravel(self.of)[index].copy()
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        line = ravel(self.of)
+        line[index] = value
+        if not is_contiguous(self.of):
+            copy_into(self.of, Array(line.address, self.of.shape, strides_of(self.of.shape)))
 
 
 def method(name: str) -> Callable[[T], T]:

@@ -138,33 +138,38 @@ def _is_object(f: Lowerer, value: Value) -> Value:
     return f.known(f.class_of(value) is not None and isinstance(value.type, Object))
 
 
-def _same(value: Any) -> Any:
-    return value
-
-
 @stands_for(copy.copy)
 def shallow_copy(value: Any) -> Any:
-    if isinstance(value, (list, Dict, set, Array)):
+    if isinstance(value, (List, Dict, set, Array)):
         return value.copy()
-    is_record = _is_object(value) and not has(value, "_at")
-    return records.copy_with(_same, value) if is_record else value
+    return records.copy(value) if _is_object(value) and not has(value, "_at") else value
 
 
 @stands_for(copy.deepcopy)
 def deep_copy(value: Any) -> Any:
-    """Unlike Python's, it makes two copies of what it meets twice."""
-    if is_fixed(value):
-        return tuple(copy.deepcopy(item) for item in value)
-    if isinstance(value, (list, tuple)):
-        items = (copy.deepcopy(item) for item in value)
-        return List(items) if isinstance(value, list) else tuple(items)
+    if isinstance(value, list):
+        return _copy_rows(value)
     if isinstance(value, Dict):
         made = value.copy()
-        Dict.update(made, ((key, copy.deepcopy(item)) for key, item in value.items()))
+        Dict.update(made, zip(value, _copy_rows(List(value.values())), strict=True))
         return made
-    if isinstance(value, (set, frozenset, Array)):
-        return value.copy()
-    return records.copy_with(copy.deepcopy, value) if _is_object(value) else value
+    if is_fixed(value):
+        for item in unrolled(value):
+            if _is_object(item) or isinstance(item, Array):
+                refuse("A deep copy of a tuple that holds lists does not compile. Copy each part.")
+    elif _is_object(value) and not isinstance(value, (set, frozenset)):
+        refuse("A deep copy of this object does not compile. Copy each of its parts.")
+    return copy.copy(value)
+
+
+def _copy_rows(rows: Any) -> Any:
+    """A list that is there twice is copied once, as in Python."""
+    made = List()
+    for i, row in enumerate(rows):
+        made.append(copy.deepcopy(row))
+        if _is_object(row):
+            made[i] = made[next(j for j in range(i + 1) if rows[j] is row)]
+    return made
 
 
 stands_for(dataclasses.replace)(records.replace)

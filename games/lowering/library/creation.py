@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from games.lowering.library.arrays import Array, asarray, assign, layout_of, new
+from games.lowering.library.arrays import Array, asarray, assign, layout_of, new, ravel
 from games.lowering.library.iterators import product
 from games.lowering.library.primitives import by_cases, is_number, stands_for, whole
 
@@ -25,7 +25,7 @@ def empty(shape: Any, dtype: Any = float) -> Array:
 @stands_for(np.full)
 def full(shape: Any, fill_value: Any, dtype: Any = None) -> Array:
     made = empty(shape, layout_of(fill_value)[1] if dtype is None else dtype)
-    assign(made.flat if is_number(fill_value) else made, fill_value)
+    assign(ravel(made) if is_number(fill_value) else made, fill_value)
     return made
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from games.fingerprint import is_library
 from games.lowering.library.primitives import primitive
 from games.lowering.obstacles import Unsupported
-from games.lowering.values import Inline, Known, Lowerer, Primitive, Value
+from games.lowering.values import Inline, Lowerer, Primitive, Value
 
 GENERATED = object()  # the `__init__` that `dataclass` wrote
 
@@ -96,14 +96,14 @@ def _comparison(op: Any) -> Primitive:
 
 
 @primitive
-def copy_with(f: Lowerer, function: Known, record: Value) -> Value:
-    """A new object, whose attributes are a function of another's."""
+def copy(f: Lowerer, record: Value) -> Value:
+    """A new object with the same attributes."""
     source: Any = record.type
     source.read("", f.instance)  # so that a field which it gains later is copied too
     kind = f.new_object(source.cls)
     made = f.step(kind, lambda e: e.allocate_object(kind))
     for name in list(source.fields):
-        f.set_attribute(made, name, f.call(function, [f.attribute(record, name)], {}))
+        f.set_attribute(made, name, f.attribute(record, name))
     return made
 
 

@@ -1,7 +1,6 @@
 """NumPy's functions that sum up, search and sort arrays."""
 
 import operator
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,20 +8,22 @@ import numpy as np
 from games.lowering.library.arrays import (
     Array,
     addresses,
+    array,
     asarray,
     assign,
+    broadcast,
     count_of,
     dtype_from,
     elements,
     elementwise,
     method,
     new,
+    ravel,
     scalar_if_0d,
 )
 from games.lowering.library.creation import as_shape, ndenumerate, zeros
 from games.lowering.library.primitives import cast, is_number, refuse, stands_for, unrolled, whole
 from games.lowering.library.shapes import axis_of, moveaxis, permuted, reshape
-from games.lowering.obstacles import Inexact
 
 
 def _reduction(function: Any, *originals: Any) -> Any:
@@ -112,7 +113,7 @@ _reduction(lambda a, dtype: _best(operator.gt, a)[1], np.argmax)
 @stands_for(np.cumsum)
 @method("cumsum")
 def cumsum(a: Any, axis: Any = None) -> Any:
-    a = asarray(a).flat if axis is None else asarray(a)
+    a = ravel(a) if axis is None else asarray(a)
     made = a.astype(dtype_from(np.cumsum, a))
     rows = moveaxis(made, axis or 0, 0)
     for i in range(1, len(rows)):
@@ -213,6 +214,13 @@ def bincount(x: Any, *, minlength: Any = 0) -> Array:
     return made
 
 
+@stands_for(np.add.at)
+def add_at(a: Any, indices: Any, b: Any) -> None:
+    places = np.arange(a.size).reshape(a.shape)[indices]
+    for place, amount in addresses(asarray(places), broadcast(array(b), np.shape(places))):
+        a.flat[place[0]] += amount[0]
+
+
 # Sorting
 
 
@@ -234,13 +242,11 @@ def sort(a: Any, axis: Any = -1) -> Any:
 @stands_for(np.argsort)
 @method("argsort")
 def argsort(a: Any, *, kind: Any = None) -> Any:
+    """Always stable. Unless asked for that, NumPy orders equals by the kind of processor."""
     a = asarray(a)
     if a.ndim != 1:
         refuse("argsort compiles only for one dimension. Sort row by row.")
-    order = sorted(range(len(a)), key=lambda i: a[i])
-    if kind not in ("stable", "mergesort") and any(a[i] == a[j] for i, j in pairwise(order)):
-        raise Inexact("argsort met equal numbers, whose order NumPy leaves open. Add kind='stable'")
-    return np.array(order)
+    return np.array(sorted(range(len(a)), key=lambda i: a[i]))
 
 
 @stands_for(np.unique)

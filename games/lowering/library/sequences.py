@@ -1,6 +1,5 @@
 """Tuples, ranges, lists and deques."""
 
-import heapq
 import operator
 from collections import deque
 from collections.abc import Iterator
@@ -456,46 +455,3 @@ def new_deque(iterable: Any = (), maxlen: Any = None) -> Deque:
     if maxlen is not None:
         refuse("A deque with `maxlen` does not compile. Call popleft() when it is too long.")
     return Deque(iterable)
-
-
-# The heaps take the steps of `heapq`, so that their lists are in the same order.
-
-
-@stands_for(heapq.heappush)
-def heappush(heap: List, item: Any) -> None:
-    heap.append(item)
-    _sift_down(heap, 0, len(heap) - 1)
-
-
-@stands_for(heapq.heappop)
-def heappop(heap: List) -> Any:
-    last = heap.pop()
-    if not heap:
-        return last
-    least, heap[0] = heap[0], last
-    _sift_up(heap, 0)
-    return least
-
-
-@stands_for(heapq.heapify)
-def heapify(heap: List) -> None:
-    for i in range(len(heap) // 2 - 1, -1, -1):
-        _sift_up(heap, i)
-
-
-def _sift_down(heap: List, top: int, i: int) -> None:
-    item = heap[i]
-    while i > top and item < heap[(i - 1) // 2]:
-        heap[i] = heap[(i - 1) // 2]
-        i = (i - 1) // 2
-    heap[i] = item
-
-
-def _sift_up(heap: List, top: int) -> None:
-    i, item = top, heap[top]
-    while (child := 2 * i + 1) < len(heap):
-        if child + 1 < len(heap) and not heap[child] < heap[child + 1]:
-            child += 1
-        heap[i], i = heap[child], child
-    heap[i] = item
-    _sift_down(heap, top, i)

@@ -1,5 +1,6 @@
 """NumPy's functions that reshape, turn, join and pad arrays."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from games.lowering.library.arrays import (
     broadcast,
     copy_into,
     count_of,
+    is_contiguous,
     layout_of,
     method,
     new,
@@ -61,11 +63,30 @@ def flatten(a: Array) -> Array:
 @stands_for(np.reshape)
 @method("reshape")
 def reshape(a: Any, *shape: Any) -> Array:
-    line, given = asarray(a).flat, as_shape(shape[0] if len(shape) == 1 else shape)
-    sizes = tuple(size if size >= 0 else line.size // -count_of(given) for size in given)
-    if count_of(sizes) != line.size:
+    a, given = asarray(a), as_shape(shape[0] if len(shape) == 1 else shape)
+    sizes = tuple(size if size >= 0 else a.size // -count_of(given) for size in given)
+    if count_of(sizes) != a.size:
         raise ValueError
-    return Array(line.address, sizes, tuple(step * line.strides[0] for step in strides_of(sizes)))
+    if a.ndim == 1:
+        return Array(a.address, sizes, tuple(step * a.strides[0] for step in strides_of(sizes)))
+    return Array(a.address, sizes, strides_of(sizes)) if is_contiguous(a) else _regrouped(a, sizes)
+
+
+def _regrouped(a: Array, sizes: Any) -> Array:
+    """An array with gaps in another shape: a view if any strides give one, and else a copy."""
+    view = Array(a.address, sizes, tuple(_offset_of(a, step) for step in strides_of(sizes)))
+    for i in range(a.size):
+        if _offset_of(view, i) != _offset_of(a, i):
+            return Array(a.copy().address, sizes, strides_of(sizes))
+    return view
+
+
+def _offset_of(a: Array, place: int) -> Any:
+    """Where an element lies, by its place in the flattened array."""
+    steps = strides_of(a.shape)
+    return sum(
+        tuple(place // max(steps[i], 1) % max(a.shape[i], 1) * a.strides[i] for i in range(a.ndim))
+    )
 
 
 @stands_for(np.copy, np.ascontiguousarray)
@@ -190,7 +211,7 @@ def trace(a: Any, offset: Any = 0) -> Any:
 def roll(a: Any, shift: Any, axis: Any = None) -> Any:
     a = asarray(a)
     if axis is None:
-        return reshape(_rolled(a.flat, whole(shift), 0), a.shape)
+        return reshape(_rolled(ravel(a), whole(shift), 0), a.shape)
     axes = as_shape(axis)
     for i in unrolled(range(len(axes))):
         a = _rolled(a, whole(shift if is_number(shift) else shift[i]), axis_of(a, axes[i]))
@@ -223,7 +244,7 @@ def _all_at_least(ndim: int, arrays: Any) -> Any:
 def concatenate(arrays: Any, axis: Any = 0, dtype: Any = None) -> Array:
     parts = _all_at_least(1, arrays)
     if axis is None:
-        return concatenate([part.flat for part in parts], 0, dtype)
+        return concatenate([np.ravel(part) for part in parts], 0, dtype)
     return _concatenated(parts, axis, layout_of(parts)[1] if dtype is None else dtype)
 
 
@@ -283,7 +304,7 @@ def tile(A: Any, reps: Any) -> Any:
 @method("take")
 def take(a: Any, indices: Any, axis: Any = None) -> Any:
     if axis is None:
-        return asarray(a).flat[indices if is_number(indices) else asarray(indices)]
+        return ravel(a)[indices if is_number(indices) else asarray(indices)]
     if is_number(indices):
         return moveaxis(a, axis, 0)[indices].copy()
     return moveaxis(moveaxis(a, axis, 0)[ravel(indices)], 0, axis)
@@ -323,3 +344,25 @@ def pad(array: Any, pad_width: Any, mode: Any = "constant", constant_values: Any
             a, places % a.shape[i] if mode == "wrap" else np.clip(places, 0, a.shape[i] - 1), i
         )
     return a
+
+
+@stands_for(np.dstack)
+def dstack(tup: Any) -> Any:
+    return concatenate([_with_depth(at_least(2, a)) for a in tup], 2)
+
+
+@by_cases
+def _with_depth(a: Any) -> Any:
+    return a if a.ndim > 2 else a[..., None]
+
+
+@stands_for(np.split)
+def split(ary: Any, indices_or_sections: Any, axis: Any = 0) -> Any:
+    a, cuts = asarray(ary), indices_or_sections
+    size = a.shape[axis]
+    if is_number(cuts):
+        if size % cuts:
+            raise ValueError
+        cuts = range(size // cuts, size, size // cuts)
+    ends = pairwise([0, *cuts, size])
+    return [along(a, axis_of(a, axis), Slice(start, stop, None)) for start, stop in ends]

@@ -1,0 +1,518 @@
+"""Each lowering against Python itself, on seeded inputs. `s` holds 12 integers from -3 to 6."""
+
+import bisect
+import copy
+import functools
+import heapq
+import itertools
+import math
+import operator
+from collections import Counter, defaultdict, deque, namedtuple
+from dataclasses import dataclass, field, replace
+from enum import Enum, IntEnum
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+from lowered import assert_same, compiled, states
+
+from games.lowering.obstacles import Inexact
+
+CASES = []
+
+
+def case(function):
+    CASES.append(function)
+    return function
+
+
+# Numbers
+
+
+@case
+def arithmetic(s):
+    a, b = int(s[0]), int(s[1]) or 7
+    ints = [a // b, a % b, a**2, b << 3, a >> 1, a & b, a ^ b, ~a, abs(a), bin(a).count("1")]
+    floats = [a / b, a / 2 // 0.75, a % 1.5, abs(a) ** 0.5, round(a / 2), int(a / 2)]
+    return ints, floats, divmod(a, b), math.floor(a / 4), b.bit_length(), 0 < a <= b != 3
+
+
+@case
+def numpy_scalars_keep_their_own_rules(s):
+    small, flag = np.int8(s[0]), s[1] > 0
+    with_python = bool(flag) + bool(s[2] > 0), ~int(flag)
+    return flag + (s[2] > 0), ~flag, with_python, small << 6, np.float32(s[3]) * 0.1, 1 << s[4] + 60
+
+
+@case
+def errors_are_pythons(s):
+    items, table = [1, 2, 3], {0: 1, 1: 2, 2: 3, 3: 4, 5: 6}
+    if s[3] > -2:
+        late = items[s[0] // 2] + table[abs(s[1])] + s[s[2] * 3]
+    return late // int(s[4]), items.index(min(abs(s[5]), 3))
+
+
+# Syntax
+
+
+@case
+def short_circuits(s):
+    calls = []
+
+    def seen(x):
+        calls.append(x)
+        return x
+
+    tests = (
+        any(seen(x) > 3 for x in s),
+        all(seen(x) > -2 for x in s),
+        seen(s[0]) < seen(1) < seen(9),
+    )
+    return tests, seen(s[1]) and seen(s[2]), [x for x in s if x > 5] or [None], calls
+
+
+def first_above(s, limit):
+    for i, x in enumerate(s):
+        if x > limit:
+            return i, x
+    return None
+
+
+@case
+def none_and_mixed_results(s):
+    found, best = first_above(s, 5), None
+    for x in s[:3]:
+        if x > 0 and (best is None or x < best):
+            best = x
+    mixed = [1, 2] if s[0] > 3 else (0.5, 1) if s[0] > 0 else s[:2] if s[0] else False
+    size = len(mixed) if isinstance(mixed, (list, tuple)) else -1
+    return found and found[1], found is None, best == 2, best or -1, mixed, size
+
+
+def neighbours(r, c, size=3):
+    for dr, dc in [(0, 1), (1, 0), (0, -1), (-1, 0)]:
+        if 0 <= r + dr < size and 0 <= c + dc < size:
+            yield r + dr, c + dc
+    yield from [(r, c)] * (r == c)
+
+
+@case
+def generators_and_loops(s):
+    out = []
+    for cell in neighbours(s[0] % 3, s[1] % 3):
+        if cell == (1, 1):
+            break
+        if cell[0] == 0:
+            continue
+        out += [other for other in neighbours(*cell) if other != cell]
+    else:
+        out.append((9, 9))
+    squares = (y for x in s if (y := x * x) > 4)
+    return out, next(squares, None), [[r * c for c in range(r)] for r in range(s[2], 0, -2)]
+
+
+def weighted(first, *rest, weight=2):
+    return first + weight * sum(rest)
+
+
+@case
+def stars_and_unpacking(s):
+    a, *middle, (b, c) = [*s[:3].tolist(), (s[3], s[4])]
+    rows = [list(s[:3]), list(s[3:6])]
+    left, right = zip(*[(x, -x) for x in s[:3]], strict=True)
+    s[0], s[1] = s[1], s[0]
+    calls = weighted(a, b, c, weight=3), weighted(*(b, c)), first_above(*[s, 2]), max(*left)
+    return middle, calls, list(zip(*rows, strict=True)), right, (*left, 1)
+
+
+@case
+def closures_share_variables(s):
+    total, late = 0, [lambda: i for i in range(2)]  # noqa: B023
+
+    def add(x):
+        nonlocal total
+        total += x * scale
+        return x > 0 and add(x - 2)
+
+    scale = s[0]
+    add(s[1])
+    scale = 1
+    add(3)
+    return total, [f() for f in late], list(map(functools.partial(weighted, 1), s[:2]))
+
+
+@case
+def matching(s):
+    from math import gcd
+
+    match int(s[0]), int(s[1]):
+        case (0 | 1, _):
+            return -1
+        case (x, 2) if x > 0:
+            return x
+        case (x, y):
+            return gcd(x, y)
+
+
+def paths(s, at, path=()):
+    if at >= 5:
+        return [path]
+    return [p for step in (1, 2) if s[at] != step for p in paths(s, at + step, (*path, at))]
+
+
+def is_even(n):
+    return n == 0 or is_odd(n - 1)
+
+
+def is_odd(n):
+    return n != 0 and is_even(n - 1)
+
+
+def flood(s, at, seen):
+    if 0 <= at < len(s) and s[at] > 0 and at not in seen:
+        seen.append(at)
+        flood(s, at + 1, seen)
+        flood(s, at - 1, seen)
+
+
+@case
+def recursion(s):
+    seen = []
+    flood(s, 5, seen)
+    return paths(s, 0), is_even(abs(s[0])), seen
+
+
+# Constants and classes
+
+
+class Piece(IntEnum):
+    EMPTY = 0
+    MAN = 1
+    KING = 2
+
+    @property
+    def worth(self):
+        return 3 if self is Piece.KING else int(self)
+
+
+class Way(Enum):
+    UP = (-1, 0)
+    DOWN = (1, 0)
+    LEFT = (0, -1)
+
+    def back(self):
+        return Way.DOWN if self == Way.UP else Way.UP
+
+
+STEPS = {"N": (-1, 0), "S": (1, 0), "far": (2, 2)}
+GRAPH = {(0, 0): [1, 2], (0, 1): [], (1, 0): [3]}
+RAGGED = [(1,), (2, 3), (), (4, 5, 6)]
+CORNERS = {(2, 2), (0, 0), (0, 2), (2, 0), (9, 1), (1, 9)}
+ACTIONS = {"add": operator.add, "least": min, "weigh": weighted}
+
+
+@case
+def enums_and_strings(s):
+    piece, way = Piece(abs(s[0]) % 4), list(Way)[s[1] % 3]
+    name = ["N", "S", "far"][s[2] % 3]
+    strings = STEPS[name], name in "NSEW", f"{name.lower()}!", "abc".index("abc"[s[3] % 3])
+    ways = way.value, way.back().name, {way: 1}.get(Way.UP)
+    return piece.worth, piece + 1, s[:3] == Piece.KING, ways, strings
+
+
+@case
+def constant_tables(s):
+    cell = s[0] % 2, s[1] % 2
+    own = set(CORNERS) | {cell}
+    action = ACTIONS[("add", "least", "weigh")[s[3] % 3]]
+    lookups = GRAPH.get(cell, [7]) + GRAPH[0, 0] * 2, RAGGED[s[2] % 4], cell in CORNERS
+    return lookups, list(CORNERS), own, action(s[4], 2), [x for x in {30, 14, 6, 22}]  # noqa: C416
+
+
+class Point(NamedTuple):
+    row: int
+    column: int = 0
+
+    def moved(self, by):
+        return self._replace(row=self.row + by)
+
+
+Pair = namedtuple("Pair", "a b")
+
+
+@dataclass(frozen=True, order=True)
+class Card:
+    rank: int
+    suit: str = "x"
+
+
+@dataclass
+class Hand:
+    cards: list = field(default_factory=list)
+
+    def __len__(self):
+        return len(self.cards)
+
+
+class Walker:
+    speed = 1
+
+    def __init__(self, at):
+        self.at = at
+
+    def step(self):
+        self.at += self.speed
+        return self
+
+
+class Runner(Walker):
+    speed = 3
+
+    def step(self):
+        return super().step() if self.at < 4 else self
+
+
+DECK = [Card(rank, suit) for rank in range(3) for suit in "xy"]
+POINTS = {card: i for i, card in enumerate(DECK)}
+
+
+@case
+def classes(s):
+    hand, walkers = Hand(), [Walker(s[0]), Runner(s[1])]
+    hand.cards += [DECK[s[2] % 6], Card(s[3] % 3), replace(DECK[1], rank=2)]
+    twin = copy.copy(walkers[0])
+    places = [walker.step().step().at for walker in walkers], twin.at
+    points = [POINTS[card] for card in sorted(hand.cards)]
+    return places, len(hand), points, Point(s[4]).moved(2), Pair(b=1, a=s[5]).a
+
+
+# Containers
+
+
+@case
+def lists(s):
+    items = s.tolist()
+    alias, rows = items, [[0] * 2] * 2
+    alias += [items.pop(0), items.pop(s[0]), items.pop()]
+    items.insert(s[1] * 3, 40)
+    items.remove(40 if s[2] > 0 else items[3])
+    items[s[3] : s[4]] = [0.5]
+    del items[::5]
+    items.extend(items)
+    twins = copy.deepcopy(rows)
+    twins[0][1] = rows[1][0] = s[5]
+    return alias[s[6] : s[7] * 3 : s[8] or -1], items.count(2), rows, twins, items < [2, 1]
+
+
+@case
+def sorting(s):
+    pairs = [(x % 3, i) for i, x in enumerate(s)]
+    ranked = sorted(pairs, key=lambda pair: pair[0], reverse=s[0] > 1), sorted(s), sorted(pairs)
+    ends = max(pairs, key=operator.itemgetter(0)), min((x for x in s if x > 5), default=None)
+    return ranked, ends, min(s[0], 2, s[1]), sum(([x] for x in s[:2]), [])  # noqa: RUF017
+
+
+@case
+def queues_and_heaps(s):
+    queue, heap, ordered = deque(s[:2]), list(s[:6]), [0, 3]
+    heapq.heapify(heap)
+    for x in s[6:]:
+        queue.appendleft(x) if x % 2 else queue.append(queue.popleft() + x)
+        heapq.heappush(heap, heapq.heappop(heap) + x)
+        bisect.insort(ordered, x)
+    queue.rotate(s[0])
+    return queue, heap, ordered, bisect.bisect_left(ordered, 3)
+
+
+@case
+def sets_keep_pythons_order(s):
+    a = {x * y * 5 for x in s[:6] for y in s[:6]}
+    b = set((s * 10).tolist())
+    for x in s[6:]:
+        a.discard(x * 10)
+        a.add(x * 8)
+    results = [a | b, a & b, a - b, b - a, a ^ b, a.copy(), a.intersection(s), {s[0], 8, *s[:3]}]
+    a -= b
+    a.add(b.pop())
+    return results, a, b, a <= b, a.isdisjoint(b)
+
+
+@case
+def hashes_are_pythons(s):
+    cells = {(x, y) for x, y in itertools.pairwise(s)}
+    keys = tuple(s), (s[0], (s[1], True)), frozenset(cells), -(2**61) - int(s[0]), s[0] * 1.0
+    return cells, [hash(key) % 1_000_003 for key in keys], (s[0], s[1]) in {tuple(s[:2])}
+
+
+@case
+def dicts(s):
+    table, groups = {}, defaultdict(list)
+    for i in range(40):
+        key = s[i % 12] * i % 29
+        table[key] = table.get(key, 0) + 1
+        table.pop(i % 7, None)
+        groups[key % 3].append(i)
+    table.setdefault(5, -1)
+    return {**table, 3: 9} | dict.fromkeys([1], 0), groups, table == table.copy(), table.popitem()
+
+
+@case
+def counters(s):
+    counts, other = Counter(s), Counter(s[:5] + 1)
+    counts[9] += 2
+    return counts.most_common(3), counts - other, counts & other, counts[99], 3 in counts.values()
+
+
+@case
+def iterators(s):
+    few = s[: s[0] % 5].tolist()
+    return (
+        list(itertools.product(few, (0, 1))),
+        [sum(each) for each in itertools.product(*[few] * (s[1] % 3))],
+        [*itertools.combinations(few, s[2] % 4), *itertools.permutations(few, 2)],
+        [*itertools.combinations_with_replacement(few, 2)],
+        [(key, len(list(run))) for key, run in itertools.groupby(s > 1)],
+        [*itertools.chain(reversed(few), itertools.accumulate(few), filter(None, few))],
+        list(zip(itertools.count(5), few, range(3), strict=False)),
+    )
+
+
+# NumPy
+
+
+@case
+def making_arrays(s):
+    nested = np.array([[x, x > 0] for x in s[:3]]), np.array([s[:2], [0.5, 1]]), np.array([])
+    filled = np.full([2, s[0] % 3], s[1]), np.ones_like(s, bool), np.eye(3, dtype="int8")[s[2] % 3]
+    return nested, filled, np.arange(s[3], 9, 2), np.arange(0, 1, 0.25), s.reshape(2, -1).tolist()
+
+
+@case
+def indexing(s):
+    board, cube = s.reshape(3, 4), s.reshape(2, 3, 2)
+    basic = (
+        board[s[0] % 3, -1],
+        board[::-1, s[1] :],
+        cube[..., 1],
+        board[None, 1],
+        board[tuple(s[:2] % 3)],
+    )
+    picked = board[board > 2], board[[0, 2], [1, s[2] % 4]], cube[1, :, [1, 0]], cube[:, [2, 0]]
+    return basic, picked, 5 in board
+
+
+@case
+def assigning(s):
+    board = s.reshape(3, 4)
+    s[1:] = s[:-1]
+    board[board < 0] = 9
+    board[:, 1] += (1, 2, 3)
+    board[[0, 0, 2], 2] += 1
+    board.T.flat[5] = 2.9
+    board[:, :2].reshape(3, 2, 1)[2] = -7
+    board[:, :2].reshape(6)[0] = 55
+    np.add.at(s, [1, 1], 2)
+
+
+@case
+def elementwise_dtypes(s):
+    small, column = s.astype(np.float32), s[:3, None]
+    mixed = small * 0.1, (s > 0) + (s > 2), s.astype(np.int8) * 50, column // 2 - s[:2], ~(s > 1)
+    called = np.where(s > 1, small, 0), np.clip(s, 0, 3), np.sign(s[0]), abs(s), np.isin(s, [1, 2])
+    return mixed, called, np.sqrt(s * s), column @ column.T
+
+
+@case
+def reductions(s):
+    cube = s.reshape(2, 3, 2)
+    whole = (
+        (s > 0).sum(),
+        cube.max(),
+        np.argmin(cube),
+        s.mean(),
+        np.count_nonzero(s),
+        np.prod([s[0], 2]),
+    )
+    axes = cube.sum(axis=s[0] % 3), (cube > 0).all(axis=(0, 2)), cube.argmax(-1, keepdims=True)
+    return whole, axes, cube.cumsum(1), np.diff(s), np.array_equal(s[:1], [s[1]])
+
+
+@case
+def searching(s):
+    board = s.reshape(3, 4)
+    found = (
+        np.argwhere(board > 3),
+        np.where(board == 1),
+        np.flatnonzero(s),
+        np.unravel_index(s[0] % 12, (3, 4)),
+    )
+    ordered = np.sort(board, axis=0), np.argsort(s, kind="stable"), np.unique(s, return_counts=True)
+    return found, ordered, np.bincount(abs(s), minlength=8)
+
+
+@case
+def turning(s):
+    board = s.reshape(3, 4)
+    turned = [
+        np.rot90(board, s[0]),
+        np.fliplr(board),
+        np.roll(board, (s[1], 1), (0, 1)),
+        np.roll(board, 5),
+    ]
+    return (
+        turned,
+        np.diag(board, s[2]),
+        s.reshape(2, 3, 2).transpose(2, 0, 1),
+        np.expand_dims(s, -1),
+    )
+
+
+@case
+def joining(s):
+    board = s.reshape(3, 4)
+    planes = [board == 1, board / 2]
+    planes.append(board)
+    joined = np.stack(planes, -1), np.concatenate([s[:2], [0.5], s[:1] > 0]), np.hstack((s[0], s))
+    padded = [np.pad(board, (0, 1)), np.pad(board, 1, constant_values=-1), np.pad(board, 1, "wrap")]
+    return joined, padded, np.vstack([board, s[:4]]), np.repeat(s[:3], 2), np.split(s, 3)
+
+
+@pytest.mark.parametrize("function", CASES, ids=lambda function: function.__name__)
+def test_it_gives_pythons_results(function):
+    assert_same(function)
+
+
+def test_what_python_would_do_otherwise_is_an_error_and_never_another_result():
+    def risky(s):
+        n, twice = int(s[1]), (x for x in s)
+        return [lambda: n * 2**62, lambda: n << 62, lambda: n**-1, lambda: sum(twice) + sum(twice)][
+            s[0]
+        ]()
+
+    lowered = compiled(risky)
+    assert lowered(np.array([0, 1])) == lowered(np.array([1, 1])) == 2**62
+    for which in range(4):
+        with pytest.raises(Inexact):
+            lowered(np.array([which, 2]))
+
+
+def test_endless_recursion_and_allocation_end_in_errors():
+    def endless(s):
+        return is_even(s[0]), len(np.empty(s[1]))
+
+    lowered = compiled(endless)
+    with pytest.raises(RecursionError):
+        lowered(np.array([-1, 1]))
+    with pytest.raises(MemoryError):
+        lowered(np.array([2, 2**61]))
+
+
+def test_memory_that_is_given_back_early_holds_nothing_that_is_still_used():
+    def busy(n):
+        return len([[i] for i in range(n)])
+
+    def keeping(s):
+        kept = [([x] * busy(300 * abs(x)))[:2] for x in s]
+        return kept, busy(9000), [np.unique(s)[:1] for _ in range(busy(2))]
+
+    assert_same(keeping, states(4))
