@@ -6,7 +6,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from games.lowering.entries import lower
-from games.lowering.library.primitives import by_cases, is_number
+from games.lowering.library import primitives
 
 SIZE = 12
 SIGNATURE = types.float64[::1](types.int64[::1])
@@ -30,6 +30,11 @@ def describe(value, out):
         describe_items(value.flat, out)
     else:
         out.append(0.75 if isinstance(value, tuple) else 1.75 if isinstance(value, list) else 2.75)
+        if is_fixed(value):
+            for item in unrolled(value):
+                describe_any(item, out)
+            out.append(9.25)
+            return
         describe_items(value.items() if isinstance(value, dict) else value, out)
 
 
@@ -39,7 +44,7 @@ def describe_items(items, out):
     out.append(9.25)
 
 
-is_scalar, describe_any = np.isscalar, describe
+is_scalar, is_fixed, unrolled, describe_any = np.isscalar, lambda value: False, iter, describe
 
 
 def _as_library(function, scope):
@@ -49,8 +54,13 @@ def _as_library(function, scope):
     return twin
 
 
-_scope = {"np": np, "is_scalar": is_number}
-_scope["describe_any"] = _describe = by_cases(_as_library(describe, _scope))
+_scope = {
+    "np": np,
+    "is_scalar": primitives.is_number,
+    "is_fixed": primitives.is_fixed,
+    "unrolled": primitives.unrolled,
+}
+_scope["describe_any"] = _describe = primitives.by_cases(_as_library(describe, _scope))
 _scope["describe_items"] = _as_library(describe_items, _scope)
 
 
@@ -63,7 +73,17 @@ def compiled(function):
         return np.array(out)[1:]
 
     [build] = lower([described], [SIGNATURE])
-    body = intrinsic(lambda context, arguments: (SIGNATURE.return_type(arguments), build))
+
+    def unoptimised(context, builder, *rest):
+        """Optimising takes most of the time. The tests of whole games cover it."""
+        result = build(context, builder, *rest)
+        for written in builder.module.functions:
+            if written.name.startswith("lowered"):
+                written.attributes.add("noinline")
+                written.attributes.add("optnone")
+        return result
+
+    body = intrinsic(lambda context, arguments: (SIGNATURE.return_type(arguments), unoptimised))
     return numba.njit(SIGNATURE)(lambda state: body((state,)))
 
 

@@ -93,7 +93,7 @@ def neighbours(r, c, size=3):
     for dr, dc in [(0, 1), (1, 0), (0, -1), (-1, 0)]:
         if 0 <= r + dr < size and 0 <= c + dc < size:
             yield r + dr, c + dc
-    yield from [(r, c)] * (r == c)
+    yield from [(r, c)] * int(r == c)
 
 
 @case
@@ -307,7 +307,11 @@ def lists(s):
 @case
 def sorting(s):
     pairs = [(x % 3, i) for i, x in enumerate(s)]
-    ranked = sorted(pairs, key=lambda pair: pair[0], reverse=s[0] > 1), sorted(s), sorted(pairs)
+    ranked = (
+        sorted(pairs, key=lambda pair: pair[0], reverse=bool(s[0] > 1)),
+        sorted(s),
+        sorted(pairs),
+    )
     ends = max(pairs, key=operator.itemgetter(0)), min((x for x in s if x > 5), default=None)
     return ranked, ends, min(s[0], 2, s[1]), sum(([x] for x in s[:2]), [])  # noqa: RUF017
 
@@ -340,7 +344,7 @@ def sets_keep_pythons_order(s):
 @case
 def hashes_are_pythons(s):
     cells = {(x, y) for x, y in itertools.pairwise(s)}
-    keys = tuple(s), (s[0], (s[1], True)), frozenset(cells), -(2**61) - int(s[0]), s[0] * 1.0
+    keys = tuple(s), (s[0], (s[1] * 1.0, True)), frozenset(cells), -(2**61) - int(s[0])
     return cells, [hash(key) % 1_000_003 for key in keys], (s[0], s[1]) in {tuple(s[:2])}
 
 

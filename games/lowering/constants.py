@@ -40,6 +40,10 @@ def is_number(value: Any) -> bool:
     return isinstance(value, _NUMBERS)
 
 
+def is_huge(value: Any) -> bool:
+    return isinstance(value, int) and not -(2**63) <= value < 2**63
+
+
 def is_container(value: Any, attribute: str) -> bool:
     """Whether the library, and not the value itself, has this attribute of a constant."""
     if isinstance(value, tuple):
@@ -183,14 +187,17 @@ class Constants:
             "_slots": self._buffer(slots),
             "_hashes": self._buffer(hashes),
             "_keys": self._buffer(value),
-            "_values": self._buffer(value.values()),
+            "_values": self._buffer(None if type(k) is str else v for k, v in value.items()),
             "default_factory": getattr(value, "default_factory", None),
+            **{dicts.field_of(key): item for key, item in value.items() if type(key) is str},
         }
 
     def _hashable(self, key: Any) -> Any:
         """A value that Python hashes as compiled code hashes this key."""
         if is_number(key):
             return key
+        if isinstance(key, str):
+            return tuple(map(ord, key))
         if isinstance(key, tuple | frozenset):
             return (tuple if isinstance(key, tuple) else frozenset)(map(self._hashable, key))
         if not self.is_data(key):
@@ -204,7 +211,7 @@ class Constants:
 
 
 def _number(value: Any) -> Data:
-    if isinstance(value, int) and not -(2**63) <= value < 2**63:
+    if is_huge(value):
         raise Unsupported(f"{value} needs more than 64 bits. Use an array, or two numbers.")
     return Data(number(type(value)), value)
 

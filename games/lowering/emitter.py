@@ -11,7 +11,7 @@ from numba.core import cgutils
 
 from games.lowering import numbers
 from games.lowering.constants import Constants
-from games.lowering.flow import Block
+from games.lowering.flow import Block, Step
 from games.lowering.instances import Instance
 from games.lowering.layouts import Layouts
 from games.lowering.memory import ARENA, BYTES, LIMIT, WORD, Memory
@@ -30,6 +30,11 @@ from games.lowering.types import (
 from games.lowering.values import Known, Narrowed, Packed, Part, Value
 
 STATUS = ir.IntType(32)
+OURS_ALONE = (
+    Inexact,
+    MemoryError,
+    RecursionError,
+)  # Python might not raise them, so none is caught
 DEEPEST = 1000  # calls of recursive functions, as in Python
 
 
@@ -39,6 +44,31 @@ class Module:
         self.layouts = Layouts(module, constants)
         self.errors: dict[tuple[type[BaseException], str], int] = {}
         self.emitters: dict[Instance, Emitter] = {}
+        self._catchers: dict[tuple[Any, ...], Any] = {}
+
+    def write(self, root: Instance) -> Any:
+        """The root's function."""
+        function = self.emitter(root).function
+        for catches, catcher in self._catchers.items():  # now that all errors have numbers
+            b, index = ir.IRBuilder(catcher.append_basic_block()), WORD(-1)
+            for (error, _), status in self.errors.items():
+                matching = (i for i, classes in enumerate(catches) if issubclass(error, classes))
+                if error not in OURS_ALONE and (first := next(matching, None)) is not None:
+                    is_this = b.icmp_signed("==", catcher.args[0], STATUS(status))
+                    index = b.select(is_this, WORD(first), index)
+            b.ret(index)
+        return function
+
+    def catcher(self, catches: tuple[Any, ...]) -> Any:
+        """A function from a status to the index of the first `except` that catches it, or -1."""
+        if catches not in self._catchers:
+            module = self.layouts.module
+            catcher = ir.Function(
+                module, ir.FunctionType(WORD, [STATUS]), module.get_unique_name("catcher")
+            )
+            catcher.linkage = "internal"
+            self._catchers[catches] = catcher
+        return self._catchers[catches]
 
     def emitter(self, instance: Instance) -> "Emitter":
         if instance not in self.emitters:
@@ -70,7 +100,7 @@ class Emitter:
         self.allocates = instance.is_recursive  # since its callees are not all known yet
         self._values: dict[Value, Any] = {}
         self._slots: dict[Value, Any] = {}
-        self._exits: dict[int, Any] = {}
+        self._landing: tuple[Any, Any] | None = None  # inside `try`: a block, and a status's slot
 
     def write(self) -> None:
         b, instance = self.builder, self.instance
@@ -99,13 +129,35 @@ class Emitter:
     def _write_block(self, block: Block) -> None:
         for merged in block.merged:
             self._values[merged] = self.builder.load(self._slot(merged))
-        for result, build, operands in block.steps:
-            built = build(self, *map(self.value, operands))
-            if result.type is NEVER:
-                self.fail(Inexact, "a value was read before it was set")
-            self._values[result] = self.layouts.zero(result.type) if built is None else built
+        for step in block.steps:
+            (self._write_step if step.caught is None else self._write_step_in_try)(step)
         for merged, incoming in block.copies:
             self.builder.store(self.value_as(incoming, merged.type), self._slot(merged))
+
+    def _write_step(self, step: Step) -> None:
+        built = step.build(self, *map(self.value, step.operands))
+        if step.result.type is NEVER:
+            self.fail(Inexact, "a value was read before it was set")
+        self._values[step.result] = self.layouts.zero(step.result.type) if built is None else built
+
+    def _write_step_in_try(self, step: Step) -> None:
+        """Its errors lead to a landing, which returns those that no `except` catches."""
+        assert step.caught is not None
+        b = self.builder
+        status = self.on_stack(STATUS)
+        landing = b.append_basic_block()
+        b.store(STATUS(0), status)
+        self._landing = landing, status
+        self._write_step(step)
+        self._landing = None
+        b.store(self._values[step.result], self._slot(step.result))
+        b.branch(landing)
+        b.position_at_end(landing)
+        self._values[step.result] = b.load(self._slot(step.result))
+        status = b.load(status)
+        caught = self._values[step.caught] = b.call(self.module.catcher(step.catches), [status])
+        is_error = b.icmp_signed("!=", status, STATUS(0))
+        self._leave_if(b.and_(is_error, b.icmp_signed("<", caught, WORD(0))), status)
 
     def _branch(self, condition: Value, yes: Any, no: Any) -> None:
         if condition.type is NEVER:
@@ -243,8 +295,7 @@ class Emitter:
         given = map(self.convert, values, kinds, callee.arguments)
         scalars = [scalar for value in given for scalar in scalars_of(b, value)]
         status = b.call(other.function, [self.memory.arena, out, self._depth, *scalars])
-        with b.if_then(b.icmp_signed("!=", status, STATUS(0)), likely=False):
-            b.ret(status)
+        self._leave_if(b.icmp_signed("!=", status, STATUS(0)), status)
         return b.load(out)
 
     def _gather(self, layout: Any, scalars: Iterator[Any]) -> Any:
@@ -254,13 +305,19 @@ class Emitter:
 
     def fail_if(self, condition: Any, error: type[BaseException], message: str = "") -> None:
         errors = self.module.errors
-        status = errors.setdefault((error, message), len(errors) + 1)
-        if status not in self._exits:
-            self._exits[status] = self.function.append_basic_block()
-            ir.IRBuilder(self._exits[status]).ret(STATUS(status))
-        onward = self.function.append_basic_block()
-        self.builder.cbranch(condition, self._exits[status], onward).set_weights([1, 9999])
-        self.builder.position_at_end(onward)
+        self._leave_if(condition, STATUS(errors.setdefault((error, message), len(errors) + 1)))
+
+    def _leave_if(self, condition: Any, status: Any) -> None:
+        b = self.builder
+        failure, onward = b.append_basic_block(), b.append_basic_block()
+        b.cbranch(condition, failure, onward).set_weights([1, 9999])
+        b.position_at_end(failure)
+        if self._landing is None:
+            b.ret(status)
+        else:
+            b.store(status, self._landing[1])
+            b.branch(self._landing[0])
+        b.position_at_end(onward)
 
     def fail(self, error: type[BaseException], message: str = "") -> None:
         self.fail_if(cgutils.true_bit, error, message)

@@ -36,7 +36,7 @@ def _argument_types(signature: Any) -> tuple[Type, ...]:
 def _generator(program: Program, root: Instance, signature: Any) -> Callable[..., Any]:
     def build(context: Any, builder: Any, _: Any, given: Any) -> Any:
         module = Module(context, builder.module, program.constants)
-        function = module.emitter(root).function
+        function = module.write(root)
         values = cgutils.unpack_tuple(builder, given[0], len(signature.args))
         arguments = [
             scalar

@@ -5,7 +5,19 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from games.lowering.constants import Constants
-from games.lowering.types import BOOL, NEVER, Static, Struct, Type, Union, join, join_all, union
+from games.lowering.obstacles import Mismatch
+from games.lowering.types import (
+    BOOL,
+    INT,
+    NEVER,
+    Static,
+    Struct,
+    Type,
+    Union,
+    join,
+    join_all,
+    union,
+)
 from games.lowering.values import NOTHING, Known, Narrowed, Packed, Part, Value, is_nothing
 
 UNBOUND = object()  # what a variable holds before it is assigned
@@ -16,6 +28,8 @@ class Step(NamedTuple):
     result: Value
     build: Callable[..., Any]  # (emitter, *the operands in LLVM) -> the result in LLVM
     operands: tuple[Value, ...]
+    catches: tuple[Any, ...] = ()  # the exception classes of each `except` around it
+    caught: Value | None = None  # the index of the one that it must go on at, or -1
 
 
 @dataclass(eq=False)
@@ -58,6 +72,7 @@ class Flow:
         self.blocks = [Block()]
         self.block: Block | None = self.blocks[0]  # None where no path leads
         self.variables: Variables = {}
+        self.handlers: list[tuple[Any, Label]] = []  # each `except` around here, innermost first
 
     def known(self, value: Any) -> Known:
         return Known(value, self.constants.type_of)
@@ -70,8 +85,25 @@ class Flow:
         if self.block is None or any(map(is_nothing, operands)):
             return NOTHING
         result = Value(kind)
-        self.block.steps.append(Step(result, build, operands))
+        if self.handlers:
+            self._step_in_try(Step(result, build, operands))
+        else:
+            self.block.steps.append(Step(result, build, operands))
         return self.typed(result)
+
+    def _step_in_try(self, step: Step) -> None:
+        assert self.block is not None
+        handlers, self.handlers, caught = self.handlers, [], Value(INT)
+        catches = tuple(classes for classes, _ in handlers)
+        self.block.steps.append(step._replace(catches=catches, caught=caught))
+        for index, (_, handler) in enumerate(handlers):
+            on = Label()
+            is_this = self.step(
+                BOOL, lambda e, x, y: e.builder.icmp_signed("==", x, y), caught, self.known(index)
+            )
+            self.branch(is_this, handler, on)
+            self.place(on)
+        self.handlers = handlers
 
     def fail(self, error: type[BaseException], message: str = "") -> Value:
         self.step(NEVER, lambda emitter: emitter.fail(error, message))
@@ -120,17 +152,27 @@ class Flow:
         return self.without(value, member)
 
     def split(self, value: Value, operation: Callable[[Value], Value]) -> Value:
-        """Lower an operation once for each member of a union."""
-        done = Label()
-        members = self.members(value)
+        """Lower an operation once for each member of a union. If it suits only some, the rule
+        presumably keeps the others away, and they raise an error as they would in Python."""
+        done, members, mismatches = Label(), self.members(value), []
         for member in members:
             yes, no = Label(), Label()
-            self.branch(
-                self.known(True) if member is members[-1] else self.holds(value, member), yes, no
-            )
+            is_last = member is members[-1]
+            self.branch(self.known(True) if is_last else self.holds(value, member), yes, no)
             if self.place(yes):
-                self.leave(done, operation(self.typed(Narrowed(member, value))))
+                start, body = self.block, Block()
+                assert start is not None
+                self._enter(body, [start])
+                try:
+                    self.leave(done, operation(self.typed(Narrowed(member, value))))
+                except Mismatch as mismatch:
+                    mismatches.append(mismatch)
+                    self.block, self.variables = start, dict(yes.edges[0][1])
+                    start.successors = ()
+                    self.fail(TypeError)
             self.place(no)
+        if mismatches and len(mismatches) == len(members):
+            raise mismatches[0]
         return self.arrive(done)
 
     def split_all(
@@ -205,10 +247,14 @@ class Flow:
         return label
 
     def _open(self, label: Label) -> None:
-        self.block = label.block = Block()
-        self.blocks.append(self.block)
-        for origin, _ in label.edges:
-            origin.successors = (self.block,)
+        label.block = Block()
+        self._enter(label.block, [origin for origin, _ in label.edges])
+
+    def _enter(self, block: Block, origins: list[Block]) -> None:
+        self.block = block
+        self.blocks.append(block)
+        for origin in origins:
+            origin.successors = (block,)
 
     # Variables
 

@@ -17,6 +17,7 @@ from games.lowering.constants import is_number
 from games.lowering.obstacles import Unsupported
 from games.lowering.values import Known, Value
 
+_WAIT = object()
 _PURE = {abs, all, any, bool, chr, divmod, float, format, frozenset, getattr, hasattr, int, len}
 _PURE |= {max, min, ord, pow, range, repr, round, slice, str, sum, tuple, type}
 _PURE |= {np.dtype, np.finfo, np.iinfo, np.prod}
@@ -25,16 +26,36 @@ _CHANGING = {operator.setitem, operator.delitem, operator.iadd, operator.ior}
 
 
 def call(function: Any, args: Sequence[Value], keywords: Mapping[str, Value]) -> tuple[Any, ...]:
-    given = [value.value for value in args if isinstance(value, Known)]
-    named = {name: value.value for name, value in keywords.items() if isinstance(value, Known)}
-    if len(given) < len(args) or len(named) < len(keywords) or not _is_pure(function):
+    result = _result(function, args, keywords) if _is_pure(function) else _WAIT
+    return (result,) if _is_immutable(result) else ()
+
+
+def fresh(function: Any, args: Sequence[Value], keywords: Mapping[str, Value]) -> tuple[Any, ...]:
+    """What a method of strings or a function of NumPy makes from constants: an array, or a list's
+    items. The rule gets a copy of it."""
+    is_numpys = getattr(function, "__module__", None) == "numpy"
+    if not (is_numpys or isinstance(getattr(function, "__self__", None), str)):
         return ()
+    result = _result(function, args, keywords)
+    if isinstance(result, list) and _is_immutable(tuple(result)):
+        return (tuple(result),)
+    return (result,) if isinstance(result, np.ndarray) else ()
+
+
+def _result(function: Any, args: Sequence[Value], keywords: Mapping[str, Value]) -> Any:
+    given = [_read_only(value.value) for value in args if isinstance(value, Known)]
+    named = {name: _read_only(v.value) for name, v in keywords.items() if isinstance(v, Known)}
+    if len(given) < len(args) or len(named) < len(keywords):
+        return _WAIT
     try:
         with np.errstate(all="ignore"):
-            result = function(*given, **named)
+            return function(*given, **named)
     except Exception:  # it is raised if the rule ever gets there
-        return ()
-    return (result,) if _is_immutable(result) or function is getattr else ()
+        return _WAIT
+
+
+def _read_only(value: Any) -> Any:
+    return np.broadcast_to(value, value.shape) if isinstance(value, np.ndarray) else value
 
 
 def item(table: Any, index: Any) -> tuple[Any, ...]:

@@ -19,7 +19,7 @@ from games.lowering.types import INT, NONE, Number, Pointer, Struct, Type, numbe
 from games.lowering.values import Known, Lowerer, Value, is_nothing
 
 RANDOM = "Rules draw no random numbers. Let CHANCE move, with the odds in chances()."
-TEXT = "Strings compile only as constants. Use numbers or tuples in their place."
+TEXT = "Only the simplest work on strings does. Use numbers or tuples in their place."
 ADVICE = {
     "print": "Take it out of the rules, or set NUMBA_DISABLE_JIT=1 while you debug.",
     **dict.fromkeys(["str", "repr", "format", "chr", "ord", "join", "split"], TEXT),

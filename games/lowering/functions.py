@@ -65,6 +65,7 @@ class Function:
             (given.args, Parameter.POSITIONAL_OR_KEYWORD),
             ([given.vararg], Parameter.VAR_POSITIONAL),
             (given.kwonlyargs, Parameter.KEYWORD_ONLY),
+            ([given.kwarg], Parameter.VAR_KEYWORD),
         ]
         defaults = {argument: index for index, argument in enumerate(optional)}
         return inspect.Signature(

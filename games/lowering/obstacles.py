@@ -7,6 +7,10 @@ class Unsupported(Exception):
     """Something that cannot be lowered. The message says what, and how else to write it."""
 
 
+class Mismatch(Unsupported):
+    """An operation that Python too would refuse, such as adding a number to a string."""
+
+
 class Place(NamedTuple):
     file: str
     line: int

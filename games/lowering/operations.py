@@ -17,13 +17,13 @@ import numpy as np
 
 from games.fingerprint import is_library
 from games.lowering import folding, foreign, numbers
-from games.lowering.constants import is_container, is_number
+from games.lowering.constants import is_container, is_huge, is_number
 from games.lowering.flow import Flow
 from games.lowering.functions import Function, is_in_library
 from games.lowering.instances import Callees, Instance
-from games.lowering.library import arrays, builtins, records, sequences
+from games.lowering.library import arrays, builtins, records, sequences, strings
 from games.lowering.library.primitives import stand_in_for
-from games.lowering.obstacles import Place, Unsupported
+from games.lowering.obstacles import Mismatch, Place, Unsupported
 from games.lowering.types import BOOL, INT, NONE, Number, Object, Pointer, Static, Struct
 from games.lowering.values import (
     NOTHING,
@@ -93,6 +93,15 @@ class Operations(Flow, ABC):
     def is_none(self, value: Value) -> bool:
         return isinstance(value, Known) and value.value is None
 
+    def is_string(self, value: Value) -> bool:
+        """Whether it is a constant string, or one of several."""
+        if isinstance(value, Known):
+            return isinstance(value.value, str)
+        kinds = self.members(value)
+        return bool(kinds) and all(
+            isinstance(k, Static) and isinstance(k.value, str) for k in kinds
+        )
+
     def describe(self, value: Value) -> str:
         cls = self.class_of(value)
         if cls is builtins.Scalar:
@@ -142,8 +151,10 @@ class Operations(Flow, ABC):
                 return self.step(
                     field, lambda e, at: e.builder.load(e.field(at, kind, name)), owner
                 )
+        original = np.float64 if cls is builtins.Scalar else getattr(cls, "python_class", cls)
         if found is None:
-            raise Unsupported(f"`.{name}` of {self.describe(owner)} does not compile.")
+            problem = Unsupported if hasattr(original, name) else Mismatch
+            raise problem(f"`.{name}` of {self.describe(owner)} does not compile.")
         return self._bind_member(found, owner)
 
     def _may_get(self, kind: Object, name: str) -> bool:
@@ -158,7 +169,7 @@ class Operations(Flow, ABC):
         try:
             value = getattr(owner.value, name)
         except AttributeError as error:
-            raise Unsupported(f"{error}.") from None
+            raise Mismatch(f"{error}.") from None
         if isinstance(value, MethodType) and not is_library(value.__module__):
             return self.pack(Method, [self.known(value.__func__), self.known(value.__self__)])
         return self.known(value)
@@ -218,11 +229,11 @@ class Operations(Flow, ABC):
             owner = self.known(items)
         if found := self._find(owner, name):
             return self.run(found, owner, *args)
-        if self.is_none(owner):
+        if self.is_none(owner) or self.is_number(owner):
             return self.fail(TypeError)
         if name == "__iter__" or name == "__contains__":
             return self.run(getattr(builtins.Fallbacks, name), owner, *args)
-        raise Unsupported(f"`{name}` of {self.describe(owner)} does not compile.")
+        raise Mismatch(f"`{name}` of {self.describe(owner)} does not compile.")
 
     def has_method(self, owner: Value, name: str) -> bool:
         return self._find(owner, name) is not None
@@ -230,6 +241,14 @@ class Operations(Flow, ABC):
     def item(self, owner: Value, index: Value) -> Value:
         if self.members(owner):
             return self.split(owner, lambda one: self.item(one, index))
+        if isinstance(owner, Known) and (subscript := arrays.SUBSCRIPTED.get(id(owner.value))):
+            return self.run(subscript, index)
+        if (
+            self.is_string(owner)
+            and self.class_of(index) is sequences.Slice
+            and not isinstance(index, Known)
+        ):
+            owner = self.run(strings.text, owner)
         if isinstance(index, Known):
             if isinstance(owner, Known) and (found := folding.item(owner.value, index.value)):
                 return self.known(*found)
@@ -246,8 +265,12 @@ class Operations(Flow, ABC):
     def contains(self, container: Value, item: Value) -> Value:
         if found := folding.call(operator.contains, (container, item), {}):
             return self.known(*found)
-        if isinstance(container, Known) and isinstance(container.value, str):
-            return self.run(operator.contains, container, item)
+        if self.members(container):
+            return self.split(container, lambda one: self.contains(one, item))
+        if self.is_string(container) and self.members(item):
+            return self.split(item, lambda one: self.contains(container, one))
+        if self.is_string(container):
+            container = self.run(strings.text, container)
         return self.truth(self.method(container, "__contains__", item))
 
     def known_value(self, value: Value, what: str) -> Any:
@@ -339,7 +362,7 @@ class Operations(Flow, ABC):
         """Apply a function of the `operator` module."""
         if any(map(is_nothing, values)):
             return NOTHING
-        if found := folding.call(op, values, {}):
+        if (found := folding.call(op, values, {})) and not (wraps and is_huge(*found)):
             return self.known(*found)
         if op in (operator.eq, operator.ne) and all(map(self._is_symbol, values)):
             same = self.identical(*values)
@@ -356,6 +379,8 @@ class Operations(Flow, ABC):
         if arrays.Array in classes and not any(map(self.is_none, values)):
             is_update = in_place and classes[0] is arrays.Array
             return self.run(arrays.update if is_update else arrays.operate, self.known(op), *values)
+        if op is operator.mul and any(map(self.is_string, values)):
+            values = tuple(self.run(strings.text, v) if self.is_string(v) else v for v in values)
         if op is operator.add and all(map(self.is_fixed, values)) and not self._adds(values[0]):
             return self.concatenate(values)
         return self._operate_by_method(op, values, in_place)
@@ -388,7 +413,7 @@ class Operations(Flow, ABC):
         if any(map(self.is_none, values)):
             return self.fail(TypeError)
         operands = " and ".join(map(self.describe, values))
-        raise Unsupported(f"The operator `{name}` does not compile for {operands}.")
+        raise Mismatch(f"The operator `{name}` does not compile for {operands}.")
 
     # Calls
 
@@ -475,25 +500,31 @@ class Operations(Flow, ABC):
         stand_in = stand_in_for(target)
         if stand_in is not None and _accepts(stand_in, args, keywords):
             return self._call_known(stand_in, args, keywords)
+        if found := folding.fresh(target, args, keywords):
+            return self.run(list if isinstance(found[0], tuple) else np.array, self.known(*found))
+        if isinstance(string := getattr(target, "__self__", None), str):
+            text = self.run(strings.text, self.known(string))
+            return self.call(self.attribute(text, target.__name__), args, keywords)
         return foreign.call(self, target, args, keywords)
 
     def _arguments(
         self, function: Function, args: Sequence[Value], keywords: Keywords, defaults: list[Value]
     ) -> list[Value]:
-        if function.definition.args.kwarg:
-            raise Unsupported(f"`**` in {function.name}() does not compile. Name each parameter.")
         try:
             given = function.signature.bind(*args, **keywords).arguments
         except TypeError as error:
             raise Unsupported(
                 f"This call of {function.name}() does not compile: {error}."
             ) from None
-        return [
-            self.pack(tuple, given.get(name, ()))
-            if parameter.kind is parameter.VAR_POSITIONAL
-            else given.get(name) or defaults[parameter.default]
-            for name, parameter in function.signature.parameters.items()
-        ]
+        values = []
+        for name, parameter in function.signature.parameters.items():
+            if parameter.kind is parameter.VAR_POSITIONAL:
+                values.append(self.pack(tuple, given.get(name, ())))
+            elif parameter.kind is parameter.VAR_KEYWORD:
+                values.append(self.call(self.known(dict), [], given.get(name, {})))
+            else:
+                values.append(given.get(name) or defaults[parameter.default])
+        return values
 
     def _invoke(self, function: Function, values: Sequence[Value]) -> Value:
         if function.in_library and any(map(is_nothing, values)):
@@ -532,7 +563,7 @@ def _may_be_obstacle(function: Any) -> bool:
     """Whether a call is worth examining even after one of its arguments has failed to compile."""
     if isinstance(function, Primitive) or is_in_library(function) or stand_in_for(function):
         return False
-    return function is str or not isinstance(function, type)
+    return not isinstance(function, type)
 
 
 def _accepts(function: Any, args: Sequence[Value], keywords: Keywords) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 
 from games.fingerprint import is_library
 from games.lowering import scopes
-from games.lowering.library import builtins, dicts, sequences, sets
+from games.lowering.library import builtins, dicts, sequences, sets, strings
 from games.lowering.scopes import Nested
 
 ITERABLE, SUBJECT = "_iterable_of_comprehension", "(subject)"
@@ -180,7 +180,7 @@ class Displays(Rule):
         )
 
     def rewrite_JoinedStr(self, node: ast.JoinedStr) -> ast.expr:
-        return call(builtins.concatenated, *node.values)
+        return call(strings.concatenated, *node.values)
 
     def rewrite_FormattedValue(self, node: ast.FormattedValue) -> ast.expr:
         conversion = {ord("r"): repr, ord("s"): str, ord("a"): ascii}.get(node.conversion)
@@ -225,7 +225,7 @@ class Imports(Rule):
 
 
 class Matches(Rule):
-    """`match` on values, alternatives and sequences is a chain of `if`."""
+    """`match` is a chain of `if`."""
 
     def rewrite_Match(self, node: ast.Match) -> ast.stmt | list[ast.stmt]:
         chain: list[ast.stmt] = []
@@ -255,6 +255,16 @@ class Matches(Rule):
                 )
                 fits = call(builtins.is_sequence_of, subject, constant(len(patterns)))
                 return ast.BoolOp(ast.And(), [fits, *map(self._test, patterns, items)])
+            case ast.MatchMapping(keys, patterns, None):
+                tests: list[ast.expr] = [call(isinstance, subject, constant(dict))]
+                for key, each in zip(keys, patterns, strict=True):
+                    tests.append(ast.Compare(key, [ast.In()], [subject]))
+                    tests.append(self._test(each, ast.Subscript(subject, key, ast.Load())))
+                return ast.BoolOp(ast.And(), tests)
+            case ast.MatchClass(cls, [], names, patterns):
+                fields = (ast.Attribute(subject, name, ast.Load()) for name in names)
+                fits = call(isinstance, subject, cls)
+                return ast.BoolOp(ast.And(), [fits, *map(self._test, patterns, fields)])
         raise LookupError
 
 
@@ -293,6 +303,7 @@ class Functions(Rule):
         named = [n.target.id for n in ast.walk(body) if isinstance(n, ast.NamedExpr)]
         arguments = ast.arguments([], [ast.arg(ITERABLE)], None, [], [], None, [])
         definition = _definition("(comprehension)", arguments, [ast.Nonlocal(named), body])
+        ast.copy_location(definition, node.elt)
         made: ast.expr = ast.Call(self._nested(definition), [node.generators[0].iter], [])
         for name in named:
             declaration = ast.NamedExpr(ast.Name(name, ast.Store()), constant(None))

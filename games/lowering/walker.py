@@ -13,11 +13,11 @@ from games.lowering import scopes
 from games.lowering.flow import UNBOUND, Label
 from games.lowering.functions import Function, is_unrolled
 from games.lowering.instances import Callees, Instance
-from games.lowering.library import builtins, sequences
+from games.lowering.library import builtins, sequences, strings
 from games.lowering.obstacles import Obstacle, Place, Unsupported
 from games.lowering.operations import Operations
 from games.lowering.syntax import Unrolled
-from games.lowering.types import NONE, Object, Static
+from games.lowering.types import NEVER, NONE, Object, Static
 from games.lowering.values import NOTHING, Closure, Generator, Known, Value, is_nothing
 
 OPERATORS: dict[type, Any] = {
@@ -47,7 +47,6 @@ OPERATORS: dict[type, Any] = {
 ADVICE: dict[type, str] = {
     ast.Global: "`global` does not compile. Keep all that changes in the state.",
     ast.With: "`with` does not compile. Write its body without it.",
-    ast.Try: "`try` does not compile. Test for the case with `if`.",
     ast.Match: "This `match` has a pattern that does not compile. Use `if` and `elif`.",
     ast.ClassDef: "A class inside a function does not compile. Move it to the top of the file.",
     ast.Import: "This import does not compile. Move it to the top of the file.",
@@ -56,6 +55,7 @@ ADVICE: dict[type, str] = {
 }
 MOST_PASTED = 60  # functions inside one another
 LONGEST_GROWN_TUPLE = 6
+MOST_NARROWED = 12  # members of a union
 MOST_BLOCKS = 50_000
 TOO_MANY_CASES = (
     "The values here come in too many kinds to compile. Use numbers in place of strings."
@@ -102,6 +102,11 @@ class Walker(Operations):
         return self.frame.function.in_library
 
     @property
+    def may_repeat(self) -> bool:
+        """Whether a value that grows here might do so without end."""
+        return self.instance.is_recursive or bool(self.frame.loops)
+
+    @property
     def place_of_user(self) -> Place | None:
         frame: Frame | None = self.frame
         while frame is not None and frame.function.in_library:
@@ -130,16 +135,17 @@ class Walker(Operations):
         return Frame(function, self.site(function), self.frame)
 
     @contextmanager
-    def _inside(self, frame: Frame) -> Iterator[None]:
-        outer, self.frame = self.frame, frame
+    def _inside(self, frame: Frame, handlers: list[Any]) -> Iterator[None]:
+        outer = self.frame, self.handlers
+        self.frame, self.handlers = frame, handlers
         try:
             yield
         finally:
-            self.frame = outer
+            self.frame, self.handlers = outer
 
     def _run(self, frame: Frame, values: Sequence[Value]) -> Value:
-        with self._inside(frame):
-            frame.line = getattr(frame.function.definition, "lineno", 0)
+        frame.line = getattr(frame.function.definition, "lineno", self.frame.line)
+        with self._inside(frame, self.handlers):
             for name, value in zip(frame.function.variables, values, strict=True):
                 self._bind(name, value)
             self.statements(frame.function.definition.body)
@@ -169,7 +175,7 @@ class Walker(Operations):
             frame.node, frame.line = outer
 
     def _refuse(self, node: ast.AST) -> None:
-        if isinstance(node, ast.Try | ast.With):  # its body may hold more obstacles
+        if isinstance(node, ast.With):  # its body may hold more obstacles
             self.statements(node.body)
         raise Unsupported(ADVICE.get(type(node), "This syntax does not compile."))
 
@@ -266,6 +272,27 @@ class Walker(Operations):
                 self.jump(done)
         self.place(done)
 
+    def _try(self, node: ast.Try) -> None:
+        outer, done = self.handlers, Label()
+        classes = [
+            self.known_value(self.value(handler.type), "the exception's class")
+            if handler.type
+            else BaseException
+            for handler in node.handlers
+        ]
+        labels = [Label() for _ in node.handlers]
+        self.handlers = [*zip(classes, labels, strict=True), *outer]
+        self.statements(node.body)
+        self.handlers = outer
+        self.statements(node.orelse)
+        for handler, label in zip(node.handlers, labels, strict=True):
+            self.jump(done)
+            if self.place(label):
+                self.statements(handler.body)
+        self.place(done)
+        if node.finalbody:
+            raise Unsupported("`finally` does not compile. Write its lines after the `try`.")
+
     def _break(self, node: ast.Break) -> None:
         self.jump(self.frame.loops[-1][1])
 
@@ -285,10 +312,10 @@ class Walker(Operations):
 
     def _for(self, node: ast.For) -> None:
         """Paste the generator's body here, with the loop's body in place of each `yield`."""
-        done, consumer = Label(), self.frame
+        done, consumer, handlers = Label(), self.frame, self.handlers
 
         def consume(item: Value) -> None:
-            with self._inside(consumer):
+            with self._inside(consumer, handlers):
                 self._store(node.target, item)
                 self._round(node.body, done)
 
@@ -339,12 +366,12 @@ class Walker(Operations):
                     self._test(operand, *((on, no) if isinstance(kind, ast.And) else (yes, on)))
                     self.place(on)
                 self._test(last, yes, no)
-            case ast.Call(ast.Name("isinstance"), [ast.Name() as variable, _]):
-                self._branch_on_class(node, variable, yes, no)
-            case ast.Compare(ast.Name(name), [ast.Is()], [ast.Constant(None)]):
-                self._branch_on_none(node, name, yes, no, no)
-            case ast.Name(name) | ast.Compare(ast.Name(name), [ast.IsNot()], [ast.Constant(None)]):
-                self._branch_on_none(node, name, yes, no, yes)
+            case (
+                ast.Name(name)
+                | ast.Compare(ast.Name(name))
+                | ast.Call(ast.Name("isinstance"), [ast.Name(name), _])
+            ) if name in self.frame.function.names:
+                self._narrow(name, node, yes, no)
             case _:
                 self._branch_on(self.value(node), yes, no)
 
@@ -354,27 +381,20 @@ class Walker(Operations):
             self.fail(ValueError)
         self.branch(condition, yes, no)
 
-    def _branch_on_class(self, test: ast.expr, variable: ast.Name, yes: Label, no: Label) -> None:
-        """Branch, with the variable narrowed to the members of its union that go each way."""
+    def _narrow(self, name: str, test: ast.expr, yes: Label, no: Label) -> None:
+        """Test each member of a variable's union, so that a branch gets only its own."""
+        key = self.frame.site, name
 
-        def branch(values: Sequence[Value]) -> Value:
-            if variable.id in self.frame.function.names:
-                self.variables[self.frame.site, variable.id] = values[0]
+        def branch(member: Value) -> Value:
+            self.variables[key] = member
             self._branch_on(self.value(test), yes, no)
             return NOTHING
 
-        self.split_all([self.value(variable)], branch)
-
-    def _branch_on_none(
-        self, test: ast.expr, name: str, yes: Label, no: Label, some: Label
-    ) -> None:
-        """Branch, and note that on the way to the label `some` the variable is not None."""
-        edges = len(some.edges)
-        self._branch_on(self.value(test), yes, no)
-        key = self.frame.site, name
-        for _, variables in some.edges[edges:]:
-            if key in variables and NONE in self.members(value := self.read(key, variables)):
-                variables[key] = self.without(value, NONE)
+        value = self.read(key)
+        if 0 < len(self.members(value)) <= MOST_NARROWED:
+            self.split(value, branch)
+        else:
+            self._branch_on(self.value(test), yes, no)
 
     # Expressions
 
@@ -393,7 +413,7 @@ class Walker(Operations):
             return self.known(function.outside[node.id])
         value = self.read((self.frame.site, node.id))
         if isinstance(value, Known) and value.value is UNBOUND:
-            return self.step(NOTHING.type, lambda emitter: emitter.fail(UnboundLocalError))
+            return self.step(NEVER, lambda emitter: emitter.fail(UnboundLocalError))
         return self.excluding(value, Static(UNBOUND), UnboundLocalError)
 
     def _namedexpr(self, node: ast.NamedExpr) -> Value:
@@ -422,8 +442,7 @@ class Walker(Operations):
         """One tuple of all their items. Its length is fixed unless it might grow without end."""
         if all(map(self.is_fixed, pieces)):
             items = [item for piece in pieces for item in self.parts(piece)]
-            repeats = self.instance.is_recursive or self.frame.loops
-            if self.in_library or not (repeats or len(items) > LONGEST_GROWN_TUPLE):
+            if self.in_library or not (self.may_repeat or len(items) > LONGEST_GROWN_TUPLE):
                 return self.pack(tuple, items)
         return self.run(sequences.Tuple, self.run(sequences.joined, *pieces))
 
@@ -455,6 +474,8 @@ class Walker(Operations):
         return self._binary(node.op, self.value(node.left), self.value(node.right))
 
     def _binary(self, symbol: ast.operator, a: Value, b: Value, in_place: bool = False) -> Value:
+        if self.may_repeat and not self.in_library and self.is_string(a):
+            a = self.run(strings.text, a)
         # The library's own counting and hashing may wrap round.
         return self.operate(OPERATORS[type(symbol)], a, b, in_place=in_place, wraps=self.in_library)
 

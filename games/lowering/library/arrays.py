@@ -30,9 +30,11 @@ from games.lowering.library.primitives import (
     without_none,
 )
 from games.lowering.library.sequences import Range, Slice, Stored, Tuple
-from games.lowering.obstacles import Inexact, Unsupported
+from games.lowering.obstacles import Inexact, Mismatch, Unsupported
 from games.lowering.types import INT, NONE, Number, Object, Pointer, Struct, Type, number
 from games.lowering.values import Inline, Known, Lowerer, Value
+
+SUBSCRIPTED: dict[int, Any] = {}  # what stands for a subscript of `np.r_` and its like, by id
 
 # Primitives
 
@@ -133,9 +135,7 @@ def _leaves(f: Lowerer, kind: Type, depth: int = 0) -> Iterator[tuple[int, Any]]
                     assert isinstance(buffer, Object)
                     yield from _leaves(f, buffer.read(ITEM, f.instance), depth + 1)
             case _ if member != NONE:
-                raise Unsupported(
-                    "Only numbers, lists, tuples and arrays make an array. Use list(x)."
-                )
+                raise Mismatch("Only numbers, lists, tuples and arrays make an array. Use list(x).")
 
 
 # The array
@@ -209,10 +209,15 @@ class Array(Inline):
     def fill(self, value: Any) -> None:
         assign(self, value)
 
-    def astype(self, dtype: Any) -> "Array":
+    def astype(self, dtype: Any, copy: Any = True) -> "Array":
+        if not copy and self.dtype == np.dtype(dtype):
+            return self
         made = new(self.shape, dtype)
         copy_into(made, self)
         return made
+
+    def tobytes(self) -> "Bytes":
+        return Bytes(Tuple(elements(self)))
 
     def copy(self) -> "Array":
         return self.astype(self.dtype)
@@ -236,6 +241,20 @@ class Flat(Inline):
         line[index] = value
         if not is_contiguous(self.of):
             copy_into(self.of, Array(line.address, self.of.shape, strides_of(self.of.shape)))
+
+
+@dataclass(eq=False)
+class Bytes(Inline):
+    """An array's contents, good only as a key among those of its dtype."""
+
+    python_class = bytes
+    items: Any
+
+    def __eq__(self, other: Any) -> Any:
+        return isinstance(other, Bytes) and self.items == other.items
+
+    def __hash__(self) -> int:
+        return hash(self.items)
 
 
 def method(name: str) -> Callable[[T], T]:

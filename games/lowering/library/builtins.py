@@ -26,6 +26,7 @@ from games.lowering.library.primitives import (
     unrolled,
 )
 from games.lowering.library.sequences import List
+from games.lowering.library.strings import hash_of_constant
 from games.lowering.obstacles import Inexact, Unsupported
 from games.lowering.types import Number, Object
 from games.lowering.values import Known, Lowerer, Primitive, Super, Value
@@ -71,10 +72,6 @@ def around_star(items: Any, star: int, count: int) -> Any:
         raise ValueError
     rest = List(items[star : len(items) - after])
     return *tuple(items[i] for i in range(star)), rest, *tuple(items[i] for i in range(-after, 0))
-
-
-def concatenated(*strings: str) -> str:
-    return strings[0] + concatenated(*strings[1:]) if strings else ""
 
 
 def is_sequence_of(value: Any, size: int) -> bool:
@@ -131,6 +128,12 @@ def new_super(cls: type, owner: Any) -> Super:
 @primitive
 def get_attribute(f: Lowerer, owner: Value, name: Value) -> Value:
     return f.attribute(owner, f.known_value(name, "the attribute's name"))
+
+
+@stands_for(setattr)
+@primitive
+def set_attribute(f: Lowerer, owner: Value, name: Value, value: Value) -> Value:
+    return f.set_attribute(owner, f.known_value(name, "the attribute's name"), value)
 
 
 @primitive
@@ -236,9 +239,9 @@ def _python_class(f: Lowerer, value: Value) -> Value:
 
 def _conversion(cls: Any) -> Primitive:
     def lower(f: Lowerer, value: Value) -> Value:
+        if issubclass(cls, np.generic) and not f.is_number(value):
+            return f.run(np.array, value, f.known(cls))
         if f.class_of(value) is Array:
-            if issubclass(cls, np.generic):
-                return f.call(f.attribute(value, "astype"), [f.known(cls)], {})
             value = f.call(f.attribute(value, "item"), [], {})
         return f.run(cast, value, f.known(cls))
 
@@ -313,10 +316,25 @@ def is_finite(x: Any) -> bool:
     return bool(x - x == 0)
 
 
+@stands_for(math.factorial)
+def factorial(n: Any) -> Any:
+    return math.prod(range(1, n + 1))
+
+
+@stands_for(math.comb)
+def comb(n: Any, k: Any) -> Any:
+    ways = 1 if k <= n else 0
+    for i in range(min(k, n - k)):
+        ways = operator.mul(ways, int(n - i)) // (i + 1)
+    return ways
+
+
 @stands_for(hash)
 def hash_of(value: Any) -> Any:
     if has(value, "__hash__"):
         return value.__hash__()
+    if isinstance(value, str):
+        return hash_of_constant(value)
     return 0 if _is_object(value) else tag(value)
 
 

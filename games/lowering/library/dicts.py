@@ -1,4 +1,8 @@
-"""Dicts, which keep their entries in the order of insertion, with a hash table of their numbers."""
+"""Dicts, which keep their entries in the order of insertion, with a hash table of their numbers.
+
+The value under a constant string is kept in a field of its own, and so has a type of its own, as
+in `{"board": board, "turn": 3}`.
+"""
 
 import collections
 import operator
@@ -7,13 +11,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from games.lowering.library.primitives import (
+    by_cases,
     is_constant,
     new_buffer,
     primitive,
     stands_for,
     unrolled,
 )
-from games.lowering.values import Inline, Lowerer, Value
+from games.lowering.library.sets import Set
+from games.lowering.types import Static, union
+from games.lowering.values import Inline, Known, Lowerer, Narrowed, Value
 
 UNUSED = -1  # in place of an entry's number
 DELETED = -1  # in place of its hash
@@ -23,6 +30,46 @@ MISSING = object()
 
 def first_slot(code: int, mask: int) -> int:
     return (code ^ code >> 20) & mask
+
+
+def field_of(key: str) -> str:
+    return f"_[{key}]"
+
+
+@primitive
+def _matching(f: Lowerer, stored: Value, asked: Value) -> Value:
+    """A stored key, narrowed to the members of its union that may equal the one asked for."""
+    wanted = [kind.value for kind in asked.type.members if isinstance(kind, Static)]
+    if len(wanted) < len(asked.type.members):
+        return stored
+    kinds = [k for k in stored.type.members if not isinstance(k, Static) or k.value in wanted]
+    return f.typed(Narrowed(union(kinds), stored)) if kinds else f.fail(KeyError)
+
+
+@primitive
+def _field(f: Lowerer, key: Value) -> Value:
+    return f.known(
+        field_of(key.value) if isinstance(key, Known) and type(key.value) is str else None
+    )
+
+
+@by_cases
+def _load(table: Any, entry: int, key: Any) -> Any:
+    return table._values[entry] if _field(key) is None else getattr(table, _field(key))
+
+
+@by_cases
+def _store(table: Any, entry: int, key: Any, boxed: Any) -> None:
+    if _field(key) is None:
+        table._values[entry] = boxed[0]
+    else:
+        table._values[entry] = None
+        setattr(table, _field(key), boxed[0])
+
+
+@by_cases
+def _copy_entry(source: Any, target: Any, entry: int, key: Any) -> None:
+    target[key] = _load(source, entry, key)
 
 
 class Dict:
@@ -58,18 +105,23 @@ class Dict:
     def _entry(self, key: Any) -> Any:
         return self._slots[self._probe(key, hash(key))]
 
-    def _enter(self, slot: int, code: int, key: Any, value: Any) -> None:
+    def _value(self, entry: int, key: Any) -> Any:
+        return _load(self, entry, _matching(self._keys[entry], key))
+
+    def _enter(self, slot: int, code: int, key: Any) -> int:
         entry = self._slots[slot] = self._entries
-        self._hashes[entry], self._keys[entry], self._values[entry] = code, key, value
+        self._hashes[entry], self._keys[entry] = code, key
         self._entries += 1
         self._size += 1
+        return entry
 
     def _grow(self) -> None:
         hashes, keys, values, entries = self._hashes, self._keys, self._values, self._entries
         self._reset((self._mask + 1) * (4 if 2 * self._size > entries else 1))
         for i in range(entries):
             if hashes[i] != DELETED:
-                self._enter(self._probe(keys[i], hashes[i]), hashes[i], keys[i], values[i])
+                entry = self._enter(self._probe(keys[i], hashes[i]), hashes[i], keys[i])
+                self._values[entry] = values[i]
 
     def _live(self) -> Iterator[int]:
         for entry in range(self._entries):
@@ -79,16 +131,16 @@ class Dict:
     def __setitem__(self, key: Any, value: Any) -> None:
         code = hash(key)
         slot = self._probe(key, code)
-        if self._slots[slot] != UNUSED:
-            self._values[self._slots[slot]] = value
-            return
-        self._enter(slot, code, key, value)
+        entry = self._slots[slot]
+        if entry == UNUSED:
+            entry = self._enter(slot, code, key)
+        _store(self, entry, _matching(self._keys[entry], key), (value,))
         if 2 * self._entries > self._mask:
             self._grow()
 
     def __getitem__(self, key: Any) -> Any:
         entry = self._entry(key)
-        return self.__missing__(key) if entry == UNUSED else self._values[entry]
+        return self.__missing__(key) if entry == UNUSED else self._value(entry, key)
 
     def __missing__(self, key: Any) -> Any:
         raise KeyError
@@ -108,7 +160,7 @@ class Dict:
 
     def get(self, key: Any, default: Any = None) -> Any:
         entry = self._entry(key)
-        return default if entry == UNUSED else self._values[entry]
+        return default if entry == UNUSED else self._value(entry, key)
 
     def setdefault(self, key: Any, default: Any = None) -> Any:
         if key not in self:
@@ -123,7 +175,7 @@ class Dict:
             return default
         self._hashes[entry] = DELETED
         self._size -= 1
-        return self._values[entry]
+        return self._value(entry, key)
 
     def popitem(self) -> Any:
         for entry in range(self._entries - 1, -1, -1):
@@ -132,8 +184,12 @@ class Dict:
         raise KeyError
 
     def update(self, items: Any) -> None:
-        for key, value in items.items() if isinstance(items, Dict) else items:
-            self[key] = value
+        if isinstance(items, Dict):
+            for entry in items._live():
+                _copy_entry(items, self, entry, items._keys[entry])
+        else:
+            for key, value in items:
+                self[key] = value
 
     def copy(self) -> Any:
         return Dict(self)
@@ -173,7 +229,7 @@ class Values(Inline):
 
     def __iter__(self) -> Iterator[Any]:
         for entry in self.of._live():
-            yield self.of._values[entry]
+            yield _load(self.of, entry, self.of._keys[entry])
 
 
 class Keys(Values):
@@ -183,11 +239,26 @@ class Keys(Values):
     def __contains__(self, key: Any) -> bool:
         return key in self.of
 
+    def __or__(self, other: Any) -> Any:
+        return Set(self.of).union(other)
+
+    def __sub__(self, other: Any) -> Any:
+        made = Set(self.of)
+        made.difference_update(other)
+        return made
+
+    def __and__(self, other: Any) -> Any:
+        if isinstance(other, set) and len(self) <= len(other):
+            return other.intersection(self)
+        if isinstance(other, Keys) and len(other) > len(self):
+            return Set(key for key in self if key in other)
+        return Set(key for key in other if key in self)
+
 
 class Items(Values):
     def __iter__(self) -> Iterator[Any]:
         for entry in self.of._live():
-            yield self.of._keys[entry], self.of._values[entry]
+            yield self.of._keys[entry], _load(self.of, entry, self.of._keys[entry])
 
 
 @stands_for(dict, collections.OrderedDict)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from games.lowering.library.arrays import elementwise, method
+from games.lowering.library.arrays import assign, elementwise, method
 from games.lowering.library.primitives import stands_for
 
 
@@ -42,6 +42,7 @@ BINARY: dict[Any, Any] = {
     np.add: operator.add,
     np.subtract: operator.sub,
     np.multiply: operator.mul,
+    np.divide: operator.truediv,
     np.equal: operator.eq,
     np.not_equal: operator.ne,
 }
@@ -52,7 +53,14 @@ def _unary(original: Any, function: Any) -> Any:
 
 
 def _binary(original: Any, function: Any) -> Any:
-    return lambda x, y: elementwise(function, original, x, y)
+    def apply(x: Any, y: Any, out: Any = None, where: Any = None) -> Any:
+        made = elementwise(function, original, x, y)
+        if out is None:
+            return made
+        assign(out, made if where is None else np.where(where, made, out))
+        return out
+
+    return apply
 
 
 for _original, _function in UNARY.items():

@@ -10,7 +10,7 @@ import numpy as np
 
 from games.lowering import numbers
 from games.lowering.memory import WORD
-from games.lowering.obstacles import Unsupported
+from games.lowering.obstacles import Mismatch, Unsupported
 from games.lowering.types import INT, NONE, Number, Object, join_all
 from games.lowering.values import NOTHING, Known, Lowerer, Primitive, Value
 
@@ -91,7 +91,7 @@ def cast(f: Lowerer, value: Value, to: Known) -> Value:
         if f.is_none(one):
             return f.fail(TypeError)
         if not f.is_number(one):
-            raise Unsupported(f"A number is needed here, and this may be {f.describe(one)}.")
+            raise Mismatch(f"A number is needed here, and this may be {f.describe(one)}.")
         return numbers.cast(f, one, to.value.type if isinstance(to.value, np.dtype) else to.value)
 
     return f.split_all([value], lambda ones: convert(*ones))

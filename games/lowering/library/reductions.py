@@ -32,9 +32,9 @@ def _reduction(function: Any, *originals: Any) -> Any:
 
     @stands_for(*originals)
     @method(original.__name__)
-    def reduce(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-        a = asarray(a)
-        dtype = dtype_from(original, a)
+    def reduce(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False) -> Any:
+        a = asarray(a, dtype)
+        dtype = dtype_from(original, a) if dtype is None else a.dtype
         if axis is None and not keepdims:
             return cast(function(a, dtype), dtype)
         gone = tuple(axis_of(a, i) for i in (range(a.ndim) if axis is None else as_shape(axis)))
@@ -108,6 +108,21 @@ _reduction(lambda a, dtype: _best(operator.lt, a)[0], np.min, np.amin)
 _reduction(lambda a, dtype: _best(operator.gt, a)[0], np.max, np.amax)
 _reduction(lambda a, dtype: _best(operator.lt, a)[1], np.argmin)
 _reduction(lambda a, dtype: _best(operator.gt, a)[1], np.argmax)
+
+
+def _along_the_first_axis(reduction: Any) -> Any:
+    return lambda array, axis=0: reduction(array, axis)
+
+
+for _ufunc, _function in {
+    np.add: np.sum,
+    np.multiply: np.prod,
+    np.logical_or: np.any,
+    np.logical_and: np.all,
+    np.maximum: np.max,
+    np.minimum: np.min,
+}.items():
+    stands_for(_ufunc.reduce)(_along_the_first_axis(_function))
 
 
 @stands_for(np.cumsum)
@@ -201,6 +216,16 @@ def unravel_index(indices: Any, shape: Any) -> Any:
     sizes = as_shape(shape)
     indices = cast(indices, np.int64) if is_number(indices) else asarray(indices)
     return tuple(indices // count_of(sizes[i + 1 :]) % sizes[i] for i in range(len(sizes)))
+
+
+@stands_for(np.ravel_multi_index)
+def ravel_multi_index(multi_index: Any, dims: Any) -> Any:
+    sizes, place = as_shape(dims), np.int64(0)
+    for axis in unrolled(range(len(sizes))):
+        if np.any((multi_index[axis] < 0) | (multi_index[axis] >= sizes[axis])):
+            raise ValueError
+        place = place * sizes[axis] + multi_index[axis]
+    return place
 
 
 @stands_for(np.bincount)

@@ -4,8 +4,10 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from games.lowering.library.arrays import (
+    SUBSCRIPTED,
     Array,
     asarray,
     assign,
@@ -366,3 +368,51 @@ def split(ary: Any, indices_or_sections: Any, axis: Any = 0) -> Any:
         cuts = range(size // cuts, size, size // cuts)
     ends = pairwise([0, *cuts, size])
     return [along(a, axis_of(a, axis), Slice(start, stop, None)) for start, stop in ends]
+
+
+@stands_for(np.kron)
+def kron(a: Any, b: Any) -> Any:
+    a, b = at_least(asarray(b).ndim, a), at_least(asarray(a).ndim, b)
+    outer = a[tuple(None if i % 2 else Slice(None, None, None) for i in range(2 * a.ndim))]
+    inner = b[tuple(Slice(None, None, None) if i % 2 else None for i in range(2 * a.ndim))]
+    return reshape(outer * inner, tuple(a.shape[i] * b.shape[i] for i in range(a.ndim)))
+
+
+@stands_for(sliding_window_view)
+def windows(x: Any, window_shape: Any) -> Array:
+    a, window = asarray(x), as_shape(window_shape)
+    if len(window) != a.ndim or any(window[i] > a.shape[i] for i in range(a.ndim)):
+        raise ValueError
+    places = tuple(a.shape[i] - window[i] + 1 for i in range(a.ndim))
+    return Array(a.address, (*places, *window), (*a.strides, *a.strides))
+
+
+@stands_for(np.ix_)
+def open_mesh(*lines: Any) -> Any:
+    count = len(lines)
+    return tuple(
+        reshape(lines[i], tuple(-1 if j == i else 1 for j in range(count))) for i in range(count)
+    )
+
+
+@stands_for(np.meshgrid)
+def meshgrid(x: Any, y: Any, indexing: Any = "xy") -> Any:
+    grids = tuple(broadcast(line, (len(x), len(y))) for line in open_mesh(x, y))
+    return tuple((grid.T if indexing == "xy" else grid).copy() for grid in grids)
+
+
+def _in_a_row(parts: Any) -> Array:
+    """`np.r_[a, b]`"""
+    return concatenate(
+        tuple(
+            np.arange(part.start or 0, part.stop, part.step or 1)
+            if isinstance(part, Slice)
+            else part
+            for part in (parts if is_fixed(parts) else (parts,))
+        )
+    )
+
+
+SUBSCRIPTED[id(np.r_)] = _in_a_row
+SUBSCRIPTED[id(np.c_)] = column_stack
+SUBSCRIPTED[id(np.s_)] = lambda index: index

@@ -1,0 +1,152 @@
+"""Strings that are put together while a rule runs. A constant one is a `Static`."""
+
+import operator
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from games.lowering.library.primitives import by_cases, primitive, refuse, stands_for
+from games.lowering.library.sequences import List, Slice
+from games.lowering.obstacles import Mismatch
+from games.lowering.values import Inline, Known, Lowerer, Value
+
+
+@primitive
+def codes_of(f: Lowerer, string: Value) -> Value:
+    if not (isinstance(string, Known) and isinstance(string.value, str)):
+        raise Mismatch(f"A string is needed here, and this may be {f.describe(string)}.")
+    return f.known(tuple(map(ord, string.value)))
+
+
+@primitive
+def hash_of_constant(f: Lowerer, string: Known) -> Value:
+    """That of its codes, as for a `Text`. Python's own changes with every start."""
+    return f.known(hash(tuple(map(ord, string.value))))
+
+
+@by_cases
+def text(string: Any) -> Any:
+    return string if isinstance(string, Text) else Text(List(codes_of(string)))
+
+
+@dataclass(eq=False)
+class Text(Inline):
+    python_class = str
+    codes: Any
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, index: Any) -> "Text":
+        return Text(self.codes[index] if isinstance(index, Slice) else [self.codes[index]])
+
+    def __hash__(self) -> int:
+        return hash(self.codes)
+
+    def __eq__(self, other: Any) -> Any:
+        return isinstance(other, str) and self.codes == text(other).codes
+
+    def __lt__(self, other: Any) -> Any:
+        return self.codes < text(other).codes
+
+    def __gt__(self, other: Any) -> Any:
+        return self.codes > text(other).codes
+
+    def __add__(self, other: Any) -> "Text":
+        return Text(self.codes + text(other).codes)
+
+    def __radd__(self, other: Any) -> "Text":
+        return Text(text(other).codes + self.codes)
+
+    def __mul__(self, times: Any) -> "Text":
+        return Text(self.codes * times)
+
+    __rmul__ = __mul__
+
+    def _is_at(self, part: "Text", start: int) -> bool:
+        return all(self.codes[start + i] == code for i, code in enumerate(part.codes))
+
+    def _places(self, part: "Text") -> Iterator[int]:
+        """Where a part starts, without overlaps."""
+        start = 0
+        while start + len(part) <= len(self):
+            is_here = self._is_at(part, start)
+            if is_here:
+                yield start
+            start += max(len(part), 1) if is_here else 1
+
+    def find(self, part: Any) -> int:
+        return next(self._places(text(part)), -1)
+
+    def __contains__(self, part: Any) -> bool:
+        return self.find(part) >= 0
+
+    def index(self, part: Any) -> int:
+        if part not in self:
+            raise ValueError
+        return self.find(part)
+
+    def count(self, part: Any) -> int:
+        return sum(1 for _ in self._places(text(part)))
+
+    def startswith(self, part: Any) -> bool:
+        return self.find(part) == 0
+
+    def endswith(self, part: Any) -> bool:
+        return self[::-1].startswith(text(part)[::-1])
+
+    def split(self, separator: Any) -> Any:
+        pieces, start = List(), 0
+        for place in self._places(text(separator)):
+            pieces.append(self[start:place])
+            start = place + len(separator)
+        pieces.append(self[start:])
+        return pieces
+
+    def join(self, pieces: Any) -> "Text":
+        codes = List()
+        for i, piece in enumerate(pieces):
+            if i > 0:
+                codes.extend(self.codes)
+            codes.extend(text(piece).codes)
+        return Text(codes)
+
+    def replace(self, old: Any, new: Any) -> Any:
+        return text(new).join(self.split(old))
+
+
+@stands_for(str)
+def as_string(value: Any) -> Any:
+    if isinstance(value, Text):
+        return value
+    if not _is_integer(value):
+        refuse("Only strings and whole numbers become strings. Use a tuple in place of this one.")
+    return ("-" if value < 0 else "") + Text(_digits(abs(int(value))))
+
+
+@primitive
+def _is_integer(f: Lowerer, value: Any) -> Value:
+    classes = value.type.classes if f.is_number(value) else [object]
+    return f.known(all(cls is int or issubclass(cls, np.integer) for cls in classes))
+
+
+def _digits(number: int) -> List:
+    codes = List()
+    while number or not codes:
+        codes.insert(0, ord("0") + number % 10)
+        number //= 10
+    return codes
+
+
+@stands_for(format)
+def formatted(value: Any, style: Any) -> Any:
+    if style != "":
+        refuse("A format does not compile. Use a tuple of numbers in place of this string.")
+    return as_string(value)
+
+
+def concatenated(*strings: Any) -> Any:
+    """An f-string."""
+    return operator.add(strings[0], concatenated(*strings[1:])) if strings else ""
