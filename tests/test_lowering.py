@@ -154,6 +154,33 @@ def matching(s):
             return gcd(x, y)
 
 
+class Illegal(Exception):
+    pass
+
+
+def checked(s, i):
+    if s[i] > 5:
+        raise Illegal(f"too much at {i}")
+    return s[i]
+
+
+@case
+def catching(s):
+    out = []
+    for i in range(0, 20, 3):
+        step = 0
+        try:
+            step = 1
+            out += [60 // int(checked(s, j)) for j in (i, 1)]
+        except (Illegal, KeyError):
+            out.append(-step)
+        except LookupError:
+            break
+        else:
+            out.append(99)
+    return out
+
+
 def paths(s, at, path=()):
     if at >= 5:
         return [path]
@@ -221,12 +248,47 @@ def enums_and_strings(s):
 
 
 @case
+def strings_made_as_it_runs(s):
+    line, keys = "".join(".XO"[x % 3] for x in s), ""
+    for x in s[:2]:
+        keys += f"{x * 7},"
+    searched = "XO" in line, line.count("XX"), line.find("O."), line.endswith("X"), line[:1] == "X"
+    return (
+        searched,
+        len(line.replace(".", "")),
+        keys == "7,-14,",
+        len(keys),
+        STEPS.get("NS"[: s[0] % 2]),
+    )
+
+
+MOVES = ["pass", {"kind": "take", "gems": (0, 1)}, {"kind": "buy", "slot": 2}]
+
+
+def tally(**amounts):
+    return amounts.get("red", 0) - sum(amounts.values())
+
+
+@case
+def dicts_as_records(s):
+    view, move = {"board": s[:4].reshape(2, 2), "turn": s[4], "log": []}, MOVES[s[5] % 3]
+    view["turn"] += tally(red=1, blue=s[6])
+    if move != "pass":
+        match move:
+            case {"kind": "take", "gems": gems}:
+                view["log"] += [view["board"][gems]]
+            case _:
+                view["log"].append(s[move["slot"]])
+    return view["turn"], view["log"]
+
+
+@case
 def constant_tables(s):
     cell = s[0] % 2, s[1] % 2
     own = set(CORNERS) | {cell}
     action = ACTIONS[("add", "least", "weigh")[s[3] % 3]]
     lookups = GRAPH.get(cell, [7]) + GRAPH[0, 0] * 2, RAGGED[s[2] % 4], cell in CORNERS
-    return lookups, list(CORNERS), own, action(s[4], 2), [x for x in {30, 14, 6, 22}]  # noqa: C416
+    return lookups, list(CORNERS), own, action(s[4], 2), [x for x in {32, 0, 8, 16, 24}]  # noqa: C416
 
 
 class Point(NamedTuple):
@@ -259,9 +321,12 @@ class Walker:
 
     def __init__(self, at):
         self.at = at
+        self.__start = at
 
     def step(self):
         self.at += self.speed
+        if self.at > self.__start + 1:
+            self.speed += 1
         return self
 
 
@@ -281,7 +346,7 @@ def classes(s):
     hand, walkers = Hand(), [Walker(s[0]), Runner(s[1])]
     hand.cards += [DECK[s[2] % 6], Card(s[3] % 3), replace(DECK[1], rank=2)]
     twin = copy.copy(walkers[0])
-    places = [walker.step().step().at for walker in walkers], twin.at
+    places = [walker.step().step().step().at for walker in walkers], twin.at
     points = [POINTS[card] for card in sorted(hand.cards)]
     return places, len(hand), points, Point(s[4]).moved(2), Pair(b=1, a=s[5]).a
 
@@ -479,6 +544,16 @@ def joining(s):
     joined = np.stack(planes, -1), np.concatenate([s[:2], [0.5], s[:1] > 0]), np.hstack((s[0], s))
     padded = [np.pad(board, (0, 1)), np.pad(board, 1, constant_values=-1), np.pad(board, 1, "wrap")]
     return joined, padded, np.vstack([board, s[:4]]), np.repeat(s[:3], 2), np.split(s, 3)
+
+
+@case
+def grids(s):
+    board = s.reshape(3, 4)
+    np.maximum(s[:2], 1, out=s[2:4])
+    parts = board[np.ix_([0, 2], [1, 3])], board[np.s_[1:, s[0] % 4]], np.r_[s[:2], 0.5, 1:3]
+    windows = np.lib.stride_tricks.sliding_window_view(board, (2, 2))
+    merged = np.kron(board[:1], np.eye(2, dtype=int)), np.logical_or.reduce([s > 4, s < 0])
+    return parts, windows, merged, np.ravel_multi_index((s[0], 1), (5, 4))
 
 
 @pytest.mark.parametrize("function", CASES, ids=lambda function: function.__name__)

@@ -107,7 +107,7 @@ class Constants:
                 _struct(data, arrays.Array, [address, self.data(block.shape), self.data(strides)])
             case list() | deque():
                 cls = sequences.List if isinstance(value, list) else sequences.Deque
-                self._object(data, cls, self._sequence(value) | {"_room": 0, "maxlen": None})
+                self._object(data, cls, self._sequence(value) | {"_room": 0})
             case set() | frozenset():
                 cls = sets.Set if isinstance(value, set) else sets.FrozenSet
                 self._object(data, cls, self._set(value))
@@ -133,6 +133,8 @@ class Constants:
         data.content = {
             name: v if isinstance(v, Data) else self.data(v) for name, v in fields.items()
         }
+        flags = [records.flag_of(name) for name in fields if not records.is_private(cls, name)]
+        data.content |= dict.fromkeys(flags, self.data(True))
         for name, field in data.content.items():
             kind.write(name, field.type)
 
@@ -188,7 +190,7 @@ class Constants:
             "_hashes": self._buffer(hashes),
             "_keys": self._buffer(value),
             "_values": self._buffer(None if type(k) is str else v for k, v in value.items()),
-            "default_factory": getattr(value, "default_factory", None),
+            "_factory": getattr(value, "default_factory", None),
             **{dicts.field_of(key): item for key, item in value.items() if type(key) is str},
         }
 

@@ -270,7 +270,10 @@ class Emitter:
         self.fail_if(cgutils.is_null(self.builder, address), MemoryError, problem)
 
     def allocate_object(self, kind: Object) -> Any:
-        return self.allocate(self.layouts.body(kind), WORD(1))
+        body = self.layouts.body(kind)
+        address = self.allocate(body, WORD(1))
+        self.builder.store(body(None), self.element(address, body, WORD(0)))
+        return address
 
     def field(self, address: Any, kind: Object, name: str) -> Any:
         if name not in kind.fields:

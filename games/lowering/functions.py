@@ -91,7 +91,8 @@ def is_unrolled(loop: ast.For | ast.While) -> bool:
 
 def _read(function: FunctionType) -> Function:
     in_library = is_in_library(function)
-    definition = syntax.rewrite(source.tree_of(function, trusted=in_library), in_library)
+    tree = source.tree_of(function, trusted=in_library)
+    definition = syntax.rewrite(tree, function.__code__.co_qualname, in_library)
     cells = {}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         with suppress(ValueError):  # empty

@@ -18,13 +18,13 @@ import numpy as np
 from games.fingerprint import is_library
 from games.lowering import folding, foreign, numbers
 from games.lowering.constants import is_container, is_huge, is_number
-from games.lowering.flow import Flow
+from games.lowering.flow import Flow, Label
 from games.lowering.functions import Function, is_in_library
 from games.lowering.instances import Callees, Instance
 from games.lowering.library import arrays, builtins, records, sequences, strings
 from games.lowering.library.primitives import stand_in_for
 from games.lowering.obstacles import Mismatch, Place, Unsupported
-from games.lowering.types import BOOL, INT, NONE, Number, Object, Pointer, Static, Struct
+from games.lowering.types import BOOL, INT, NEVER, NONE, Number, Object, Pointer, Static, Struct
 from games.lowering.values import (
     NOTHING,
     Closure,
@@ -145,21 +145,48 @@ class Operations(Flow, ABC):
             return self.parts(owner)[fields.index(name)]
         found = self._find(owner, name)
         if isinstance(owner.type, Object) and not isinstance(found, property):
-            kind = owner.type
-            field = kind.read(name, self.instance)
-            if name in kind.fields or (found is None and self._may_get(kind, name)):
-                return self.step(
-                    field, lambda e, at: e.builder.load(e.field(at, kind, name)), owner
-                )
+            if not records.is_private(owner.type.cls, name):
+                return self._field_or(owner, name, found)
+            if found is None:
+                return self._field(owner, name)
         original = np.float64 if cls is builtins.Scalar else getattr(cls, "python_class", cls)
         if found is None:
             problem = Unsupported if hasattr(original, name) else Mismatch
             raise problem(f"`.{name}` of {self.describe(owner)} does not compile.")
         return self._bind_member(found, owner)
 
-    def _may_get(self, kind: Object, name: str) -> bool:
-        """Whether an object that has no such field so far may still be given one."""
-        return not is_in_library(kind.cls) or name.startswith("_")
+    def _field(self, owner: Value, name: str) -> Value:
+        kind = owner.type
+        assert isinstance(kind, Object)
+        field = kind.read(name, self.instance)
+        return self.step(field, lambda e, at: e.builder.load(e.field(at, kind, name)), owner)
+
+    def _field_or(self, owner: Value, name: str, inherited: Any) -> Value:
+        """A field if it has been set, and otherwise what the class defines."""
+        assert isinstance(owner.type, Object)
+        flag, own, unset, done = records.flag_of(name), Label(), Label(), Label()
+        may_be_set = owner.type.read(flag, self.instance) is not NEVER
+        self.branch(self._field(owner, flag) if may_be_set else self.known(False), own, unset)
+        if self.place(own):
+            self.leave(done, self._field(owner, name))
+        if self.place(unset):
+            self.leave(done, self._inherited(owner, name, inherited))
+        return self.arrive(done)
+
+    def _inherited(self, owner: Value, name: str, member: Any) -> Value:
+        assert isinstance(owner.type, Object)
+        if isinstance(member, functools.cached_property):
+            value = self.run(member.func, owner)
+            if not owner.type.constant:
+                self.set_attribute(owner, name, value)
+            return value
+        if member is not None and not inspect.ismemberdescriptor(member):
+            return self._bind_member(member, owner)
+        if getattr(owner.type.cls, name, 0) is None:
+            return self.known(None)
+        if hasattr(getattr(owner.type.cls, "python_class", None), name):
+            raise Unsupported(f"`.{name}` of {self.describe(owner)} does not compile.")
+        return self.step(NEVER, lambda emitter: emitter.fail(AttributeError, name))
 
     def _known_attribute(self, owner: Known, name: str) -> Value:
         if not isinstance(owner.value, ModuleType | type):
@@ -182,8 +209,6 @@ class Operations(Flow, ABC):
         if isinstance(member, classmethod):
             cls = type(owner.value) if isinstance(owner, Known) else self.class_of(owner)
             return self.pack(Method, [self.known(member.__func__), self.known(cls)])
-        if isinstance(member, functools.cached_property):
-            raise Unsupported("`cached_property` compiles only on the game. Use `property`.")
         if isinstance(inspect.unwrap(member), FunctionType | Primitive):
             return self.pack(Method, [self.known(member), owner])
         return self.known(member)
@@ -200,6 +225,13 @@ class Operations(Flow, ABC):
         kind = self.writable(owner)
         if not isinstance(kind, Object):
             raise Unsupported(f"Setting `.{name}` of {self.describe(owner)} does not compile.")
+        if not records.is_private(kind.cls, name):
+            self._set_field(owner, records.flag_of(name), self.known(True))
+        return self._set_field(owner, name, value)
+
+    def _set_field(self, owner: Value, name: str, value: Value) -> Value:
+        kind = owner.type
+        assert isinstance(kind, Object)
         kind.write(name, value.type)
 
         def build(e: Any, at: Any, new: Any) -> None:

@@ -27,14 +27,22 @@ class Unrolled(ast.expr):
     conditions: list[ast.expr]
 
 
-def rewrite(node: ast.FunctionDef | ast.Lambda, in_library: bool) -> ast.FunctionDef:
+def rewrite(
+    node: ast.FunctionDef | ast.Lambda, qualified_name: str, in_library: bool
+) -> ast.FunctionDef:
     definition = node if isinstance(node, ast.FunctionDef) else _definition_of(node)
     definition.decorator_list = []
     rules = [Annotations(), Assertions(), YieldFrom(), ListsOnlyRead(), Displays()]
     if in_library:
         rules = [FixedTuples(), *rules]
     else:
-        rules += [BitCounts(), Imports(), Matches(), Supers(definition)]
+        rules += [
+            BitCounts(),
+            Imports(),
+            Matches(),
+            PrivateNames(qualified_name),
+            Supers(definition),
+        ]
     for rule in (*rules, Functions()):
         rule.generic_visit(definition)
     SharedVariables.box(definition, set())
@@ -115,7 +123,7 @@ class BitCounts(Rule):
 
 class ListsOnlyRead(Rule):
     """A list that is written out only to be looped over, searched or used as a shape is a tuple,
-    which needs no memory."""
+    which needs no memory. Such a set of literals is a constant, as in Python."""
 
     SHAPED = ("zeros", "ones", "empty", "full", "reshape")
 
@@ -136,6 +144,8 @@ class ListsOnlyRead(Rule):
         return node
 
     def _as_tuple(self, node: ast.expr) -> ast.expr:
+        if isinstance(node, ast.Set):
+            return _stored_set(node, "for item in {}: pass") or node
         return _tuple(*node.elts) if isinstance(node, ast.List) else node
 
 
@@ -150,15 +160,9 @@ class Displays(Rule):
         return call(sequences.joined, *map(self._as_iterable, node.elts))
 
     def rewrite_Set(self, node: ast.Set) -> ast.expr:
-        try:  # Python copies such a set from a constant, which decides its order
-            ast.literal_eval(node)
-        except ValueError:
-            return call(sets.set_of, *map(self._as_iterable, node.elts))
-        code = compile(ast.unparse(node), "", "eval")
-        stored = [const for const in code.co_consts if isinstance(const, frozenset)]
-        if not stored:
-            return call(sets.set_of, *map(self._as_iterable, node.elts))
-        return call(set, constant(stored[0]))
+        if stored := _stored_set(node, "items = {}"):
+            return call(set, stored)
+        return call(sets.set_of, *map(self._as_iterable, node.elts))
 
     def rewrite_Dict(self, node: ast.Dict) -> ast.expr:
         entries = zip(node.keys, node.values, strict=True)
@@ -189,6 +193,16 @@ class Displays(Rule):
 
     def _as_iterable(self, item: ast.expr) -> ast.expr:
         return item.value if isinstance(item, ast.Starred) else _tuple(item)
+
+
+def _stored_set(node: ast.expr, usage: str) -> ast.expr | None:
+    """The constant, if any, that Python makes of a set of literals used so. It decides the order."""
+    try:
+        ast.literal_eval(node)
+    except ValueError:
+        return None
+    constants = compile(usage.format(ast.unparse(node)), "", "exec").co_consts
+    return next((constant(each) for each in constants if isinstance(each, frozenset)), None)
 
 
 def _tuple(*items: ast.expr) -> ast.expr:
@@ -266,6 +280,18 @@ class Matches(Rule):
                 fits = call(isinstance, subject, cls)
                 return ast.BoolOp(ast.And(), [fits, *map(self._test, patterns, fields)])
         raise LookupError
+
+
+class PrivateNames(Rule):
+    """In the class `Board`, `self.__cells` is `self._Board__cells`."""
+
+    def __init__(self, qualified_name: str) -> None:
+        self.prefix = "_" + ["", *qualified_name.split(".")][-2].lstrip("_")
+
+    def rewrite_Attribute(self, node: ast.Attribute) -> ast.expr:
+        if node.attr.startswith("__") and not node.attr.endswith("__"):
+            node.attr = self.prefix + node.attr
+        return node
 
 
 class Supers(Rule):

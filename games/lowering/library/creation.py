@@ -7,7 +7,7 @@ import numpy as np
 
 from games.lowering.library.arrays import Array, asarray, assign, layout_of, new, ravel
 from games.lowering.library.iterators import product
-from games.lowering.library.primitives import by_cases, is_number, stands_for, whole
+from games.lowering.library.primitives import by_cases, is_number, stands_for, unrolled, whole
 
 
 @by_cases
@@ -19,7 +19,11 @@ def as_shape(shape: Any) -> Any:
 
 @stands_for(np.empty)
 def empty(shape: Any, dtype: Any = float) -> Array:
-    return new(as_shape(shape), dtype)
+    sizes = as_shape(shape)
+    for size in unrolled(sizes):
+        if size < 0:
+            raise ValueError
+    return new(sizes, dtype)
 
 
 @stands_for(np.full)

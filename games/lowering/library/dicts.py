@@ -124,9 +124,12 @@ class Dict:
                 self._values[entry] = values[i]
 
     def _live(self) -> Iterator[int]:
+        size = self._size
         for entry in range(self._entries):
-            if self._hashes[entry] != DELETED:
+            if entry < self._entries and self._hashes[entry] != DELETED:
                 yield entry
+                if self._size != size:
+                    raise RuntimeError
 
     def __setitem__(self, key: Any, value: Any) -> None:
         code = hash(key)
@@ -286,17 +289,17 @@ class DefaultDict(Dict):
     python_class = collections.defaultdict
 
     def __init__(self, default_factory: Any, items: Any = None) -> None:
-        self.default_factory = default_factory
+        self._factory = default_factory
         Dict.__init__(self, items)
 
     def __missing__(self, key: Any) -> Any:
-        value = self.default_factory()
+        value = self._factory()
         if not is_constant(self):
             self[key] = value
         return value
 
     def copy(self) -> Any:
-        return DefaultDict(self.default_factory, self)
+        return DefaultDict(self._factory, self)
 
 
 @stands_for(collections.Counter)

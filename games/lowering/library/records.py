@@ -24,6 +24,16 @@ def is_plain_class(cls: type) -> bool:
     return is_own and not is_library(cls.__module__) and not issubclass(cls, Enum)
 
 
+def is_private(cls: type, name: str) -> bool:
+    """Whether a field is one that the library sets before it reads it. Any other has a flag."""
+    return name.startswith("_") and cls.__module__.startswith("games.lowering.")
+
+
+def flag_of(name: str) -> str:
+    """The field that says whether another has been set."""
+    return f"{name} is set"
+
+
 def field_names(cls: Any) -> list[str]:
     """The names of a struct's items."""
     if cls is not None and issubclass(cls, Inline):
@@ -102,7 +112,7 @@ def copy(f: Lowerer, record: Value) -> Value:
     source.read("", f.instance)  # so that a field which it gains later is copied too
     kind = f.new_object(source.cls)
     made = f.step(kind, lambda e: e.allocate_object(kind))
-    for name in list(source.fields):
+    for name in [name for name in source.fields if flag_of(name) in source.fields]:
         f.set_attribute(made, name, f.attribute(record, name))
     return made
 

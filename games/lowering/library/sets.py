@@ -58,9 +58,13 @@ class AnySet:
         raise AssertionError
 
     def _live(self) -> Iterator[int]:
-        for i in range(self._mask + 1):
+        size, i = self._size, 0
+        while i <= self._mask:
             if self._hashes[i] != UNUSED and self._hashes[i] != DELETED:
                 yield i
+                if self._size != size:
+                    raise RuntimeError
+            i += 1
 
     def _add(self, key: Any) -> None:
         code = hash(key)

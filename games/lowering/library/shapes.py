@@ -66,7 +66,7 @@ def flatten(a: Array) -> Array:
 @method("reshape")
 def reshape(a: Any, *shape: Any) -> Array:
     a, given = asarray(a), as_shape(shape[0] if len(shape) == 1 else shape)
-    sizes = tuple(size if size >= 0 else a.size // -count_of(given) for size in given)
+    sizes = tuple(size if size >= 0 else a.size // abs(count_of(given)) for size in given)
     if count_of(sizes) != a.size:
         raise ValueError
     if a.ndim == 1:
