@@ -19,6 +19,7 @@ from games.caching import cached_jit
 from games.fingerprint import fingerprint
 from games.laws import Entries
 from games.lowering.obstacles import Obstacle, Obstacles
+from games.lowering.symbols import caller
 
 STATE = types.int64[::1]
 SIGNATURES = {
@@ -32,9 +33,10 @@ SIGNATURES = {
 }
 MOST_OBSTACLES = 20
 
-LOWERED: Any = None  # each copy of `_query` and `_play` gets its own
+LOWERED: Any = None  # each copy of `_body`, `_query` and `_play` gets its own
 
 _compiled: dict[str, Entries] = {}
+_bodies: list[Any] = []  # which the lowered entries call
 
 
 class NotCompilable(Exception):
@@ -105,26 +107,30 @@ def _play(state: Any, move: int) -> Any:
     return LOWERED((state, move))
 
 
+def _body() -> Any:
+    return LOWERED()
+
+
 def _lowered(entries: Entries, digest: str) -> Iterable[FunctionType]:
-    """Functions whose bodies are written by `games.lowering`, but only if the cache lacks them."""
+    """Functions that call the lowered rules, which are lowered only if the cache lacks them."""
+    symbols = [f"lowered_{name}_{digest}" for name in SIGNATURES]
 
-    @cache
-    def program() -> Any:
-        from games.lowering.entries import lower
+    def copy(function: Any, name: str, lowered: Any) -> FunctionType:
+        twin = FunctionType(function.__code__, {"LOWERED": lowered, "__name__": __name__})
+        twin.__qualname__ = name
+        return twin
 
-        return lower(entries, SIGNATURES.values())  # type: ignore[arg-type]
+    def build(context: Any, builder: Any, *_: Any) -> Any:
+        from games.lowering.entries import Entry, define, lower  # slow to import
 
-    def body(number: int, signature: Any) -> Any:
-        def typed(context: Any, arguments: Any) -> Any:
-            return signature.return_type(arguments), program()[number]
+        wanted = list(map(Entry._make, zip(symbols, entries, SIGNATURES.values(), strict=True)))
+        define(context, builder.module, lower(wanted), wanted)
+        return context.get_dummy_value()
 
-        return intrinsic(typed)
-
-    for number, (name, signature) in enumerate(SIGNATURES.items()):
-        code = (_play if name == "play" else _query).__code__
-        function = FunctionType(code, {"LOWERED": body(number, signature), "__name__": __name__})
-        function.__qualname__ = f"lowered_{name}_{digest}"
-        yield function
+    body = intrinsic(lambda typing: (types.void(), build))
+    _bodies.append(_jit(copy(_body, f"lowered_{digest}", body), types.void()))
+    for symbol, (name, signature) in zip(symbols, SIGNATURES.items(), strict=True):
+        yield copy(_play if name == "play" else _query, symbol, caller(symbol, signature))
 
 
 @cache

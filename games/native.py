@@ -1,4 +1,4 @@
-"""The `Rules` of a `Game` class: compiled where numba can, and interpreted otherwise."""
+"""The `Rules` of a `Game` class: compiled where they can be, and interpreted otherwise."""
 
 import copy
 import logging

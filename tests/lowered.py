@@ -1,15 +1,19 @@
 """Runs a function of an integer array in Python and lowered, and compares all that they return."""
 
+import itertools
+
 import numba
 import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from games.lowering.entries import lower
+from games.lowering.entries import Entry, define, lower
 from games.lowering.library import primitives
+from games.lowering.symbols import caller
 
 SIZE = 12
 SIGNATURE = types.float64[::1](types.int64[::1])
+_serials = itertools.count()
 
 
 def states(count=40, low=-3, high=7):
@@ -72,19 +76,20 @@ def compiled(function):
         _describe(function(state), out)
         return np.array(out)[1:]
 
-    [build] = lower([described], [SIGNATURE])
+    entries = [Entry(f"tested_{next(_serials)}", described, SIGNATURE)]
+    program = lower(entries)
 
-    def unoptimised(context, builder, *rest):
-        """Optimising takes most of the time. The tests of whole games cover it."""
-        result = build(context, builder, *rest)
+    def build(context, builder, *_):
+        define(context, builder.module, program, entries)
         for written in builder.module.functions:
-            if written.name.startswith("lowered"):
+            if written.name.startswith("lowered"):  # optimising is slow, and whole games test it
                 written.attributes.add("noinline")
                 written.attributes.add("optnone")
-        return result
+        return context.get_dummy_value()
 
-    body = intrinsic(lambda context, arguments: (SIGNATURE.return_type(arguments), unoptimised))
-    return numba.njit(SIGNATURE)(lambda state: body((state,)))
+    body = intrinsic(lambda typing: (types.void(), build))
+    call = caller(entries[0].symbol, SIGNATURE)
+    return numba.njit(SIGNATURE)(lambda state: (body(), call((state,)))[1])
 
 
 def assert_same(function, inputs=None):

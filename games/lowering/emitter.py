@@ -46,9 +46,8 @@ class Module:
         self.emitters: dict[Instance, Emitter] = {}
         self._catchers: dict[tuple[Any, ...], Any] = {}
 
-    def write(self, root: Instance) -> Any:
-        """The root's function."""
-        function = self.emitter(root).function
+    def write(self, roots: Sequence[Instance]) -> list[Any]:
+        functions = [self.emitter(root).function for root in roots]
         for catches, catcher in self._catchers.items():  # now that all errors have numbers
             b, index = ir.IRBuilder(catcher.append_basic_block()), WORD(-1)
             for (error, _), status in self.errors.items():
@@ -57,7 +56,7 @@ class Module:
                     is_this = b.icmp_signed("==", catcher.args[0], STATUS(status))
                     index = b.select(is_this, WORD(first), index)
             b.ret(index)
-        return function
+        return functions
 
     def catcher(self, catches: tuple[Any, ...]) -> Any:
         """A function from a status to the index of the first `except` that catches it, or -1."""

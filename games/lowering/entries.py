@@ -1,10 +1,10 @@
-"""Makes a lowered function callable from numba, which then compiles, caches and calls it."""
+"""Writes lowered functions into one of numba's modules, in numba's calling convention."""
 
-from collections.abc import Callable, Iterable
-from types import FunctionType
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.np.arrayobj import populate_array
@@ -13,51 +13,58 @@ from numba.np.numpy_support import as_dtype
 from games.fingerprint import is_library
 from games.lowering import foreign
 from games.lowering.emitter import STATUS, Module, scalars_of
-from games.lowering.instances import Instance
 from games.lowering.memory import WORD, Memory
 from games.lowering.program import Program
+from games.lowering.symbols import declare
 from games.lowering.types import NEVER, Number, Type
 
 
-def lower(functions: Iterable[FunctionType], signatures: Iterable[Any]) -> list[Callable[..., Any]]:
-    """For each function, the code generator of an intrinsic that takes a tuple of its arguments.
-    A function returns None, a number, or an array of one dimension and without gaps."""
-    pairs = list(zip(functions, signatures, strict=True))
-    program = Program([(function, _argument_types(signature)) for function, signature in pairs])
-    return [
-        _generator(program, root, pair[1]) for root, pair in zip(program.roots, pairs, strict=True)
-    ]
+class Entry(NamedTuple):
+    symbol: str
+    function: Any  # returns None, a number, or an array of one dimension without gaps
+    signature: Any  # in numba's types
+
+
+def lower(entries: Sequence[Entry]) -> Program:
+    """Raises `Obstacles` if they do not compile."""
+    return Program([(entry.function, _argument_types(entry.signature)) for entry in entries])
+
+
+def define(context: Any, target: Any, program: Program, entries: Sequence[Entry]) -> None:
+    module = Module(context, target, program.constants)
+    functions = module.write(program.roots)
+    for entry, root, function in zip(entries, program.roots, functions, strict=True):
+        _define(module, entry, function, root.result)
 
 
 def _argument_types(signature: Any) -> tuple[Type, ...]:
     return tuple(foreign.lowered_type(kind, from_numpy=False) for kind in signature.args)
 
 
-def _generator(program: Program, root: Instance, signature: Any) -> Callable[..., Any]:
-    def build(context: Any, builder: Any, _: Any, given: Any) -> Any:
-        module = Module(context, builder.module, program.constants)
-        function = module.write(root)
-        values = cgutils.unpack_tuple(builder, given[0], len(signature.args))
-        arguments = [
-            scalar
-            for value, kind in zip(values, signature.args, strict=True)
-            for scalar in scalars_of(builder, foreign.from_numba(context, builder, value, kind))
-        ]
-        memory = Memory.open(context, builder)
-        out = cgutils.alloca_once(builder, module.layouts.of(root.result))
-        status = builder.call(function, [memory.arena, out, WORD(0), *arguments])
-        with builder.if_then(builder.icmp_signed("!=", status, STATUS(0)), likely=False):
-            memory.close()
-            for (error, message), number in module.errors.items():
-                with builder.if_then(builder.icmp_signed("==", status, STATUS(number))):
-                    args = (message,) if message else ()
-                    context.call_conv.return_user_exc(builder, _importable(error), args)
-            builder.unreachable()
-        result = _result(context, builder, builder.load(out), root.result, signature.return_type)
+def _define(module: Module, entry: Entry, lowered: Any, kind: Type) -> None:
+    """Open an arena, call the lowered function, and hand over its result or its error."""
+    context, signature = module.context, entry.signature
+    convention = context.call_conv
+    function = declare(context, module.layouts.module, entry.symbol, signature)
+    b = ir.IRBuilder(function.append_basic_block())
+    values = convention.decode_arguments(b, signature.args, function)
+    arguments = [
+        scalar
+        for value, given in zip(values, signature.args, strict=True)
+        for scalar in scalars_of(b, foreign.from_numba(context, b, value, given))
+    ]
+    memory = Memory.open(context, b)
+    out = cgutils.alloca_once(b, module.layouts.of(kind))
+    status = b.call(lowered, [memory.arena, out, WORD(0), *arguments])
+    with b.if_then(b.icmp_signed("!=", status, STATUS(0)), likely=False):
         memory.close()
-        return result
-
-    return build
+        for (error, message), number in module.errors.items():
+            with b.if_then(b.icmp_signed("==", status, STATUS(number))):
+                convention.return_user_exc(b, _importable(error), (message,) if message else ())
+        b.unreachable()
+    result = _result(context, b, b.load(out), kind, signature.return_type)
+    memory.close()
+    convention.return_value(b, context.get_return_value(b, signature.return_type, result))
 
 
 def _result(context: Any, builder: Any, value: Any, kind: Type, wanted: Any) -> Any:

@@ -196,7 +196,7 @@ class Displays(Rule):
 
 
 def _stored_set(node: ast.expr, usage: str) -> ast.expr | None:
-    """The constant, if any, that Python makes of a set of literals used so. It decides the order."""
+    """The constant, if any, that Python makes of a set of literals. It decides their order."""
     try:
         ast.literal_eval(node)
     except ValueError:
