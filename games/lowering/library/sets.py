@@ -4,7 +4,6 @@ A rule may depend on that order without its author knowing, as when it takes the
 So the table here has the same size, the same probes and the same history as CPython's.
 """
 
-import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -13,7 +12,7 @@ from games.lowering.library.primitives import has, new_buffer, stands_for, unrol
 UNUSED, DELETED = -(2**63), -1  # in place of a hash
 SMALLEST = 8
 LINEAR_PROBES = 9
-COPIES_SELF_FOR_XOR = sys.version_info >= (3, 13)
+COPIES_SELF_FOR_XOR = list({0} ^ {8}) == [0, 8]  # which depends on the version of Python
 
 
 class AnySet:
