@@ -364,7 +364,7 @@ def test_rules_that_do_not_compile_pass_and_the_warning_names_the_reason(caplog)
             return self.reached(state)
 
         def reached(self, state):
-            return format(state[0], "b") in ("110", "111")
+            return format(state[0], ".1f") in ("6.0", "7.0")
 
     report = games.check(Spelled(), games=5)
     assert report.passed and not report.profile.compiled

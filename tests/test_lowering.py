@@ -252,7 +252,15 @@ def strings_made_as_it_runs(s):
     line, keys = "".join(".XO"[x % 3] for x in s), ""
     for x in s[:2]:
         keys += f"{x * 7},"
-    searched = "XO" in line, line.count("XX"), line.find("O."), line.endswith("X"), line[:1] == "X"
+    keys += f"{s[2]:04b}"[1:] + bin(s[3])[2:].zfill(3) if s[0] > 1 else ""
+    searched = (
+        [c == "1" for c in keys],
+        "XO" in line,
+        line.count("XX"),
+        line.find("O."),
+        line.endswith("X"),
+        line[:1] == "X",
+    )
     return (
         searched,
         len(line.replace(".", "")),

@@ -18,7 +18,22 @@ from games.lowering.obstacles import Unsupported
 from games.lowering.values import Known, Value
 
 _WAIT = object()
-_PURE = {abs, all, any, bool, chr, divmod, float, format, frozenset, getattr, hasattr, int, len}
+_PURE = {
+    abs,
+    all,
+    any,
+    bin,
+    bool,
+    chr,
+    divmod,
+    float,
+    format,
+    frozenset,
+    getattr,
+    hasattr,
+    int,
+    len,
+}
 _PURE |= {max, min, ord, pow, range, repr, round, slice, str, sum, tuple, type}
 _PURE |= {np.dtype, np.finfo, np.iinfo, np.prod}
 _PURE_MODULES = (math.__name__, operator.add.__module__)

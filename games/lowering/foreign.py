@@ -20,9 +20,10 @@ from games.lowering.values import Known, Lowerer, Value, is_nothing
 
 RANDOM = "Rules draw no random numbers. Let CHANCE move, with the odds in chances()."
 TEXT = "Only the simplest work on strings does. Use numbers or tuples in their place."
+DEBUGGING = "Take it out of the rules, or set NUMBA_DISABLE_JIT=1 while you debug."
 ADVICE = {
-    "print": "Take it out of the rules, or set NUMBA_DISABLE_JIT=1 while you debug.",
-    **dict.fromkeys(["str", "repr", "format", "chr", "ord", "join", "split"], TEXT),
+    **dict.fromkeys(["print", "debug", "info", "warning"], DEBUGGING),
+    **dict.fromkeys(["repr", "chr", "ord"], TEXT),
 }
 
 

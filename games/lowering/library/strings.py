@@ -1,6 +1,7 @@
 """Strings that are put together while a rule runs. A constant one is a `Static`."""
 
 import operator
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 
 from games.lowering.library.primitives import by_cases, primitive, refuse, stands_for
 from games.lowering.library.sequences import List, Slice
-from games.lowering.obstacles import Mismatch
+from games.lowering.obstacles import Mismatch, Unsupported
 from games.lowering.values import Inline, Known, Lowerer, Value
 
 
@@ -113,17 +114,41 @@ class Text(Inline):
             codes.extend(text(piece).codes)
         return Text(codes)
 
+    def zfill(self, width: Any) -> Any:
+        sign = int(self.startswith("-") or self.startswith("+"))
+        return self[:sign] + "0" * (width - len(self)) + self[sign:]
+
     def replace(self, old: Any, new: Any) -> Any:
         return text(new).join(self.split(old))
 
 
 @stands_for(str)
 def as_string(value: Any) -> Any:
-    if isinstance(value, Text):
+    return formatted(value, "")
+
+
+@stands_for(bin)
+def in_binary(value: Any) -> Any:
+    return ("-0b" if value < 0 else "0b") + formatted(abs(value), "b")
+
+
+@stands_for(format)
+def formatted(value: Any, style: Any = "") -> Any:
+    if isinstance(value, Text) and style == "":
         return value
     if not _is_integer(value):
-        refuse("Only strings and whole numbers become strings. Use a tuple in place of this one.")
-    return ("-" if value < 0 else "") + Text(_digits(abs(int(value))))
+        refuse("Only whole numbers become strings. Use a tuple in place of this string.")
+    width, base = _width_and_base(style)
+    sign = "-" if value < 0 else ""
+    return sign + Text(_digits(abs(int(value)), base, width - len(sign)))
+
+
+@primitive
+def _width_and_base(f: Lowerer, style: Value) -> Value:
+    found = re.fullmatch(r"(0\d+)?([bd]?)", f.known_value(style, "the format"))
+    if found is None:
+        raise Unsupported("Of the formats, only those like 03d and 08b compile.")
+    return f.known((int(found[1] or 1), 2 if found[2] == "b" else 10))
 
 
 @primitive
@@ -132,19 +157,12 @@ def _is_integer(f: Lowerer, value: Any) -> Value:
     return f.known(all(cls is int or issubclass(cls, np.integer) for cls in classes))
 
 
-def _digits(number: int) -> List:
+def _digits(number: int, base: int, width: int) -> List:
     codes = List()
-    while number or not codes:
-        codes.insert(0, ord("0") + number % 10)
-        number //= 10
+    while number or len(codes) < max(width, 1):
+        codes.insert(0, ord("0") + number % base)
+        number //= base
     return codes
-
-
-@stands_for(format)
-def formatted(value: Any, style: Any) -> Any:
-    if style != "":
-        refuse("A format does not compile. Use a tuple of numbers in place of this string.")
-    return as_string(value)
 
 
 def concatenated(*strings: Any) -> Any:
