@@ -61,8 +61,8 @@ class Algorithm(ABC):
 
     @staticmethod
     @abstractmethod
-    def settings_for(architecture: Architecture) -> dict[str, Any]:
-        """The settings that ask for this network."""
+    def settings_for(architecture: Architecture, stored: dict[str, Any]) -> dict[str, Any]:
+        """What the `stored` settings need, for a network that takes these weights."""
 
     @abstractmethod
     def examples(self, trajectory: Trajectory, bootstrap_weight: float) -> Table:

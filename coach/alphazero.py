@@ -38,6 +38,7 @@ class Batch(NamedTuple):
     policy: NDArray[np.float32]  # like `moves`
     values: NDArray[np.float32]  # (batch, players), the mover's first
     later: NDArray[np.float32] | None  # (batch, 2, ...) the mover's view SOON, and its last
+    has_later: NDArray[np.bool_] | None  # (batch,)
 
 
 class AlphaZero(Algorithm):
@@ -56,7 +57,6 @@ class AlphaZero(Algorithm):
             "search": {
                 "sims": sims,
                 "gumbel_moves": min(max(sims // 2, 2), MOST_ROOT_MOVES),
-                "gumbel_adapts": "gumbel_scale" not in stated,
                 "lookahead": sample(self.rules).sudden_wins,
             },
             "network": {"width": width, "depth": depth, "family": POOLED},
@@ -107,10 +107,18 @@ class AlphaZero(Algorithm):
         return Architecture(settings.width or 0, settings.depth or 0, family=family)
 
     @staticmethod
-    def settings_for(architecture: Architecture) -> dict[str, Any]:
-        sizes = {"width": architecture.width, "depth": architecture.depth}
-        family = {"family": architecture.family or "resnet"}
-        return {} if architecture.custom else {"network": sizes | family}
+    def settings_for(architecture: Architecture, stored: dict[str, Any]) -> dict[str, Any]:
+        if architecture.custom:
+            return {}
+        network: dict[str, Any] = {
+            "family": architecture.family or "resnet",
+            "width": architecture.width,
+            "depth": architecture.depth,
+        }
+        own = stored.get("network", {})
+        if own.get("family") == network["family"]:  # a run that has grown must not shrink again
+            network |= {name: max(network[name], own.get(name, 0)) for name in ("width", "depth")}
+        return {"network": network}
 
     def untrained_network(self, net: str | None = None) -> Network:
         network = super().untrained_network(net)
@@ -154,9 +162,9 @@ class AlphaZero(Algorithm):
         policy_loss = -(tensor(batch.policy) * log_policy).sum(1).mean()
         value_loss = ((values - tensor(batch.values)) / network.value_scale).square().mean()
         total = policy_loss + self.config.learner.value_weight * value_loss
-        if forecasts is not None and batch.later is not None:
-            later = tensor(batch.later)
-            total = total + FORECAST_WEIGHT * forecast_loss(forecasts, observations, later)
+        if forecasts is not None and batch.later is not None and batch.has_later is not None:
+            error = forecast_loss(forecasts, observations, tensor(batch.later))
+            total = total + FORECAST_WEIGHT * (error * tensor(batch.has_later)).mean()
         return Loss(total, {"policy": policy_loss, "value": value_loss})
 
     def updates_for(self, rows: int) -> int:
@@ -176,12 +184,12 @@ class AlphaZero(Algorithm):
 
 
 def forecast_loss(forecasts: Tensor, observations: Tensor, later: Tensor) -> Tensor:
-    """The shares of variance left unexplained: in the coming change, and in the last position."""
+    """(batch,) the shares of variance unexplained: in the coming change, and in the last view."""
     soon, last = later.unbind(1)
-    total = torch.zeros((), device=later.device)
+    total = torch.zeros(len(later), device=later.device)
     for forecast, target in zip(forecasts.unbind(1), (soon - observations, last), strict=True):
         variance = (target - target.mean(0)).square().mean() + 1e-6
-        total = total + torch.nn.functional.mse_loss(forecast.to(target.dtype), target) / variance
+        total = total + (forecast - target).square().mean((1, 2, 3)) / variance
     return total
 
 
@@ -283,6 +291,7 @@ class ExampleBuffer(ReplayBuffer):
             policy=policy,
             values=window.value_target[rows[:, None], seats],
             later=self._augment(self._later[rows], symmetries) if self._forecasts else None,
+            has_later=self._later[rows, 0] >= 0 if self._forecasts else None,
         )
 
     def _newest_first(self, own: ShardDirectory, external: ShardDirectory) -> Iterator[Shard]:
@@ -313,16 +322,19 @@ class ExampleBuffer(ReplayBuffer):
 
 
 def later_rows(table: Examples) -> NDArray[np.int64]:
-    """(rows, 2) where each row's mover sees the same game SOON, and for the last time."""
-    games = np.cumsum(np.diff(table.game, prepend=table.game[:1]) != 0)
-    # An adapted game's turned copies follow its own rows, and no later row is turned like them.
-    runs = games + np.cumsum(np.diff(table.ply, prepend=-1) <= 0)
+    """(rows, 2) where each row's mover sees the same game SOON, and for the last time.
+
+    An adapted game's turned copies follow its own rows. No row is turned like them, so they get -1.
+    """
+    begins = np.append(True, np.diff(table.game) != 0)
+    runs = np.cumsum(begins | (np.diff(table.ply, prepend=-1) <= 0))
     order = np.lexsort((table.mover, runs))
     is_last = np.append((np.diff(runs[order]) != 0) | (np.diff(table.mover[order]) != 0), True)
     places = np.arange(len(order))
     last = places[is_last][np.cumsum(is_last) - is_last]
     later = np.empty((len(order), 2), np.int64)
     later[order] = order[np.stack([np.minimum(places + SOON, last), last], axis=1)]
+    later[~np.isin(runs, runs[begins])] = -1
     return later
 
 

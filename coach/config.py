@@ -40,7 +40,7 @@ class SelfPlaySettings(Section):
     """The share of later moves that are random. By default about one move a game."""
     full_searches: float = Field(default=1.0, gt=0, le=1)
     """The share of moves that yield an example. The rest get a fifth of the simulations."""
-    outcome_weight: float = Field(default=0.85, ge=0, le=1)
+    outcome_weight: float = Field(default=0.95, ge=0, le=1)
     """Lambda of the value target: 1 is the game's result, and 0 the search's value."""
 
     @field_validator("temperature_schedule")
@@ -54,7 +54,7 @@ class SelfPlaySettings(Section):
 class ReplaySettings(Section):
     """Replay: the examples that training draws from."""
 
-    window_share: float = Field(default=0.5, gt=0, le=1)
+    window_share: float = Field(default=0.25, gt=0, le=1)
     """The newest share of all examples so far."""
     memory_mb: float = Field(default=500.0, gt=0, le=1e9)
     """The most memory that the window may take."""

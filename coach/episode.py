@@ -23,7 +23,7 @@ from coach.records import PlayedGame
 from games import Position, Rules
 from games.rules import NO_MOVES
 from mcts.search import Analysis, Request, Search, Task
-from mcts.selfplay import EndedGame, SelfPlaySearch, Style, budget, temperature
+from mcts.selfplay import EndedGame, SelfPlaySearch, Style, sims_for, temperature
 from mcts.settings import SearchSettings
 from mcts.tree import GUMBEL, PUCT
 
@@ -65,7 +65,7 @@ def play_episode(
         state.steps_left -= 1
         style = style_of(search.settings, settings, state)
         is_full = style.full_searches == 1 or rng.random() < style.full_searches
-        sims = budget(style, len(position.moves), is_full)
+        sims = sims_for(style, len(position.moves), is_full)
         analysis = yield search, Request(position, sims, rng, explore=is_full)
         move = random_move(position)
         if move is None:
@@ -125,8 +125,10 @@ class KernelGames:
         while not stop.is_set():
             for seed in itertools.islice(self._seeds, search.vacancies):
                 dice, rng = np.random.default_rng(seed).spawn(2)
-                search.begin(_opening(search.rules, settings.opening_plies or 0, dice), dice, rng)
-                self._began[rng] = time.monotonic()
+                start = _opening(search.rules, settings.opening_plies or 0, dice)
+                if not start.over:  # a deal may end the game
+                    search.begin(start, dice, rng)
+                    self._began[rng] = time.monotonic()
             if not self._began:
                 return
             moves_before = search.counts["moves"]

@@ -65,7 +65,7 @@ class Learner:
         self._channels_last = untrained.architecture.custom is None  # a user's may call `view`
         if self._channels_last:
             self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._average = copy.deepcopy(self.network)  # over the latest fit
+        self._means: dict[str, Tensor] = {}  # of its weights over the latest fit
         self._weights = list(self.network.parameters())
         self._optimisers = build_optimisers(self._weights, self.settings)
 
@@ -105,16 +105,16 @@ class Learner:
         self.network.train()
         sums = Counter[str]()
         before = self.updates
-        pairs = list(zip(_numbers(self._average), _numbers(self.network), strict=True))
+        learned = _learned(self.network) if self.algorithm.averages else {}
+        self._means = {name: tensor.clone() for name, tensor in learned.items()}
         for share in schedule:
             batch = self.replay.sample(self.settings.batch_size, rng)
             with torch.enable_grad():
                 loss = self._loss(batch)
                 self._descend(loss.total, learning_rate(self.settings, self.updates, share))
             self.replay.update_priorities(batch, loss)
-            newest_share = 2 / (1 + self.updates - before) if self.algorithm.averages else 1.0
-            for mean, tensor in pairs:
-                mean.lerp_(tensor, newest_share)
+            for name, mean in self._means.items():
+                mean.lerp_(learned[name], 2 / (1 + self.updates - before))
             sums.update({name: term.item() for name, term in loss.terms.items()})
         self.network.eval()
         losses = {name: total / (self.updates - before) for name, total in sums.items()}
@@ -132,7 +132,9 @@ class Learner:
 
         That cancels much of the noise of a high learning rate (Polyak averaging).
         """
-        return copy.deepcopy(self._average).to("cpu", torch.float32).eval()
+        network = copy.deepcopy(self.network)
+        network.load_state_dict(self._means, strict=False)
+        return network.to("cpu", torch.float32).eval()
 
     def calibration_data(self, iteration: int) -> NDArray[np.float32]:
         """Observations on which to calibrate and check a candidate's evaluator."""
@@ -200,7 +202,7 @@ class Learner:
 
     def _load(self, weights: dict[str, Tensor]) -> None:
         self.network.load_state_dict(weights)
-        self._average.load_state_dict(weights)
+        self._means = {}
 
     def _loss(self, batch: Any) -> Loss:
         with torch.autocast(self.device.type, self._mixed, self._mixed is not None):
@@ -233,9 +235,12 @@ class Learner:
         self.updates += 1
 
 
-def _numbers(network: Network) -> list[Tensor]:
-    """Its weights and its statistics."""
-    return [tensor for tensor in network.state_dict().values() if tensor.is_floating_point()]
+def _learned(network: Network) -> dict[str, Tensor]:
+    """Its weights and its batch statistics. A user's other buffers may be masks or counters."""
+    names = {name for name, weight in network.named_parameters() if weight.requires_grad}
+    statistics = ".running_mean", ".running_var"
+    tensors = network.state_dict().items()
+    return {name: each for name, each in tensors if name in names or name.endswith(statistics)}
 
 
 @contextmanager

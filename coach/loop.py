@@ -145,6 +145,7 @@ class Loop:
         self._observers = observers
         self._stop = stop
         self._history = store.run.history()
+        self._iterations_before = self._history.iterations
         self._budget = Budget(algorithm, self._history, began)
         self._counted = min(store.examples.total, self._history.examples)  # by the records
         self._emit(
@@ -250,7 +251,7 @@ class Loop:
         else:
             affordable = GATE_GAMES_PER_GAME * played.count if played else math.inf
         games = most_games(config.gate, affordable)
-        sims = self._gate_sims(is_last) if config.gate.sims is None else config.gate.sims
+        sims = self._gate_sims() if config.gate.sims is None else config.gate.sims
         verdict = gate(
             NetworkPlayer("candidate", rules, candidate, config.search, sims),
             NetworkPlayer("champion", rules, self.champion, config.search, sims),
@@ -351,10 +352,10 @@ class Loop:
         observations = self.learner.calibration_data(self._iteration)
         self._candidate = Snapshot.served(self._server, network, observations, self._iteration)
 
-    def _gate_sims(self, is_last: bool) -> int:
+    def _gate_sims(self) -> int:
         """Few, as long as candidates pass. A shallow search shows little of better values, which
         come before a better policy, so each rejection in a row doubles them, up to self-play's."""
-        doublings = min(self._history.rejections + is_last, 8)
+        doublings = min(self._history.rejections, 8)
         return math.ceil(self._config.search.sims * min(GATE_SIMS_SHARE * 2**doublings, 1))
 
     def _advise(self, plan: Plan, verdict: Verdict) -> None:
@@ -371,11 +372,17 @@ class Loop:
         reasons: dict[Reason, bool] = {
             "interrupted": self._stop.is_set(),
             "workers": self._workers.are_lost,
-            "rejections": self._history.rejections >= (self._config.gate.patience or math.inf),
+            "rejections": self._is_out_of_patience(),
             "iterations": self._budget.has_all_iterations,
             "steps": self._selfplay.is_spent,
         }
         return next((reason for reason, holds in reasons.items() if holds), None)
+
+    def _is_out_of_patience(self) -> bool:
+        """Rejections count across resumes, but a run that they have ended gets as many again."""
+        rejections, patience = self._history.rejections, self._config.gate.patience
+        has_run = self._history.iterations > self._iterations_before
+        return bool(patience and has_run and rejections and rejections % patience == 0)
 
     def _emit(self, record: Record) -> None:
         for observer in self._observers:

@@ -56,7 +56,8 @@ def prepare(
     rules = store.rules
     checkpoint = checkpoint_of(Path(init)) if init else None
     _check_rules(rules)
-    resumed = merged(store.settings(), _shape_of(checkpoint))
+    stored = store.settings()
+    resumed = merged(stored, _shape_of(checkpoint, stored))
     algorithm = choose_algorithm(rules, given, resumed, 0.0 if net else store.run.history().elapsed)
     config = algorithm.config
     store.check_resume(config, net)
@@ -119,12 +120,12 @@ def _warn_if_too_slow(algorithm: Algorithm) -> None:
         )
 
 
-def _shape_of(checkpoint: Checkpoint | None) -> dict[str, Any]:
+def _shape_of(checkpoint: Checkpoint | None, stored: dict[str, Any]) -> dict[str, Any]:
     """The settings that build a network for these weights."""
     if checkpoint is None:
         return {}
     name = checkpoint.architecture.algorithm
-    return {"algorithm": name} | ALGORITHMS[name].settings_for(checkpoint.architecture)
+    return {"algorithm": name} | ALGORITHMS[name].settings_for(checkpoint.architecture, stored)
 
 
 def _check_rules(rules: Rules) -> None:

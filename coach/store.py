@@ -24,6 +24,7 @@ from coach.examples import ShardDirectory
 from coach.records import Iteration
 from coach.run import VERSION, Run, RunInfo
 from games import InputError, Rules
+from games.settings import merged
 from nets.checkpoint import Checkpoint, load_tensors, save_tensors
 from nets.files import TEMPORARY, Damaged, GameInfo, spare_name, write_whole
 from nets.network import custom_source
@@ -67,8 +68,10 @@ class Store:
         stored = read_config(file) if file.exists() else {}
         if not stored and self.run.checkpoints:
             log.warning("%s is missing or empty, so the run goes on with the defaults.", file)
-        if "network" in stored:  # the first release had one network for boards, and did not name it
-            stored["network"].setdefault("family", "resnet")
+        champion = self.checkpoints.champion()
+        if champion and not champion.architecture.custom:  # the first release named no family
+            family = champion.architecture.family or "resnet"
+            stored = merged({"network": {"family": family}}, stored)
         return {name: self.card[name] for name in ("seed", "algorithm")} | stored
 
     def check_resume(self, config: Config, net: str | None) -> None:

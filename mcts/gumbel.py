@@ -17,7 +17,6 @@ from mcts.jit import helper
 from mcts.tree import NONE, Records
 
 VISIT_OFFSET = 50  # the paper's c_visit
-WIDE_SPREAD, LEAST_SPREAD = 0.3, 0.03  # of values that run from -1 to 1
 TINY = 1e-30
 
 
@@ -76,27 +75,6 @@ def improve_logits(root: Records, estimate: float, scale: float) -> int:
         q = move.q if move.visits else untried_q
         move.policy = math.log(max(move.prior, TINY)) + (VISIT_OFFSET + most) * scale * q
     return most
-
-
-@helper
-def stretch(root: Records, unit: float) -> float:
-    """How much more the values should count, where they lie close together.
-
-    In a short, sharp game one move wins and the next loses. Early in a long one, or among dice,
-    the best move is hardly better than the rest, and a target on the same scale would never leave
-    the prior. With s the standard deviation of q over the visits so far, the factor is
-
-        0.3 / (s + 0.03)
-    """
-    visits = 0
-    total = squares = 0.0
-    for move in root:
-        if move.visits and not move.lost:
-            visits += move.visits
-            total += move.visits * move.q
-            squares += move.visits * move.q**2
-    variance = squares / visits - (total / visits) ** 2 if visits else 0.0
-    return WIDE_SPREAD / (math.sqrt(max(variance, 0.0)) / unit + LEAST_SPREAD)
 
 
 @helper

@@ -80,14 +80,14 @@ class Style(NamedTuple):
     half_life: float
 
 
-class Games(NamedTuple):
+class GamesInFlight(NamedTuple):
     """The games in flight, one for each tree of a forest. All arrays have that axis first."""
 
     head: Records  # GAME
     rng: Records  # GENERATOR, of the players
     dice: Records
     state: Integers  # (state,) as it stands
-    plies: Integers  # (plies,) each move, with those of chance
+    moves: Integers  # (plies,) with those of chance
     decisions: Records  # (plies,) DECISION
     values: Floats  # (plies, players) of each decision's search
     options: Records  # (options,) OPTION
@@ -105,7 +105,7 @@ class EndedGame(NamedTuple):
 
 
 @helper
-def budget(style: Style, legal_moves: int, is_full: bool) -> int:
+def sims_for(style: Style, legal_moves: int, is_full: bool) -> int:
     """A move's simulations, with playout cap randomisation (Wu, 2019). A forced move needs only
     its value."""
     if legal_moves == 1:
@@ -130,13 +130,13 @@ class SelfPlaySearch(Search):
     ) -> None:
         super().__init__(rules, settings, evaluator)
         self._grow(trees=trees)
-        self._players: dict[int, tuple[Position, np.random.Generator, np.random.Generator]] = {}
-        self._games = Games(
+        self._in_flight: dict[int, tuple[Position, np.random.Generator, np.random.Generator]] = {}
+        self._games = GamesInFlight(
             head=np.zeros(trees, GAME),
             rng=np.zeros(trees, GENERATOR),
             dice=np.zeros(trees, GENERATOR),
             state=np.zeros((trees, len(rules.start().state)), np.int64),
-            plies=np.zeros((trees, 64), np.int64),
+            moves=np.zeros((trees, 64), np.int64),
             decisions=np.zeros((trees, 64), DECISION),
             values=np.zeros((trees, 64, rules.players)),
             options=np.zeros((trees, 256), OPTION),
@@ -151,7 +151,7 @@ class SelfPlaySearch(Search):
 
     @property
     def vacancies(self) -> int:
-        return len(self._games.head) - len(self._players)
+        return len(self._games.head) - len(self._in_flight)
 
     def begin(self, start: Position, dice: np.random.Generator, rng: np.random.Generator) -> None:
         """Start a game in a vacant tree."""
@@ -161,7 +161,7 @@ class SelfPlaySearch(Search):
         games.state[t] = start.state
         games.dice[t] = _addresses(dice)
         games.rng[t] = _addresses(rng)
-        self._players[t] = start, dice, rng  # which keeps those addresses valid
+        self._in_flight[t] = start, dice, rng  # which keeps those addresses valid
 
     def play(self, style: Style) -> Iterator[EndedGame]:
         """Advance every game by one batch, and yield those that have ended."""
@@ -194,8 +194,8 @@ class SelfPlaySearch(Search):
 
     def _position(self, t: int) -> Position:
         """Where a game stands, played again in Python so that a failing rule gets its message."""
-        position = self._players[t][0]
-        for move in self._games.plies[t, : self._games.head["plies"][t]].tolist():
+        position = self._in_flight[t][0]
+        for move in self._games.moves[t, : self._games.head["plies"][t]].tolist():
             position = self.rules.play(position, move)
         return position
 
@@ -206,7 +206,7 @@ class SelfPlaySearch(Search):
         options = 2 * (int(games.head["options"].max()) + legal_moves)
         self._grow(moves=legal_moves)
         self._games = games._replace(
-            plies=grown(games.plies, trees, plies),
+            moves=grown(games.moves, trees, plies),
             decisions=grown(games.decisions, trees, plies),
             values=grown(games.values, trees, plies),
             options=grown(games.options, trees, options),
@@ -216,8 +216,8 @@ class SelfPlaySearch(Search):
     def _ended(self, t: int) -> EndedGame:
         games, rules = self._games, self.rules
         game = games.head[t]
-        start, _, rng = self._players.pop(t)
-        moves = games.plies[t, : game["plies"]]
+        start, _, rng = self._in_flight.pop(t)
+        moves = games.moves[t, : game["plies"]]
         count = game["decisions"]
         observations = np.zeros((count + 1, math.prod(rules.observation_shape)), np.float32)
         paid = np.tile(start.results, (len(moves) + 1, 1))
@@ -245,7 +245,7 @@ def _addresses(rng: np.random.Generator) -> tuple[int, int]:
 def play_on(
     forest: Forest,
     c: Constants,
-    games: Games,
+    games: GamesInFlight,
     style: Style,
     rules: Entries,
     states: Integers,
@@ -268,7 +268,7 @@ def play_on(
 
 
 @helper
-def decide(tree: Tree, games: Games, t: int, style: Style) -> int:
+def decide(tree: Tree, games: GamesInFlight, t: int, style: Style) -> int:
     """Choose the move to play, and note it with all that its search has found."""
     game = games.head[t]
     node = tree.nodes[ROOT]
@@ -295,10 +295,10 @@ def decide(tree: Tree, games: Games, t: int, style: Style) -> int:
     decision.move_count = len(root)
     decision.is_proven = is_proven(tree, ROOT)
     decision.is_exploratory = chosen != tree.head.best and chosen != favourite
-    decision.is_example = tree.head.noisy != 0
-    for seat in range(len(tree.carry)):
+    decision.is_example = tree.head.noisy != 0  # only a full search explores
+    for seat in range(len(tree.carry)):  # which now holds the best move's value
         games.values[t, game.decisions, seat] = tree.carry[seat]
-    games.plies[t, game.plies] = decision.move
+    games.moves[t, game.plies] = decision.move
     game.plies += 1
     game.decisions += 1
     game.options += len(root)
@@ -323,25 +323,31 @@ def draw_move(root: Records, top: float, heat: float, share: float) -> int:
 
 @array_helper
 def go_on(
-    tree: Tree, c: Constants, games: Games, t: int, style: Style, rules: Entries, state: State
+    tree: Tree,
+    c: Constants,
+    games: GamesInFlight,
+    t: int,
+    style: Style,
+    rules: Entries,
+    state: State,
 ) -> None:
     """Roll the dice, and then end the game or open its next search, as far as there is room."""
     game = games.head[t]
     while not (rules.is_over(state) or game.first_ply + game.plies >= c.max_moves):
-        if game.plies == games.plies.shape[1]:
+        if game.plies == games.moves.shape[1]:
             game.room = 1
             return
         if rules.mover(state) != CHANCE:
             open_move(tree, games, t, style, len(rules.legal_moves(state)))
             return
-        games.plies[t, game.plies] = outcome(rules.chances(state), random(games.dice[t]))
+        games.moves[t, game.plies] = outcome(rules.chances(state), random(games.dice[t]))
         game.plies += 1
-        rules.play(state, games.plies[t, game.plies - 1])
+        rules.play(state, games.moves[t, game.plies - 1])
     game.stage = ENDED
 
 
 @helper
-def open_move(tree: Tree, games: Games, t: int, style: Style, legal_moves: int) -> None:
+def open_move(tree: Tree, games: GamesInFlight, t: int, style: Style, legal_moves: int) -> None:
     game = games.head[t]
     rng = games.rng[t]
     if legal_moves > min(len(tree.root), games.options.shape[1] - game.options):
@@ -349,7 +355,7 @@ def open_move(tree: Tree, games: Games, t: int, style: Style, legal_moves: int) 
         return
     is_full = style.full_searches == 1 or random(rng) < style.full_searches
     rule = GUMBEL if is_full else style.quick_rule
-    sims = budget(style, legal_moves, is_full)
+    sims = sims_for(style, legal_moves, is_full)
     seed = next_bits(rng.function, rng.state)
     open_search(tree, rule, is_full, sims, game.first_ply + game.plies, seed)
     for i in range(legal_moves):

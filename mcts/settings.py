@@ -14,7 +14,7 @@ class SearchSettings(Section):
     """The tree search."""
 
     sims: int = Field(default=32, ge=0, le=MAX_SIMS)
-    """Simulations for each move of self-play."""
+    """Simulations for each move of self-play. AlphaZero takes 20, or fewer for slow rules."""
     rule: Literal["gumbel", "puct"] = "gumbel"
     """How self-play spends them at the root. Gumbel needs far fewer."""
     match_rule: Literal["gumbel", "puct"] = "puct"
@@ -30,11 +30,9 @@ class SearchSettings(Section):
     forced_playouts: bool = False
     """PUCT: insist on trying noised moves, then prune those visits from the target."""
     gumbel_moves: int = Field(default=16, ge=1, le=10**6)
-    """Gumbel: how many moves are tried at the root."""
-    gumbel_scale: float = Field(default=0.2, gt=0, le=1e6)
-    """Gumbel: how much the values found count against the prior. 1 in games of chance."""
-    gumbel_adapts: bool = False
-    """Gumbel: stretch values that lie close. AlphaZero does, unless it is given a scale."""
+    """Gumbel: how many moves are tried at the root. AlphaZero takes half of the simulations."""
+    gumbel_scale: float = Field(default=0.7, gt=0, le=1e6)
+    """Gumbel: how much the values found count against the prior."""
     children: int = Field(default=0, ge=0, le=10**6)
     """MuZero: below the root, try only so many moves, drawn by their priors. 0 is all."""
     solver: bool = True

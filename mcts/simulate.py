@@ -100,17 +100,9 @@ def choose_by_gumbel(tree: Tree, c: Constants) -> int:
     head = tree.head
     root = tree.root[: tree.nodes[ROOT].count]
     survey_root(tree, c)
-    gumbel.improve_logits(root, head.estimate, gumbel_scale(tree, c))
+    gumbel.improve_logits(root, head.estimate, c.gumbel_scale / value_unit(tree, c))
     required = gumbel.required_visits(min(c.gumbel_moves, len(root)), head.budget, head.sims)
     return gumbel.best_with_visits(root, required)
-
-
-@helper
-def gumbel_scale(tree: Tree, c: Constants) -> float:
-    """What multiplies the values of a root that has been surveyed."""
-    unit = value_unit(tree, c)
-    stretch = gumbel.stretch(tree.root[: tree.nodes[ROOT].count], unit) if c.gumbel_adapts else 1.0
-    return c.gumbel_scale * stretch / unit
 
 
 @helper
@@ -276,7 +268,7 @@ def conclude(tree: Tree, c: Constants) -> None:
     if is_proven(tree, ROOT):
         head.best = best_by_proof(tree, c)
     elif head.rule == GUMBEL:
-        most_visits = gumbel.improve_logits(root, head.estimate, gumbel_scale(tree, c))
+        most_visits = gumbel.improve_logits(root, head.estimate, c.gumbel_scale / unit)
         head.best = gumbel.best_with_visits(root, most_visits)
         gumbel.weigh_by_logits(root)
     else:

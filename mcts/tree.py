@@ -113,7 +113,6 @@ class Constants(NamedTuple):
     forced_playouts: bool
     gumbel_moves: int
     gumbel_scale: float
-    gumbel_adapts: bool
     solver: bool
     lookahead: bool
     discount: float

@@ -41,6 +41,8 @@ def carry_over(weights: Mapping[str, Tensor], network: Network) -> list[str]:
     Convolutions fit a board of any size, but a layer that reads or names each cell does not.
     """
     own = network.state_dict()
+    if isinstance(network, AlphaZeroNetwork) and not network.scored:
+        del own["value_scale"]  # which follows from the game's range of results
     misfits = [
         name.rpartition(".")[0]
         for name in own

@@ -135,6 +135,7 @@ def test_rolling_back_after_a_change_of_width_drops_the_rejected_weights(tmp_pat
 def test_patience_counts_the_rejections_before_a_resume(tmp_path, rejecting):
     train(tmp_path, iterations=2, gate={"patience": 3})
     assert len(train(tmp_path, iterations=9).metrics()) == 3
+    assert len(train(tmp_path, iterations=9).metrics()) == 6
 
 
 def test_deleting_old_checkpoints_changes_no_target(tmp_path):

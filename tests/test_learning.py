@@ -155,8 +155,8 @@ def test_forecasts_are_of_the_same_seat_in_the_same_game():
         ply=np.array([*range(8), 20, 21, 20, 20]),  # the last two rows are turned copies
     )
     soon, last = later_rows(table).T
-    assert soon.tolist() == [5, 7, 6, 6, 7, 6, 6, 7, 8, 9, 10, 11]
-    assert last.tolist() == [6, 7, 6, 6, 7, 6, 6, 7, 8, 9, 10, 11]
+    assert soon.tolist() == [5, 7, 6, 6, 7, 6, 6, 7, 8, 9, -1, -1]
+    assert last.tolist() == [6, 7, 6, 6, 7, 6, 6, 7, 8, 9, -1, -1]
 
 
 def test_a_forecast_is_turned_like_its_position():

@@ -7,7 +7,6 @@ import pytest
 from toys import Gamble, Wide, ignorant, interpreted, search_all, search_one
 
 from mcts import gumbel, puct
-from mcts.gumbel import stretch
 from mcts.search import Search
 from mcts.settings import SearchSettings
 from mcts.tree import EDGE, ROOT_MOVE
@@ -98,10 +97,3 @@ def test_temperature_reshapes_the_draw():
     for temperature, share in [(1, 0.75), (0.5, 0.9), (0.001, 1), (0, 1)]:
         drawn = [view.draw_move(temperature, rng) for _ in range(2000)]
         assert drawn.count(0) / 2000 == pytest.approx(share, abs=0.03)
-
-
-@pytest.mark.parametrize(("unit", "factor"), [(1, 0.3 / 0.23), (10, 0.3 / 0.05)])
-def test_close_values_are_stretched(unit, factor):
-    root = np.zeros(4, ROOT_MOVE)
-    root["visits"], root["q"], root["lost"] = [4, 1, 0, 3], [0.6, 0.1, np.nan, -1], [0, 0, 0, 1]
-    assert stretch(root, unit) == pytest.approx(factor)  # a mean of 0.5, and a deviation of 0.2

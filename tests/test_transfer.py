@@ -1,19 +1,27 @@
 """The pooled network's heads, and what carries over to a larger network or another board."""
 
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
 from conftest import TINY
+from toys import ignorant, self_play
 
 import games
 from coach import Coach, Config, Run
+from coach.alphazero import AlphaZero
+from coach.learner import Learner
 from games import Layout
 from games.sampling import sample
+from mcts import SearchSettings
+from mcts.search import Search
 from nets.alphazero import AlphaZeroNetwork, PairLogits, PooledResNet
 from nets.checkpoint import Checkpoint
 from nets.network import Architecture
 from nets.server import Server
-from nets.transfer import can_grow, grow
+from nets.transfer import can_grow, carry_over, grow
 
 
 def opinionated(rules, width=8, depth=1, family="pooled"):
@@ -105,3 +113,44 @@ def test_a_longer_resume_grows_the_network_unless_its_size_was_chosen(tiny_run, 
     assert not caplog.text
     assert np.greater(size(run.path, minutes=600), (first.width, first.depth)).all()
     assert "The network grows" in caplog.text
+
+
+def test_a_variant_keeps_its_own_range_of_values():
+    three, two = (opinionated(games.load(name)) for name in ("pig:players=3", "pig"))
+    assert three.value_scale != 1
+    carry_over(three.state_dict(), two)
+    assert two.value_scale == 1
+
+
+def test_repeating_init_does_not_shrink_a_run_that_has_grown(tiny_run, tmp_path):
+    small = {"threads": 1, "selfplay": {"examples": 20}, "gate": {"test": "none"}}
+    grown = Config(iterations=1, network={"width": 12}, **small)
+    Coach("tictactoe", grown, tmp_path, init=tiny_run.best).learn()
+    again = Coach("tictactoe", Config(iterations=2), tmp_path, init=tiny_run.best)
+    assert again.config.network.width == 12
+
+
+def test_a_run_of_the_first_release_keeps_its_family_without_its_settings(tmp_path):
+    run = Run(shutil.copytree(Path(__file__).parent / "promised/alphazero-1", tmp_path / "run"))
+    run.config_file.unlink()
+    assert Coach("tictactoe", Config(iterations=9), run.path).config.network.family == "resnet"
+
+
+def test_a_candidate_is_the_weighted_mean_of_its_fit_and_keeps_a_users_mask():
+    rules = games.load("tictactoe")
+    algorithm = AlphaZero(rules, Config(learner={"batch_size": 8}))
+    network = opinionated(rules, family="")
+    network.register_buffer("mask", torch.tensor([0, -torch.inf]))
+    learner = Learner(algorithm, network, torch.device("cpu"))
+    learner.add(self_play(Search(rules, SearchSettings(), ignorant(rules)), 1)[0].examples)
+    seen = []
+
+    def schedule():
+        for _ in range(3):
+            yield 0
+            seen.append(learner.network.body.value.weight.detach().clone())
+
+    learner.fit(schedule(), np.random.default_rng(0))
+    candidate = learner.frozen_network()
+    assert torch.allclose(candidate.body.value.weight, (seen[0] + 2 * seen[1] + 3 * seen[2]) / 6)
+    assert candidate.mask.tolist() == [0, -torch.inf]

@@ -110,7 +110,7 @@ class MuZero(Algorithm):
         )
 
     @staticmethod
-    def settings_for(architecture: Architecture) -> dict[str, Any]:
+    def settings_for(architecture: Architecture, stored: dict[str, Any]) -> dict[str, Any]:
         made = asdict(architecture)
         return {
             "network": {name: made[name] for name in SIZES if made[name] or name == "depth"},
