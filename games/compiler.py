@@ -5,7 +5,7 @@ import linecache
 import warnings
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -48,8 +48,8 @@ def compile_entries(entries: Entries, difference: Callable[[Entries], str]) -> E
     It is asked once for each version of the rules."""
     digest = fingerprint((tuple(entries), _own_digest()), whole_classes=True)
     if digest not in _compiled:
-        lowered = _Attempt(lambda: _lowered(entries, digest), "lowered", digest)
-        as_written = _Attempt(lambda: unlowered.translated(entries, digest), "unlowered", digest)
+        lowered = _Attempt(_lowered, entries, digest)
+        as_written = _Attempt(_unlowered, entries, digest)
         attempts = sorted((lowered, as_written), key=lambda attempt: not attempt.has_passed())
         compiled = next(filter(None, (attempt.make(difference) for attempt in attempts)), None)
         if compiled is None:
@@ -62,19 +62,19 @@ class _Attempt:
     """One way to compile the rules."""
 
     def __init__(
-        self, functions: Callable[[], Iterable[FunctionType]], way: str, digest: str
+        self, way: Callable[[Entries, str], Iterable[Any]], entries: Entries, digest: str
     ) -> None:
-        self.functions = functions
+        self.compile = partial(way, entries, digest)
         self.problem = ""
         folder = cached_jit(_query).stats.cache_path
-        self.mark = Path(folder, f"{way}_{digest}.passed") if folder else None
+        self.mark = Path(folder, f"{way.__name__[1:]}_{digest}.passed") if folder else None
 
     def has_passed(self) -> bool:
         return self.mark is not None and self.mark.exists()
 
     def make(self, difference: Callable[[Entries], str]) -> Entries | None:
         try:
-            compiled = Entries(*map(_jit, self.functions(), SIGNATURES.values()))
+            compiled = Entries(*self.compile())
         except Obstacles as obstacles:
             self.problem = _listed(obstacles.found)
             return None
@@ -91,12 +91,16 @@ class _Attempt:
         return compiled
 
 
-def _jit(function: FunctionType, signature: Any) -> Any:
-    jitted = cached_jit(function, boundscheck=True)
+def _jit(function: FunctionType, signature: Any, **options: Any) -> Any:
+    jitted = cached_jit(function, boundscheck=True, **options)
     with warnings.catch_warnings(action="ignore", category=NumbaWarning):
         jitted.compile(signature)
     jitted.disable_compile()
     return jitted
+
+
+def _unlowered(entries: Entries, digest: str) -> Iterable[Any]:
+    return map(_jit, unlowered.translated(entries, digest), SIGNATURES.values())
 
 
 def _query(state: Any) -> Any:
@@ -111,7 +115,7 @@ def _body() -> Any:
     return LOWERED()
 
 
-def _lowered(entries: Entries, digest: str) -> Iterable[FunctionType]:
+def _lowered(entries: Entries, digest: str) -> Iterable[Any]:
     """Functions that call the lowered rules, which are lowered only if the cache lacks them."""
     symbols = [f"lowered_{name}_{digest}" for name in SIGNATURES]
 
@@ -130,7 +134,9 @@ def _lowered(entries: Entries, digest: str) -> Iterable[FunctionType]:
     body = intrinsic(lambda typing: (types.void(), build))
     _bodies.append(_jit(copy(_body, f"lowered_{digest}", body), types.void()))
     for symbol, (name, signature) in zip(symbols, SIGNATURES.items(), strict=True):
-        yield copy(_play if name == "play" else _query, symbol, caller(symbol, signature))
+        function = copy(_play if name == "play" else _query, symbol, caller(symbol, signature))
+        # Counting references to the state would cost more than a short rule does.
+        yield _jit(function, signature, _nrt=isinstance(signature.return_type, types.Array))
 
 
 @cache
