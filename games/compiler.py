@@ -18,7 +18,7 @@ from games import laws, unlowered
 from games.caching import cached_jit
 from games.fingerprint import fingerprint
 from games.laws import Entries
-from games.lowering.obstacles import Obstacle, Obstacles
+from games.lowering.obstacles import Obstacle, Obstacles, problem_of
 from games.lowering.symbols import caller
 
 STATE = types.int64[::1]
@@ -79,7 +79,7 @@ class _Attempt:
             self.problem = _listed(obstacles.found)
             return None
         except Exception as error:
-            self.problem = f"The compiler failed with {type(error).__name__}: {error}"
+            self.problem = _listed([Obstacle(None, problem_of(error))])
             return None
         if not self.has_passed():
             self.problem = difference(compiled)

@@ -9,7 +9,7 @@ import math
 import operator
 from collections import Counter, defaultdict, deque, namedtuple
 from dataclasses import dataclass, field, replace
-from enum import Enum, IntEnum
+from enum import Enum, IntEnum, IntFlag
 from typing import NamedTuple
 
 import numpy as np
@@ -231,6 +231,11 @@ class Way(Enum):
         return Way.DOWN if self == Way.UP else Way.UP
 
 
+class Right(IntFlag):
+    SHORT = 1
+    LONG = 2
+
+
 STEPS = {"N": (-1, 0), "S": (1, 0), "far": (2, 2)}
 GRAPH = {(0, 0): [1, 2], (0, 1): [], (1, 0): [3]}
 RAGGED = [(1,), (2, 3), (), (4, 5, 6)]
@@ -244,7 +249,8 @@ def enums_and_strings(s):
     name = ["N", "S", "far"][s[2] % 3]
     strings = STEPS[name], name in "NSEW", f"{name.lower()}!", "abc".index("abc"[s[3] % 3])
     ways = way.value, way.back().name, {way: 1}.get(Way.UP)
-    return piece.worth, piece + 1, s[:3] == Piece.KING, ways, strings
+    is_long = Right.LONG in Right(int(s[4]) % 4)
+    return piece.worth, piece + 1, is_long, s[:3] == Piece.KING, ways, strings
 
 
 @case
@@ -254,6 +260,7 @@ def strings_made_as_it_runs(s):
         keys += f"{x * 7},"
     keys += f"{s[2]:04b}"[1:] + bin(s[3])[2:].zfill(3) if s[0] > 1 else ""
     searched = (
+        int(str(abs(s[0])) + chr(ord("0") + s[1] % 9)),
         [c == "1" for c in keys],
         "XO" in line,
         line.count("XX"),
@@ -418,7 +425,8 @@ def sets_keep_pythons_order(s):
 def hashes_are_pythons(s):
     cells = {(x, y) for x, y in itertools.pairwise(s)}
     keys = tuple(s), (s[0], (s[1] * 1.0, True)), frozenset(cells), -(2**61) - int(s[0])
-    return cells, [hash(key) % 1_000_003 for key in keys], (s[0], s[1]) in {tuple(s[:2])}
+    merged = set().union(*[{x} for x in s]), set.union(*[{x, 9} for x in s[:2]])
+    return cells, merged, [hash(key) % 1_000_003 for key in keys], (s[0], s[1]) in {tuple(s[:2])}
 
 
 @case
@@ -442,7 +450,7 @@ def counters(s):
 
 @case
 def iterators(s):
-    few = s[: s[0] % 5].tolist()
+    few, cursor = s[: s[0] % 5].tolist(), iter(s)
     return (
         list(itertools.product(few, (0, 1))),
         [sum(each) for each in itertools.product(*[few] * (s[1] % 3))],
@@ -450,6 +458,7 @@ def iterators(s):
         [*itertools.combinations_with_replacement(few, 2)],
         [(key, len(list(run))) for key, run in itertools.groupby(s > 1)],
         [*itertools.chain(reversed(few), itertools.accumulate(few), filter(None, few))],
+        (next(cursor), [*itertools.islice(cursor, 1, 6, 2)], next(cursor), heapq.nlargest(2, s)),
         list(zip(itertools.count(5), few, range(3), strict=False)),
     )
 
@@ -523,7 +532,11 @@ def searching(s):
         np.flatnonzero(s),
         np.unravel_index(s[0] % 12, (3, 4)),
     )
-    ordered = np.sort(board, axis=0), np.argsort(s, kind="stable"), np.unique(s, return_counts=True)
+    ordered = (
+        np.sort(board, axis=0),
+        np.argsort(board, 0, "stable"),
+        np.unique(s, return_counts=True),
+    )
     return found, ordered, np.bincount(abs(s), minlength=8)
 
 
@@ -540,7 +553,7 @@ def turning(s):
         turned,
         np.diag(board, s[2]),
         s.reshape(2, 3, 2).transpose(2, 0, 1),
-        np.expand_dims(s, -1),
+        np.expand_dims(s[None], -1).squeeze(0),
     )
 
 

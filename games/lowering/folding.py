@@ -32,6 +32,7 @@ _PURE = {
     getattr,
     hasattr,
     int,
+    issubclass,
     len,
 }
 _PURE |= {max, min, ord, pow, range, repr, round, slice, str, sum, tuple, type}

@@ -19,11 +19,10 @@ from games.lowering.types import INT, NONE, Number, Pointer, Struct, Type, numbe
 from games.lowering.values import Known, Lowerer, Value, is_nothing
 
 RANDOM = "Rules draw no random numbers. Let CHANCE move, with the odds in chances()."
-TEXT = "Only the simplest work on strings does. Use numbers or tuples in their place."
 DEBUGGING = "Take it out of the rules, or set NUMBA_DISABLE_JIT=1 while you debug."
 ADVICE = {
     **dict.fromkeys(["print", "debug", "info", "warning"], DEBUGGING),
-    **dict.fromkeys(["repr", "chr", "ord"], TEXT),
+    "repr": "Use numbers or tuples in place of the string.",
 }
 
 

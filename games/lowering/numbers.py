@@ -150,6 +150,8 @@ def _result(op: Any, *kinds: Number) -> Number:
     is_on_bits = op in (*BITWISE, operator.invert, operator.lshift, operator.rshift)
     if not classes or (has_floats and is_on_bits):
         raise Unsupported(f"The operator `{op.__name__}` does not take these numbers. Use int(x).")
+    if op is operator.invert and any(issubclass(cls, Enum) for cls in classes):
+        raise Unsupported("`~` of a flag that is not constant does not compile. Use `^`.")
     if op in (operator.add, operator.invert) and np.bool_ in classes and len(classes) > 1:
         raise Unsupported(
             "These may be NumPy's booleans or Python's, for which `+` and `~` differ. "

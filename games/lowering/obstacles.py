@@ -31,3 +31,9 @@ class Obstacles(BaseException):
 
 class Inexact(ArithmeticError):
     """Raised by compiled code that cannot give Python's result."""
+
+
+def problem_of(error: Exception) -> str:
+    if isinstance(error, Unsupported):
+        return str(error)
+    return f"The compiler failed on this with {error!r}. Write it in another way."

@@ -10,7 +10,7 @@ import operator
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from enum import Enum
-from types import FunctionType, MethodType, ModuleType
+from types import FunctionType, MethodDescriptorType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -462,9 +462,8 @@ class Operations(Flow, ABC):
 
         def spread(items: Value) -> Value:
             if not self.is_fixed(items):
-                stand_in: Any = stand_in_for(callee.value) if isinstance(callee, Known) else None
-                if len(args) == 1 and hasattr(stand_in, "starred"):
-                    return self.call(self.known(stand_in.starred), [items], keywords)
+                if len(args) == 1 and (form := self._starred_form(callee)):
+                    return self.call(form, [items], keywords)
                 count = self._arguments_wanted(callee) - len(args) - len(keywords) + 1
                 items = self.pack(tuple, self.unpack(items, count))
             if is_nothing(items):
@@ -473,6 +472,15 @@ class Operations(Flow, ABC):
             return self.call_starred(callee, spread_out, rest, keywords)
 
         return self.split(args[last], spread) if self.members(args[last]) else spread(args[last])
+
+    def _starred_form(self, callee: Value) -> Value | None:
+        """A function that takes all of the callee's arguments as one sequence, if there is one."""
+        function, *owner = self.parts(callee) if self.class_of(callee) is Method else [callee]
+        target = function.value if isinstance(function, Known) else None
+        form = getattr(stand_in_for(target) or target, "starred", None)
+        if form is None:
+            return None
+        return self.pack(Method, [self.known(form), *owner]) if owner else self.known(form)
 
     def _arguments_wanted(self, callee: Value) -> int:
         cls = self.class_of(callee)
@@ -532,6 +540,8 @@ class Operations(Flow, ABC):
         stand_in = stand_in_for(target)
         if stand_in is not None and _accepts(stand_in, args, keywords):
             return self._call_known(stand_in, args, keywords)
+        if isinstance(target, MethodDescriptorType) and args:  # as in `map(str.upper, names)`
+            return self.call(self.attribute(args[0], target.__name__), args[1:], keywords)
         if found := folding.fresh(target, args, keywords):
             return self.run(list if isinstance(found[0], tuple) else np.array, self.known(*found))
         if isinstance(string := getattr(target, "__self__", None), str):

@@ -14,7 +14,7 @@ from games.lowering.flow import UNBOUND, Label
 from games.lowering.functions import Function, is_unrolled
 from games.lowering.instances import Callees, Instance
 from games.lowering.library import builtins, sequences, strings
-from games.lowering.obstacles import Obstacle, Place, Unsupported
+from games.lowering.obstacles import Obstacle, Place, Unsupported, problem_of
 from games.lowering.operations import Operations
 from games.lowering.syntax import Unrolled
 from games.lowering.types import NEVER, NONE, Object, Static
@@ -89,8 +89,8 @@ class Walker(Operations):
         instance.parameters = [Value(kind) for kind in instance.arguments]
         try:
             instance.returned = self._run(self.frame, [self.typed(p) for p in instance.parameters])
-        except Unsupported as error:
-            instance.obstacles.append(Obstacle(None, str(error)))
+        except Exception as error:
+            instance.obstacles.append(Obstacle(None, problem_of(error)))
             instance.returned = NOTHING
         instance.blocks, instance.last = self.blocks, self.block
         instance.stale |= self.grew
@@ -165,10 +165,10 @@ class Walker(Operations):
             if len(self.blocks) > MOST_BLOCKS:
                 raise Unsupported(TOO_MANY_CASES)
             return getattr(self, f"_{type(node).__name__.lower()}", self._refuse)(node)
-        except Unsupported as error:
+        except Exception as error:
             if frame.function.in_library:
                 raise
-            self.instance.obstacles.append(Obstacle(self.place_of_user, str(error)))
+            self.instance.obstacles.append(Obstacle(self.place_of_user, problem_of(error)))
             self.block, self.variables = block, dict(variables)
             return NOTHING
         finally:

@@ -326,6 +326,7 @@ def _fill(target: Array, value: Any) -> None:
         at[0][0] = value
 
 
+@stands_for(np.copyto)
 @by_cases
 def assign(target: Array, value: Any) -> None:
     """`target[...] = value`"""
@@ -350,7 +351,9 @@ def asarray(a: Any, dtype: Any = None) -> Any:
 
 
 @stands_for(np.array)
-def array(object: Any, dtype: Any = None) -> Array:
+def array(object: Any, dtype: Any = None, *, copy: Any = True) -> Any:
+    if not copy:
+        return asarray(object, dtype)
     ndim, natural = layout_of(object)
     made = new(_shape_of(object, ndim), natural if dtype is None else dtype)
     _pour(made, object)

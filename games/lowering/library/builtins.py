@@ -6,6 +6,7 @@ import functools
 import math
 import operator
 from collections.abc import Iterator
+from enum import IntFlag
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ import numpy as np
 from games.lowering.library import records
 from games.lowering.library.arrays import Array
 from games.lowering.library.dicts import Dict
-from games.lowering.library.iterators import indexable, starred_as
+from games.lowering.library.iterators import indexable
 from games.lowering.library.primitives import (
     cast,
     has,
@@ -22,11 +23,12 @@ from games.lowering.library.primitives import (
     primitive,
     refuse,
     stands_for,
+    starred_as,
     tag,
     unrolled,
 )
 from games.lowering.library.sequences import List
-from games.lowering.library.strings import hash_of_constant
+from games.lowering.library.strings import Text, hash_of_constant
 from games.lowering.obstacles import Inexact, Unsupported
 from games.lowering.types import Number, Object
 from games.lowering.values import Known, Lowerer, Primitive, Super, Value
@@ -79,6 +81,9 @@ def is_sequence_of(value: Any, size: int) -> bool:
 
 
 def member(enum: Any, value: Any) -> Any:
+    """`enum(value)`"""
+    if issubclass(enum, IntFlag) and value >= 0:
+        return cast(value, enum)
     for each in unrolled(tuple(enum)):
         if each.value == value:
             return each
@@ -204,6 +209,9 @@ class Scalar:
 
     all = any
 
+    def __contains__(self: Any, flag: Any) -> Any:
+        return self & flag == flag
+
     def is_integer(self: Any) -> Any:
         return self % 1 == 0
 
@@ -241,6 +249,8 @@ def _conversion(cls: Any) -> Primitive:
     def lower(f: Lowerer, value: Value) -> Value:
         if issubclass(cls, np.generic) and not f.is_number(value):
             return f.run(np.array, value, f.known(cls))
+        if f.class_of(value) is Text and cls is int:
+            return f.method(value, "__int__")
         if f.class_of(value) is Array:
             value = f.call(f.attribute(value, "item"), [], {})
         return f.run(cast, value, f.known(cls))

@@ -2,16 +2,17 @@
 
 import itertools
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from games.lowering.library.arrays import Array
 from games.lowering.library.primitives import (
-    T,
     by_cases,
     is_constant,
     is_fixed,
+    refuse,
     stands_for,
+    starred_as,
     unrolled,
     whole,
 )
@@ -25,19 +26,23 @@ def indexable(items: Any) -> Any:
     return items if is_fixed(items) or isinstance(items, (Sequence, Array)) else List(items)
 
 
-def starred_as(function: Any) -> Callable[[T], T]:
-    """Name the function that takes `f(*items)` as one argument, where its length is not fixed."""
+class Cursor:
+    """An iterator over a sequence, which goes on from where it stopped."""
 
-    def decorate(stand_in: Any) -> Any:
-        stand_in.starred = function
-        return stand_in
+    def __init__(self, items: Any) -> None:
+        self._items = items
+        self._next = 0
 
-    return decorate
+    def __iter__(self) -> Iterator[Any]:
+        while self._next < len(self._items):
+            self._next += 1
+            yield self._items[self._next - 1]
 
 
 @stands_for(iter)
-def iterate(items: Any) -> Iterator[Any]:
-    yield from items
+def iterate(items: Any) -> Any:
+    is_sequence = is_fixed(items) or isinstance(items, (Sequence, Array))
+    return Cursor(items) if is_sequence else (item for item in items)
 
 
 @stands_for(next)
@@ -76,6 +81,9 @@ def _transposed(rows: Any, strict: Any = False) -> Iterator[Any]:
 @stands_for(zip)
 @starred_as(_transposed)
 def zipped(leader: Any, *others: Any, strict: Any = False) -> Iterator[Any]:
+    for other in unrolled(others):
+        if isinstance(other, Cursor):
+            refuse("An iterator compiles only as the first argument of zip. Slice the sequence.")
     others = tuple(indexable(other) for other in others)
     i = 0
     for item in leader:
@@ -206,11 +214,14 @@ def cycle(items: Any) -> Iterator[Any]:
 
 
 @stands_for(itertools.islice)
-def islice(items: Any, stop: Any) -> Iterator[Any]:
-    if stop > 0:
-        for taken, item in enumerated(items, 1):
-            yield item
-            if taken == stop:
+def islice(items: Any, *bounds: Any) -> Iterator[Any]:
+    part = slice(*bounds)
+    start = part.start or 0
+    if part.stop != 0:
+        for i, item in enumerated(items):
+            if i >= start and (i - start) % (part.step or 1) == 0:
+                yield item
+            if i + 1 == part.stop:
                 return
 
 

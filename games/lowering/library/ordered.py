@@ -69,3 +69,13 @@ def _first_where(items: Any, test: Any) -> int:
         middle = (low + high) // 2
         low, high = (low, middle) if test(items[middle]) else (middle + 1, high)
     return low
+
+
+@stands_for(heapq.nsmallest)
+def nsmallest(n: Any, iterable: Any, key: Any = None) -> Any:
+    return sorted(iterable, key=key)[: max(n, 0)]
+
+
+@stands_for(heapq.nlargest)
+def nlargest(n: Any, iterable: Any, key: Any = None) -> Any:
+    return sorted(iterable, key=key, reverse=True)[: max(n, 0)]

@@ -31,6 +31,16 @@ def stands_for(*originals: Any) -> Callable[[T], T]:
     return register
 
 
+def starred_as(function: Any) -> Callable[[T], T]:
+    """Name the function that takes `f(*items)` as one argument, where its length is not fixed."""
+
+    def decorate(stand_in: Any) -> Any:
+        stand_in.starred = function
+        return stand_in
+
+    return decorate
+
+
 def stand_in_for(original: Any) -> Any:
     return _stand_ins.get(original) if isinstance(original, Hashable) else None
 

@@ -21,7 +21,7 @@ from games.lowering.library.arrays import (
     ravel,
     scalar_if_0d,
 )
-from games.lowering.library.creation import as_shape, ndenumerate, zeros
+from games.lowering.library.creation import as_shape, ndenumerate, ndindex, zeros
 from games.lowering.library.primitives import cast, is_number, refuse, stands_for, unrolled, whole
 from games.lowering.library.shapes import axis_of, moveaxis, permuted, reshape
 
@@ -266,12 +266,13 @@ def sort(a: Any, axis: Any = -1) -> Any:
 
 @stands_for(np.argsort)
 @method("argsort")
-def argsort(a: Any, *, kind: Any = None) -> Any:
+def argsort(a: Any, axis: Any = -1, kind: Any = None) -> Any:
     """Always stable. Unless asked for that, NumPy orders equals by the kind of processor."""
-    a = asarray(a)
-    if a.ndim != 1:
-        refuse("argsort compiles only for one dimension. Sort row by row.")
-    return np.array(sorted(range(len(a)), key=lambda i: a[i]))
+    rows = moveaxis(a, axis, -1)
+    made = new(rows.shape, int)
+    for index in ndindex(rows.shape[:-1]):
+        made[index] = sorted(range(rows.shape[-1]), key=rows[index].__getitem__)
+    return moveaxis(made, -1, axis)
 
 
 @stands_for(np.unique)

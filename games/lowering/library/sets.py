@@ -7,7 +7,7 @@ So the table here has the same size, the same probes and the same history as CPy
 from collections.abc import Iterator
 from typing import Any
 
-from games.lowering.library.primitives import has, new_buffer, stands_for, unrolled
+from games.lowering.library.primitives import has, new_buffer, stands_for, starred_as, unrolled
 
 UNUSED, DELETED = -(2**63), -1  # in place of a hash
 SMALLEST = 8
@@ -141,6 +141,13 @@ class AnySet:
     def copy(self) -> Any:
         return self._new(self)
 
+    def _union_of(self, others: Any) -> Any:
+        made = self._new(self)
+        for other in others:
+            made._update(other)
+        return made
+
+    @starred_as(_union_of)
     def union(self, *others: Any) -> Any:
         made = self._new(self)
         for other in unrolled(others):
@@ -288,3 +295,14 @@ def set_of(*pieces: Any) -> Set:
     for piece in unrolled(pieces):
         made._update(piece)
     return made
+
+
+def _union_of(sets: Any) -> Any:
+    first, *others = sets
+    return first._union_of(others)
+
+
+@stands_for(set.union, frozenset.union)
+@starred_as(_union_of)
+def union(first: Any, *others: Any) -> Any:
+    return first.union(*others)

@@ -116,6 +116,17 @@ def expand_dims(a: Any, axis: Any) -> Any:
     return moveaxis(asarray(a)[None], 0, axis)
 
 
+@stands_for(np.squeeze)
+@method("squeeze")
+def squeeze(a: Any, axis: Any = None) -> Any:
+    if axis is None:
+        refuse("`squeeze` compiles only if it is given the axis.")
+    rows = moveaxis(a, axis, 0)
+    if len(rows) != 1:
+        raise ValueError
+    return rows.row(0)
+
+
 # Turning
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from games.lowering.library.primitives import by_cases, primitive, refuse, stands_for
 from games.lowering.library.sequences import List, Slice
-from games.lowering.obstacles import Mismatch, Unsupported
+from games.lowering.obstacles import Inexact, Mismatch, Unsupported
 from games.lowering.values import Inline, Known, Lowerer, Value
 
 
@@ -65,6 +65,16 @@ class Text(Inline):
         return Text(self.codes * times)
 
     __rmul__ = __mul__
+
+    def __int__(self) -> int:
+        number = 0
+        for code in self.codes:
+            if not ord("0") <= code <= ord("9"):
+                raise Inexact("int() compiles only for strings of digits")
+            number = operator.add(operator.mul(number, 10), code - ord("0"))
+        if not self.codes:
+            raise ValueError
+        return number
 
     def _is_at(self, part: "Text", start: int) -> bool:
         return all(self.codes[start + i] == code for i, code in enumerate(part.codes))
@@ -125,6 +135,17 @@ class Text(Inline):
 @stands_for(str)
 def as_string(value: Any) -> Any:
     return formatted(value, "")
+
+
+@stands_for(chr)
+def character(code: Any) -> Text:
+    return Text([int(code)])
+
+
+@stands_for(ord)
+def code_of(letter: Text) -> Any:
+    (code,) = letter.codes
+    return code
 
 
 @stands_for(bin)
