@@ -28,12 +28,12 @@ Numbers: TypeAlias = Sequence[float] | NDArray[Any]
 CHANCE = -1
 """The mover of a state in which dice are rolled or tiles are drawn."""
 
-PRESENTATION = ("picture", "narrate")
-"""The methods that only the pages call. Editing them leaves a game's edition as it is."""
+PRESENTATION = ("picture", "narrate", "draw_for")
+"""The methods that only show a game to people. Editing them leaves a game's edition as it is."""
 
 
 class Game(ABC):
-    """The rules of a game of perfect information, in plain Python and NumPy.
+    """The rules of a game, in plain Python and NumPy.
 
     Set parameters and tables in `__init__`, and never change `self` afterwards: all that
     changes during a game lives in the state, one integer array of fixed size.
@@ -58,9 +58,13 @@ class Game(ABC):
     version: int = 1
     """Raise it when the rules change so much that older checkpoints should be refused."""
     hidden_information: bool = False
-    """Out of scope: a game that sets this is refused."""
+    """Whether seats have secrets, such as a hand of cards or a sealed bid.
+
+    If so, `observe` shows what the mover knows and remembers, and nothing else. People see only
+    what `draw_for`, `picture` and `narrate` give their seat, until the game is over.
+    """
     simultaneous_moves: bool = False
-    """Out of scope: a game that sets this is refused."""
+    """Refused. Write such moves as turns that `observe` hides, with `hidden_information`."""
 
     @abstractmethod
     def start(self) -> State:
@@ -120,6 +124,10 @@ class Game(ABC):
             return str(state)
         return self.layout.draw(symbols)
 
+    def draw_for(self, state: State, seat: int) -> str | None:
+        """With hidden information, the position as text that `seat` may see. It is no rule."""
+        return None
+
     def picture(self, state: State, seat: int) -> Picture | None:
         """The position as `seat` sees it in a browser. It is never compiled, and is no rule."""
         return None
@@ -133,12 +141,11 @@ class Game(ABC):
 
 
 def check_declarations(game: Game, name: str) -> None:
-    for feature in ("hidden_information", "simultaneous_moves"):
-        if getattr(game, feature):
-            raise InputError(
-                f"{name} has {feature.replace('_', ' ')}. zerocoach plays only games in which "
-                "players take turns and see everything."
-            )
+    if game.simultaneous_moves:
+        raise InputError(
+            f"{name} has simultaneous moves. Write them as turns, let observe() hide each move "
+            "until all are made, and set hidden_information = True instead."
+        )
     for attribute in ("actions", "players", "max_moves", "version"):
         value = getattr(game, attribute, None)
         if not isinstance(value, Integral) or int(value) < 1:

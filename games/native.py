@@ -38,6 +38,7 @@ class NativeRules(Rules):
         self.players, self.actions = int(game.players), int(game.actions)
         self.result_range = float(game.result_range[0]), float(game.result_range[1])
         self.scored, self.max_moves = bool(game.scored), int(game.max_moves)
+        self.hidden_information = bool(game.hidden_information)
         self.layout, self.symmetries = game.layout, list(game.symmetries)
         self.defaults, self.version = game.defaults, game.version
         self._entries = bind(game, ())
@@ -178,6 +179,9 @@ class NativeRules(Rules):
 
     def _draw(self, state: State) -> str:
         return self.game.draw(state)
+
+    def _draw_for(self, state: State, seat: int) -> str | None:
+        return self.game.draw_for(state, seat)
 
     def _picture(self, state: State, seat: int) -> Picture | None:
         picture = self.game.picture(state, seat)

@@ -1,5 +1,6 @@
 """A game as the framework plays it, whether it was written for us or adapted."""
 
+import textwrap
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
@@ -98,6 +99,7 @@ class Rules(ABC):
     observation_shape: tuple[int, ...]
     result_range: tuple[float, float] = (-1.0, 1.0)
     scored = False
+    hidden_information = False
     max_moves = 1000
     layout: Layout | None = None
     symmetries: Sequence[Symmetry] = ()
@@ -175,6 +177,9 @@ class Rules(ABC):
 
     def _draw(self, state: Any) -> str:
         return str(state)
+
+    def _draw_for(self, state: Any, seat: int) -> str | None:
+        return None
 
     def _picture(self, state: Any, seat: int) -> Picture | None:
         return None
@@ -288,6 +293,24 @@ class Rules(ABC):
 
     def draw(self, position: Position) -> str:
         return self._ask(position, self._draw, position.state)
+
+    def has_secrets(self, position: Position) -> bool:
+        """Whether a seat may be shown only its own part. The end of a game lays all open."""
+        return self.hidden_information and not position.over
+
+    def draw_for(self, position: Position, seat: int) -> str:
+        """As much of `draw` as a seat may see. Unless the game says, that is its observation."""
+
+        def _draw_for(state: Any) -> str | None:  # `_ask` would take the seat for a move
+            return self._draw_for(state, seat)
+
+        if not self.has_secrets(position):
+            return self.draw(position)
+        text = self._ask(position, _draw_for, position.state)
+        if text is None and position.mover == seat:
+            numbers = " ".join(f"{number:.3g}" for number in self.observe(position).ravel())
+            return textwrap.fill(f"observe() shows: {numbers}")
+        return str(text or "")
 
     def picture(self, position: Position, seat: int) -> Picture | None:
         """How a seat sees a position in which a player moves or the game is over."""

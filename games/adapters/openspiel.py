@@ -1,4 +1,4 @@
-"""OpenSpiel's sequential games of perfect information."""
+"""OpenSpiel's games. Those of simultaneous moves are played in turns, with sealed moves."""
 
 import hashlib
 import math
@@ -42,6 +42,8 @@ def load(text: str) -> Rules:
             hint = f"{nearest(key, known)} Its parameters: {', '.join(known) or 'none'}."
             raise InputError(f"openspiel:{name} has no parameter {key!r}.{hint}")
         game = pyspiel.load_game(text)
+        if game.get_type().dynamics == pyspiel.GameType.Dynamics.SIMULTANEOUS:
+            game = pyspiel.convert_to_turn_based(game)
         game.new_initial_state()
     except (pyspiel.SpielError, IndexError, MemoryError) as error:
         raise InputError(f"OpenSpiel cannot load {text}: {error}") from error
@@ -88,8 +90,18 @@ class OpenSpielRules(Rules):
             with_chance = LONGEST * self.max_moves // max(game.max_game_length(), 1)
             self.max_moves = min(self.max_moves, with_chance)
         self._sampled = kind.chance_mode == pyspiel.GameType.ChanceMode.SAMPLED_STOCHASTIC
-        self._shape = tuple(game.observation_tensor_shape())
-        self._channels_last = game.observation_tensor_layout() == pyspiel.TensorLayout.HWC
+        self.hidden_information = _has_secrets(kind)
+        # An information state holds all that a seat has seen, and an observation only the present.
+        self._remembers = self.hidden_information and kind.provides_information_state_tensor
+        if self._remembers:
+            self._shape = tuple(game.information_state_tensor_shape())
+            layout = game.information_state_tensor_layout()
+        else:
+            self._shape = tuple(game.observation_tensor_shape())
+            layout = game.observation_tensor_layout()
+        if self.hidden_information and not self._remembers:
+            self.notes = ["It has no information state, so a seat may forget what it has seen."]
+        self._channels_last = layout == pyspiel.TensorLayout.HWC
         self.observation_shape = self._encode(np.zeros(self._shape), 0).shape
         self.layout = conversion.layout_for(self.observation_shape, self.actions)
 
@@ -127,7 +139,8 @@ class OpenSpielRules(Rules):
 
     def _observe(self, state: Any) -> NDArray[np.float32]:
         seat = state.current_player()
-        tensor = np.array(state.observation_tensor(seat), np.float32).reshape(self._shape)
+        read = state.information_state_tensor if self._remembers else state.observation_tensor
+        tensor = np.array(read(seat), np.float32).reshape(self._shape)
         return laws.checked_observation(self._encode(tensor, seat), self.observation_shape)
 
     def _encode(self, tensor: NDArray[Any], seat: int) -> NDArray[np.float32]:
@@ -145,6 +158,14 @@ class OpenSpielRules(Rules):
     def _draw(self, state: Any) -> str:
         return conversion.plain(str(state))
 
+    def _draw_for(self, state: Any, seat: int) -> str | None:
+        kind = self.game.get_type()
+        if kind.provides_information_state_string:
+            return conversion.plain(state.information_state_string(seat))
+        if kind.provides_observation_string:
+            return conversion.plain(state.observation_string(seat))
+        return None
+
 
 @lru_cache(maxsize=4)  # by identity, since the moves of a position are named one by one
 def _names(state: Any) -> dict[int, str]:
@@ -158,20 +179,23 @@ def _pyspiel() -> Any:
     return pyspiel
 
 
-def _flaw(kind: Any) -> str:
+def _has_secrets(kind: Any) -> bool:
     enums = _pyspiel().GameType
-    if kind.dynamics == enums.Dynamics.SIMULTANEOUS:
-        return "has simultaneous moves"
-    if kind.dynamics != enums.Dynamics.SEQUENTIAL:
+    is_sealed = kind.dynamics == enums.Dynamics.SIMULTANEOUS
+    return bool(is_sealed or kind.information != enums.Information.PERFECT_INFORMATION)
+
+
+def _flaw(kind: Any) -> str:
+    if kind.dynamics == _pyspiel().GameType.Dynamics.MEAN_FIELD:
         return "is a mean-field game"
-    if kind.information != enums.Information.PERFECT_INFORMATION:
-        return "has hidden information"
+    if _has_secrets(kind) and kind.provides_information_state_tensor:
+        return ""
     return "" if kind.provides_observation_tensor else "has no observation tensor"
 
 
 def _refuse_unsuitable(kind: Any) -> None:
     if flaw := _flaw(kind):
         raise InputError(
-            f"openspiel:{kind.short_name} {flaw}. zerocoach plays games in which players take "
-            "turns and see everything, as a tensor."
+            f"openspiel:{kind.short_name} {flaw}. zerocoach plays games of a few players, "
+            "who see them as a tensor."
         )

@@ -1,21 +1,24 @@
 """Plays the random games, and turns the first fault into a report."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from games.checker import faults
+from games.checker import faults, secrets
 from games.checker.faults import Fault, StepChecker
 from games.checker.report import Failure, Report
 from games.checker.shrinking import random_move, shrink
 from games.checker.statistics import Statistics
 from games.checker.symmetry import SymmetryChecker
 from games.errors import InputError, RulesError
+from games.native import NativeRules
 from games.rules import Position, RuleFailure, Rules
 from games.watchdog import supervised
 
 THOROUGH = 5  # one game in so many also runs the slow checks: names, drawing, interpreted rules
+FORKING_SHARE = 0.5  # of the seconds, on top of them, to look for secrets
+FORKED_GAMES = 50
 
 
 def check_rules(rules: Rules, games: int, seed: int, seconds: float) -> Report:
@@ -52,13 +55,20 @@ class _Check:
             SymmetryChecker(rules, symmetry, f"symmetries[{index}]")
             for index, symmetry in enumerate(rules.symmetries)
         ]
+        self.seconds = seconds
         self.deadline = time.monotonic() + seconds
+        self.ends: list[Position] = []  # of the games to fork
 
     def run(self, games: int, seed: int) -> Report:
         rules = self.rules
-        fault = self._first_fault(games, np.random.default_rng(seed))
+        rng = np.random.default_rng(seed)
+        fault = self._first_fault(games, rng)
         if fault is None:
-            warnings = self._warnings()
+            deadline = time.monotonic() + FORKING_SHARE * self.seconds
+            forks = secrets.forks(rules, self.ends, rng, deadline)
+            if leak := self._leak(forks):
+                return Report(rules.name, _failure_of(rules, leak), notes=rules.notes)
+            warnings = self._warnings(self._undeclared_secret(forks))
         else:
             self.steps.thorough = True
             if fault.position.ply > 0:
@@ -83,6 +93,8 @@ class _Check:
                 for symmetry in self.symmetries:
                     symmetry.follow(position)
                 self.statistics.add(position)
+                if number < FORKED_GAMES:
+                    self.ends.append(position)
         except RuleFailure as failure:
             return Fault.of(failure)
         except Fault as fault:
@@ -112,8 +124,41 @@ class _Check:
             return fault
         return None
 
-    def _warnings(self) -> list[str]:
-        warnings = list(self.statistics.warnings())
+    def _leak(self, forks: Iterator[secrets.Fork]) -> Fault | None:
+        """Legal moves that would tell a seat more than its observation does."""
+        rules = self.rules
+        if rules.foreign or not rules.hidden_information:
+            return None
+        found = (secrets.unequal_moves(rules, *fork) for fork in forks)
+        pair = self.statistics.unequal_moves or next(filter(None, found), None)
+        if pair is None:
+            return None
+        one, other = pair
+        problem = (
+            f"is the same {rules.whereabouts(one)} and {rules.whereabouts(other)}, but the legal "
+            "moves differ. Either they depend on a secret, or it leaves out what the mover knows."
+        )
+        return Fault(faults.KNOWN_MOVES, "observe()", problem, other)
+
+    def _undeclared_secret(self, forks: Iterator[secrets.Fork]) -> str:
+        rules = self.rules
+        if rules.hidden_information or rules.players == 1 or not isinstance(rules, NativeRules):
+            return ""
+        secret = next(filter(None, (secrets.find_secret(rules, *fork) for fork in forks)), None)
+        if secret is None:
+            return ""
+        real, twin = secret.hidden
+        return (
+            f"{rules.name} seems to have secrets, and the search will see them: it reads the whole "
+            f"state, so the trained player would cheat. Player {real.mover + 1} sees the same "
+            f"{rules.whereabouts(real)} and {rules.whereabouts(twin)}, though player "
+            f"{secret.known.real.mover + 1} knows which it is. Set hidden_information = True to "
+            "learn without peeking. If nothing is secret, let observe() show it."
+        )
+
+    def _warnings(self, secret: str) -> list[str]:
+        warnings = [secret] if secret else []
+        warnings += self.statistics.warnings(with_aliasing=not secret)
         unproven = [symmetry.name for symmetry in self.symmetries if not symmetry.proven]
         if unproven and self.statistics.playouts and not self.rules.foreign:
             warnings.append(

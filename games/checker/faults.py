@@ -22,6 +22,7 @@ CHANCES = "chances sum to 1"
 SHAPES = "shapes are fixed"
 NAMES = "move names round-trip"
 SYMMETRY = "each symmetry commutes with the rules and the encoding"
+KNOWN_MOVES = "equal observations have equal legal moves"
 COMPILED = "compiled and interpreted rules agree"
 
 _LAW_OF_RULE = {
@@ -160,6 +161,8 @@ class StepChecker:
             raise Fault(SHAPES, "draw()", "did not return text.", position)
         if self.thorough and position.mover != CHANCE:
             self.guarded.picture(position, 0)
+            if self.rules.has_secrets(position):
+                self.guarded.draw_for(position, position.mover)
 
     def _check_names(self, position: Position) -> None:
         moves = position.moves.tolist()

@@ -30,6 +30,7 @@ class Statistics:
         self.largest_observed = 0.0
         # Aliasing: two positions look the same to the network, and differ in what can happen.
         self.aliasing: dict[str, str] = {}  # "moves" or "effect" -> the warning
+        self.unequal_moves: tuple[Position, Position] | None = None  # the first such two
         self.seen: dict[Hashable, tuple[object, Position]] = {}  # a question -> its answer, where
 
     def add(self, end: Position) -> None:
@@ -42,7 +43,7 @@ class Statistics:
                 continue
             self.branching.append(len(position.moves))
             self._compare(position, view, None, np.sort(position.moves).tobytes())
-            if not after.capped:
+            if not (after.capped or self.rules.hidden_information):
                 paid = np.roll(after.results - position.results, -position.mover).round(6)
                 effect = views[index + 1], after.over, paid.tolist()
                 self._compare(position, view, after.last_move, effect)
@@ -66,7 +67,9 @@ class Statistics:
         if known == answer or kind in self.aliasing:
             return
         what = "the legal moves"
-        if move is not None:
+        if move is None:
+            self.unequal_moves = earlier, position
+        else:
             what = f"what the move {self.rules.move_name(position, move)} does"
         hint = " Does it show whose turn it is?" if position.mover != earlier.mover else ""
         self.aliasing[kind] = (
@@ -81,8 +84,8 @@ class Statistics:
         self.timed_seconds += time.perf_counter() - started
         self.timed_moves += len(path) - 1
 
-    def warnings(self) -> Iterator[str]:
-        if self.aliasing:
+    def warnings(self, with_aliasing: bool) -> Iterator[str]:
+        if self.aliasing and with_aliasing:
             yield self.aliasing.get("moves") or self.aliasing["effect"]
         if self.largest_observed > LARGE:
             yield (
