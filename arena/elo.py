@@ -8,9 +8,10 @@ import math
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Z_95 = 1.959964
 
@@ -33,6 +34,25 @@ def score_interval(scores: Sequence[float], distinct: float = 1.0) -> tuple[floa
     unseen = 1 - math.pow(0.025, 1 / rounds)
     low, high = mean - max(margin, mean * unseen), mean + max(margin, (1 - mean) * unseen)
     return max(low, 0.0), min(high, 1.0)
+
+
+class Estimate(NamedTuple):
+    mean: float
+    margin: float  # of its 95% interval
+
+    @classmethod
+    def of(cls, samples: ArrayLike) -> "Estimate":
+        values = np.asarray(samples, np.float64)
+        spread = float(values.std(ddof=1)) if len(values) > 1 else math.inf
+        return cls(float(values.mean()), Z_95 * spread / math.sqrt(len(values)))
+
+
+def result_lead(rounds: Sequence["Round"]) -> Estimate:
+    """How far the first player's result lies above the mean of all, in a game.
+
+    Where stakes vary, as in poker, the better player may well win fewer games.
+    """
+    return Estimate.of([played.results[:, 0].mean() - played.results.mean() for played in rounds])
 
 
 def first_place_shares(results: NDArray[np.float64]) -> NDArray[np.float64]:

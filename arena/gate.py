@@ -11,6 +11,9 @@ it is as much weaker, and stops once
 
 Wald's error rate holds only for a test that may go on for ever. This one has a cap on its games,
 where the candidate passes if it is ahead, and a low cap errs more: see docs/training.md.
+
+Where players mix their moves, beating the last champion is no sign of progress: wins go round in
+circles, and near an equilibrium every match is even. The guard test asks only for no collapse.
 """
 
 import math
@@ -21,13 +24,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from arena.elo import Round, Standing, expected_score, log_likelihood_ratio
+from arena.elo import Round, Standing, expected_score, log_likelihood_ratio, result_lead
 from arena.match import play_rounds
 from arena.players import Player
 from arena.settings import GateSettings
 from arena.workers import Workers
 
 LEAST_GAMES, MOST_GAMES, CLASSIC_GAMES = 16, 128, 40
+GUARD_MARGINS = 1.5  # of a 95% interval: three standard errors
 AT_ONCE = 24  # games a worker: more would fill batches better, but be wasted by an early verdict
 
 
@@ -126,7 +130,10 @@ def _verdict(
         return Verdict(accepted=False, decided=False)
     players = rounds[0].results.shape[1]
     accepted = early_verdict(rounds, settings)  # also where the match was cut short
-    if accepted is None and is_whole:
+    if settings.test == "guard":
+        lead = result_lead(rounds)
+        accepted = lead.mean + GUARD_MARGINS * lead.margin >= -1e-9 if is_whole else None
+    elif accepted is None and is_whole:
         shares = np.concatenate([played.shares[:, 0] for played in rounds])
         accepted = final_verdict(shares, players, settings)
     if accepted is not None and candidate.rules.players == 1 and settings.test == "sequential":

@@ -26,6 +26,8 @@ class Level(NamedTuple):
     ) -> int:
         if rng.random() < self.slips:
             return int(rng.choice(position.moves))
+        if rules.hidden_information:  # a sharper policy would be easier to read, and no stronger
+            return analysis.draw_move(max(self.temperature, 1.0), rng)
         if self.temperature or position.ply >= OPENING_SHARE * sample(rules).length:
             return analysis.draw_move(self.temperature, rng)
         is_best = analysis.moves == analysis.best

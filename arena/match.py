@@ -166,8 +166,8 @@ def _prepare_games(
 @lru_cache(maxsize=8)
 def default_plies(rules: Rules) -> int:
     """The fewest random moves that leave 90 of 100 games distinct, within a third of a game."""
-    if sample(rules).has_dice:
-        return 0  # the dice already make the games distinct
+    if sample(rules).has_dice or rules.hidden_information:
+        return 0  # the dice or the mixed moves already make the games distinct
     rng, most = np.random.default_rng(0), int(sample(rules).length / 3)
     positions = [rules.roll(rules.start(), rng) for _ in range(100)]
     for plies in range(most):

@@ -18,13 +18,15 @@ from arena.settings import DEFAULT_SIMS
 from games import InputError, Position, Rules
 from games.evaluator import Evaluator, Model
 from games.watchdog import supervise
-from mcts.search import Analysis, Pool, Request, Search, Task, tree_bytes
+from mcts.search import Analysis, Analyst, Pool, Request, Search, Task, tree_bytes
 from mcts.settings import MAX_SIMS, SearchSettings
+from mcts.unsearched import Unsearched
 from nets.runtime import SplittingEvaluator
 from nets.snapshot import Snapshot
 
 LEAVES = 128  # the most that a search of a single game puts into one batch
 LINE_LENGTH = 12
+SEES_ALL = "(sees everything)"
 TREE_BYTES = 2**30  # at which a search on the clock stops early
 
 Strategy: TypeAlias = Callable[[Position, np.random.Generator], int | None]
@@ -57,6 +59,7 @@ class Player(ABC):
     level: int | None = None
     move_seconds: float | None = None
     has_network = False
+    is_fair = False  # known to go by nothing that its seat cannot see
     interactive = False  # a person, who plays one game at a time
     portable = False  # it pickles, and plays the same in another process
 
@@ -85,7 +88,7 @@ class Player(ABC):
         return self
 
 
-class KeptSearches(list[Search]):
+class KeptSearches(list[Analyst]):
     """The searches of single games that are not now in use. They stay in their own process."""
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -93,7 +96,10 @@ class KeptSearches(list[Search]):
 
 
 class SearchPlayer(Player):
-    """Plays by a search, guided by a network or, with none, by random playouts."""
+    """Plays by a search, guided by a network or, with none, by random playouts.
+
+    With hidden information a network never searches, and draws each move from its policy.
+    """
 
     cores = 1  # for the search of a single game
 
@@ -109,7 +115,13 @@ class SearchPlayer(Player):
         self.evaluator, self.settings = evaluator, settings
         self.has_network = evaluator is not None
         self.portable = evaluator is None
+        self.is_fair = self.has_network and rules.hidden_information
+        if self.is_fair:
+            self.sims = 0
         self._kept = KeptSearches()  # which its copies share
+
+    def with_sims(self, sims: int) -> Self:
+        return super().with_sims(0 if self.is_fair else sims)
 
     def with_strength(
         self, sims: int | None = None, level: int | None = None, move_seconds: float | None = None
@@ -121,9 +133,9 @@ class SearchPlayer(Player):
         twin.level, twin.move_seconds = level, move_seconds
         return twin
 
-    def search(self) -> Search:
+    def search(self) -> Analyst:
         """For many games at once or, on the clock, for one."""
-        return Search(self.rules, self.settings, self.evaluator, LEAVES if self.move_seconds else 1)
+        return self._new_search(self.evaluator, LEAVES if self.move_seconds else 1)
 
     def request(self, position: Position, rng: np.random.Generator) -> Request:
         """The clock starts now."""
@@ -131,9 +143,9 @@ class SearchPlayer(Player):
         return Request(position, self.sims, rng, deadline=deadline)
 
     def pick(self, position: Position, analysis: Analysis, rng: np.random.Generator) -> int:
-        """The move that it plays after a search: the best, unless it has a level."""
+        """The move that it plays after a search: the best, unless it has a level or secrets."""
         if self.level is None:
-            return analysis.best
+            return analysis.draw_move(float(self.is_fair), rng)
         return LEVELS[self.level].pick(self.rules, position, analysis, rng)
 
     def chooser(self) -> Chooser:
@@ -168,14 +180,19 @@ class SearchPlayer(Player):
         """Load the kernels now, so that the first move takes no longer than the others."""
         self._kept.append(self._take_search())
 
-    def _take_search(self) -> Search:
+    def _take_search(self) -> Analyst:
         with suppress(IndexError):
             if (kept := self._kept.pop()).rules is self.rules:
                 return kept
         evaluator = self.evaluator
         if self.cores > 1 and evaluator is not None and not isinstance(evaluator, Model):
             evaluator = SplittingEvaluator(evaluator, self.cores)
-        return Search(self.rules, self.settings, evaluator, LEAVES if self.has_network else 1)
+        return self._new_search(evaluator, LEAVES if self.has_network else 1)
+
+    def _new_search(self, evaluator: Evaluator | None, leaves: int) -> Analyst:
+        if self.is_fair and evaluator is not None:
+            return Unsearched(self.rules, evaluator)
+        return Search(self.rules, self.settings, evaluator, leaves)
 
     def _sims_for(self, level: int | None, move_seconds: float | None) -> int:
         if isinstance(self.evaluator, Model):  # it is sound only as deep as its training searched
@@ -245,17 +262,26 @@ def function_player(rules: Rules, function: Strategy) -> Player:
 
 
 def random_player(rules: Rules) -> Player:
-    return SimplePlayer("random", rules, _random_move, portable=True)
+    player = SimplePlayer("random", rules, _random_move, portable=True)
+    player.is_fair = True
+    return player
 
 
 def greedy_player(rules: Rules) -> Player:
     """Looks one move ahead: for a win, or else for the best score, or else plays at random."""
-    return SimplePlayer("greedy", rules, partial(_greedy_move, rules), portable=True)
+    name = _labelled("greedy", rules)
+    return SimplePlayer(name, rules, partial(_greedy_move, rules), portable=True)
 
 
 def rollout_player(rules: Rules, sims: int) -> SearchPlayer:
     """The yardstick: UCT with a solver and one random playout a simulation."""
-    return SearchPlayer(f"rollout:{sims}", rules, None, SearchSettings(lookahead=False), sims)
+    name = _labelled(f"rollout:{sims}", rules)
+    return SearchPlayer(name, rules, None, SearchSettings(lookahead=False), sims)
+
+
+def _labelled(name: str, rules: Rules) -> str:
+    """For a player that tries moves out on the true state."""
+    return f"{name} {SEES_ALL}" if rules.hidden_information else name
 
 
 def _random_move(position: Position, rng: np.random.Generator) -> int:

@@ -14,8 +14,9 @@ DEFAULT_SIMS = 200
 class GateSettings(Section):
     """The gate: the match that a candidate must win to become the champion."""
 
-    test: Literal["sequential", "classic", "none"] = "sequential"
-    """Sequential stops once the evidence is clear. Classic wants a share of the decisive games."""
+    test: Literal["sequential", "classic", "guard", "none"] = "sequential"
+    """Sequential stops once the evidence is clear. Classic wants a share of the decisive games.
+    Guard, the default with hidden information, passes all but a clearly weaker candidate."""
     games: int | None = Field(default=None, ge=1, le=10**6)
     """The most games to play. By default 128, fewer if games are slow, or 40 if classic."""
     sims: int | None = Field(default=None, ge=0, le=MAX_SIMS)

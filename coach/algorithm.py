@@ -17,6 +17,7 @@ from torch import Tensor
 
 from coach.config import Config
 from coach.examples import Shard, ShardDirectory, Table, Trajectory
+from coach.selfplay import SelfPlayJob
 from games import Rules
 from games.evaluator import Evaluator
 from games.sampling import sample
@@ -25,6 +26,7 @@ from nets.network import Architecture, Network
 
 ToTensor: TypeAlias = Callable[[NDArray[Any]], Tensor]  # on the learner's device, in its precision
 
+UNTIMED_EXAMPLES = 4000
 PYTHON_SIM_SECONDS = 6e-5  # what a simulation of interpreted rules costs beside the rules
 
 
@@ -40,6 +42,9 @@ class Algorithm(ABC):
     plays_ahead = False  # whether self-play may outrun a slow learner, rather than wait for it
     reports_games = False  # whether observers hear of each game of self-play
     is_offline = False  # it plays no games, and learns from stored ones alone
+    is_on_policy = False  # it learns from the champion's newest games alone, so none is stored
+    searches = True  # whether its networks play by a search
+    job = SelfPlayJob  # how its games are played
     reuse_flag: str  # for advice: the setting for how often an example is trained on
     window_flag: str  # and the one for how long it is kept
 
@@ -86,6 +91,11 @@ class Algorithm(ABC):
     @abstractmethod
     def activations(self) -> int:
         """A low estimate of the numbers that training holds for each example of a batch."""
+
+    @property
+    def untimed_examples(self) -> int:
+        """In an iteration of a run that has no limit in minutes."""
+        return round(UNTIMED_EXAMPLES * self.iteration_share)
 
     def grown_size(self, minutes: float) -> dict[str, int]:
         """The larger width and depth that a run of so many minutes in all should have, if any."""

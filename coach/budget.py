@@ -14,7 +14,6 @@ from coach.run import History
 
 PERIOD = 0.6
 MOST_AHEAD = 2  # iterations
-UNTIMED_EXAMPLES = 4000
 FIRST_EXAMPLES = 2000
 ITERATIONS_IN_STEPS = 20  # the fewest into which a budget of steps is cut
 
@@ -116,7 +115,7 @@ class Budget:
             return None
         config, fixed = self._config, self._config.selfplay.examples
         if config.minutes is None:
-            plan = Plan(fixed or round(UNTIMED_EXAMPLES * self._algorithm.iteration_share))
+            plan = Plan(fixed or self._algorithm.untimed_examples)
         elif self._latest is None:
             plan = self._first_plan(fixed)
         else:

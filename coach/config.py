@@ -140,6 +140,17 @@ class ReanalyseSettings(Section):
     """The pools that give up an episode when it is drawn. The others keep it."""
 
 
+class MirrorSettings(Section):
+    """Mirror descent, for games with hidden information. Its unit is a random game's result."""
+
+    step: float = Field(default=1.0, gt=0, le=1000)
+    """How far an iteration moves the logits, for each unit of a move's value."""
+    magnet: float = Field(default=0.3, ge=0, le=1000)
+    """The pull towards uniform play, at first. More is steadier, and settles on looser play."""
+    half_life: float = Field(default=10.0, gt=0, le=1e9)
+    """The magnet is half as strong after so many iterations, a third after twice as many."""
+
+
 class Config(Section):
     """The run."""
 
@@ -149,8 +160,8 @@ class Config(Section):
     """Stop when the run has this many iterations in all."""
     steps: int | None = Field(default=None, ge=1, le=10**15)
     """MuZero: stop when self-play has made this many steps in all. The gate's do not count."""
-    algorithm: Literal["alphazero", "muzero"] | None = None
-    """By default AlphaZero, or MuZero for a gym: environment."""
+    algorithm: Literal["alphazero", "muzero", "mmd"] | None = None
+    """By default AlphaZero, MuZero for a gym: environment, and mmd for hidden information."""
     collect_only: bool = False
     """Let the champion play and store its games, without any training."""
     seed: int = Field(default=0, ge=0, lt=2**63)
@@ -171,3 +182,4 @@ class Config(Section):
     gate: GateSettings = GateSettings()
     muzero: MuZeroSettings = MuZeroSettings()
     reanalyse: ReanalyseSettings = ReanalyseSettings()
+    mmd: MirrorSettings = MirrorSettings()

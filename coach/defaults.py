@@ -12,8 +12,9 @@ from arena.workers import pool_size
 from coach.algorithm import Algorithm
 from coach.alphazero import AlphaZero
 from coach.config import DEFAULT_MINUTES, THIS_CALL_ONLY, Config
+from coach.mmd.algorithm import MirrorDescent
 from coach.muzero.algorithm import MuZero
-from games import Rules
+from games import InputError, Rules
 from games.sampling import sample
 from games.specs import folder_name
 from nets.server import find_device, timed
@@ -21,7 +22,7 @@ from nets.snapshot import Snapshot
 
 log = logging.getLogger("zerocoach")
 
-ALGORITHMS: dict[str, type[Algorithm]] = {"alphazero": AlphaZero, "muzero": MuZero}
+ALGORITHMS: dict[str, type[Algorithm]] = {"alphazero": AlphaZero, "muzero": MuZero, "mmd": MirrorDescent}
 
 MOVES_IN_FLIGHT = 4000  # on one worker: more would make the examples of long games stale
 SHARE_IN_FLIGHT = 0.02  # of the budget: nothing is learned from a game until it has ended
@@ -44,6 +45,11 @@ def choose_algorithm(
     minutes = config.minutes or (None if config.iterations or config.steps else DEFAULT_MINUTES)
     name = config.algorithm or _usual_algorithm(rules)
     draft = ALGORITHMS[name](rules, config)
+    if rules.hidden_information and draft.searches:
+        raise InputError(
+            f"{rules.name} has hidden information, which the search of {name} would see. Train it "
+            "into a new --out, without --algorithm or --init."
+        )
     derived = draft.defaults(minutes) | {"minutes": minutes, "algorithm": name}
     stated = config.model_dump(exclude_unset=True, exclude_none=True)
     size = {}
@@ -81,6 +87,8 @@ def games_in_flight(algorithm: Algorithm, champion: Snapshot) -> int:
 
 
 def _usual_algorithm(rules: Rules) -> str:
+    if rules.hidden_information:
+        return "mmd"
     return "alphazero" if rules.copyable else "muzero"
 
 

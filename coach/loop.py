@@ -33,7 +33,7 @@ from coach.records import (
 from coach.report.closing import close
 from coach.run import Run
 from coach.schedules import Temperatures
-from coach.selfplay import SelfPlay, SelfPlayJob
+from coach.selfplay import SelfPlay
 from coach.store import Store
 from games.loading import GameLike
 from games.sampling import sample
@@ -178,7 +178,7 @@ class Loop:
         )
         in_flight = games_in_flight(algorithm, self.champion)
         seed = [config.seed, SELFPLAY_STREAM, store.examples.total]
-        job = SelfPlayJob(rules, config, algorithm.examples, in_flight, seed)
+        job = algorithm.job(rules, config, algorithm.examples, in_flight, seed)
         self._selfplay = SelfPlay(job, workers, self.champion, self._history.steps)
 
     def next_plan(self) -> Plan | None:
@@ -213,7 +213,9 @@ class Loop:
         if not self._selfplay.examples:
             return None
         table, played = self._selfplay.take()
-        self._store.examples.add(Shard(table, self._store.game), self._config.replay.compression)
+        if not self._setup.algorithm.is_on_policy:
+            shard = Shard(table, self._store.game)
+            self._store.examples.add(shard, self._config.replay.compression)
         self.learner.add(table, plan.examples if plan and plan.ahead else math.inf)
         if self._setup.algorithm.reports_games:
             for game in played:
@@ -228,8 +230,9 @@ class Loop:
         if config.collect_only:
             return TrainStats()
         cores = max(1, (config.threads or 1) // 2) if self._setup.device.type == "cpu" else 1
-        is_over = plan.is_last or self._setup.algorithm.is_offline
-        meanwhile = 0 if is_over else plan.examples + plan.ahead
+        algorithm = self._setup.algorithm
+        waits = plan.is_last or algorithm.is_offline or algorithm.is_on_policy
+        meanwhile = 0 if waits else plan.examples + plan.ahead
         stop = Stop(self._stop, plan.train_until)
         with self._selfplay.beside(0 if config.ray else cores, meanwhile):
             with torch_threads(cores):

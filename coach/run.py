@@ -25,7 +25,7 @@ class RunInfo:
     game: GameInfo
     seed: int
     net: str | None
-    algorithm: Literal["alphazero", "muzero"] | None
+    algorithm: Literal["alphazero", "muzero", "mmd"] | None
     made_with: dict[str, str]  # the versions of Python and of the packages
 
 

@@ -35,7 +35,7 @@ class Played(NamedTuple):
     """What one call of a worker did."""
 
     tables: list[Table]
-    games: list[PlayedGame]  # one for each table
+    games: list[PlayedGame]
     steps: int  # in unfinished games too
     counts: Counter[str]  # the search's work
 
@@ -53,6 +53,9 @@ class SelfPlayJob:
         if SelfPlaySearch.suits(*parts):
             return SelfPlaySearch(*parts, self.in_flight)
         return Search(*parts)
+
+    def load_kernels(self, champion: Snapshot) -> None:
+        self.search(champion)
 
     def start(self, worker: int) -> Callable[..., Played]:
         return SelfPlayPool(self, [*self.seed, worker]).play
@@ -139,7 +142,7 @@ class SelfPlay:
         self._granted: dict[Worker, int] = {}  # the steps that each call in flight may make
         self._with_games: set[Worker] = set()  # in flight
         self._rota = list(workers.members)
-        job.search(champion)  # compile before any clock runs
+        job.load_kernels(champion)  # compile before any clock runs
 
     @property
     def is_out_of_steps(self) -> bool:

@@ -14,6 +14,8 @@ In reading order:
     interpreted  by rules in Python,
     latent       and by MuZero's learned model
     selfplay     whole games of compiled rules, played inside the kernel
+    unsearched   what answers in a search's place, where that would see secrets
+    lockstep     many games that move together, to learn from without a search
     jit          how all this is compiled
 """
 

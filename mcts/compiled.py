@@ -58,7 +58,7 @@ class CompiledExpander:
     def __init__(self, rules: Rules, queue: LeafQueue) -> None:
         self._game = rules
         self._queue = queue
-        self.rules = _packed(rules.compiled)
+        self.rules = packed(rules.compiled)
         self.states = np.zeros((0, 0, len(rules.start().state)), np.int64)  # (trees, slots, state)
         self.trail = np.zeros(AT_MOVES + rules.max_moves + 2, np.int64)
         self._roots: dict[int, Position] = {}
@@ -77,25 +77,9 @@ class CompiledExpander:
         self._queue.load_kernels(forest, c)
 
     def advance(self, forest: Forest, c: Constants) -> None:
-        with self.watched(lambda: self._retrace(forest)):
+        with watched(self._game, lambda: self._retrace(forest)):
             self._simulate(forest, c)
         self._queue.flush(forest, c)
-
-    @contextmanager
-    def watched(self, retrace: Callable[[], object]) -> Iterator[None]:
-        """For a kernel that calls rules. `retrace` makes its last calls again, from Python."""
-        thread = threading.get_ident()
-        inside_rules[thread] = lambda: self._name_stuck_rule(retrace)
-        try:
-            yield
-        except FAILURES as error:
-            retrace()
-            raise RulesError(
-                f"{self._game.name}: the compiled rules raised {error!r} in a search, but not "
-                "when the same moves were played again. Do they draw random numbers?"
-            ) from error
-        finally:
-            inside_rules.pop(thread, None)
 
     def _simulate(self, forest: Forest, c: Constants) -> None:
         queue = self._queue
@@ -119,13 +103,31 @@ class CompiledExpander:
         if position.mover >= 0:
             self._game.observe(position)
 
-    def _name_stuck_rule(self, retrace: Callable[[], object]) -> str:
-        """Retrace on a spare thread, and see in which call that one stops too."""
-        spare = threading.Thread(target=retrace, daemon=True)
-        spare.start()
-        spare.join(timeout=1)
-        call = inside_rules.get(spare.ident or 0)
-        return call() if call else f"{self._game.name}: a search"
+
+@contextmanager
+def watched(rules: Rules, retrace: Callable[[], object]) -> Iterator[None]:
+    """For a kernel that calls rules. `retrace` makes its last calls again, from Python."""
+    thread = threading.get_ident()
+    inside_rules[thread] = lambda: _name_stuck_rule(rules, retrace)
+    try:
+        yield
+    except FAILURES as error:
+        retrace()
+        raise RulesError(
+            f"{rules.name}: the compiled rules raised {error!r} in a search, but not "
+            "when the same moves were played again. Do they draw random numbers?"
+        ) from error
+    finally:
+        inside_rules.pop(thread, None)
+
+
+def _name_stuck_rule(rules: Rules, retrace: Callable[[], object]) -> str:
+    """Retrace on a spare thread, and see in which call that one stops too."""
+    spare = threading.Thread(target=retrace, daemon=True)
+    spare.start()
+    spare.join(timeout=1)
+    call = inside_rules.get(spare.ident or 0)
+    return call() if call else f"{rules.name}: a search"
 
 
 @kernel
@@ -310,7 +312,7 @@ def _pack(
 
 
 @once
-def _packed(entries: Entries) -> Any:
+def packed(entries: Entries) -> Any:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", NumbaExperimentalFeatureWarning)
         pack = cast(Any, _pack).compile(tuple(kind for _, kind in _FUNCTIONS))

@@ -114,6 +114,19 @@ class Expander(Protocol):
         """Run simulations until every tree needs the evaluator, and evaluate that batch."""
 
 
+class Analyst(Protocol):
+    """What answers requests, many at once: a `Search`, or `mcts.unsearched`."""
+
+    rules: Rules
+
+    def __len__(self) -> int:
+        """The requests that are still open."""
+
+    def submit(self, request: Request, then: Callable[[Analysis], None]) -> None: ...
+
+    def step(self) -> None: ...
+
+
 class Search:
     """A forest of searches for one thread. With no evaluator, it is UCT with random playouts."""
 
@@ -121,6 +134,8 @@ class Search:
         self, rules: Rules, settings: SearchSettings, evaluator: Evaluator | None, leaves: int = 1
     ) -> None:
         """Each tree puts up to so many `leaves` into a batch, if it searches the real rules."""
+        if rules.hidden_information and evaluator is not None:
+            raise InputError(f"A search would see the secrets of {rules.name}.")
         self.rules = rules
         self.settings = settings
         self.evaluator = evaluator
@@ -189,17 +204,17 @@ class Search:
     def _choose_expander(self) -> Expander:
         rules = self.rules
         evaluator = self.evaluator
-        checked = partial(_checked, rules=rules, counts=self.counts)
+        checking = partial(checked, rules=rules, counts=self.counts)
         if isinstance(evaluator, Model):
             return LatentExpander(
                 rules,
                 self.settings.children,
-                initial=checked(evaluator),
-                recurrent=checked(evaluator.step),
+                initial=checking(evaluator),
+                recurrent=checking(evaluator.step),
             )
         if not rules.copyable:
             raise InputError(f"{rules.name} cannot be copied, so only MuZero can search it.")
-        evaluate = None if evaluator is None else checked(evaluator)
+        evaluate = None if evaluator is None else checking(evaluator)
         queue = LeafQueue(rules, evaluate, self.settings.cache_mb, self.counts, self._leaves)
         if rules.compiled:
             return CompiledExpander(rules, queue)
@@ -350,7 +365,7 @@ def _require_room(rules: Rules, sims: int) -> None:
         )
 
 
-def _checked(evaluator: Evaluator, rules: Rules, counts: Counter[str]) -> Evaluator:
+def checked(evaluator: Evaluator, rules: Rules, counts: Counter[str]) -> Evaluator:
     """The evaluator, with its work counted and its answers fit for kernels, which check nothing."""
 
     def evaluate(*inputs: NDArray[Any]) -> tuple[NDArray[np.float32], ...]:
@@ -370,7 +385,7 @@ def _checked(evaluator: Evaluator, rules: Rules, counts: Counter[str]) -> Evalua
     return evaluate
 
 
-Task: TypeAlias = Generator[tuple[Search, Request], Analysis, T]
+Task: TypeAlias = Generator[tuple[Analyst, Request], Analysis, T]
 
 
 class Pool(Generic[T]):
@@ -379,7 +394,7 @@ class Pool(Generic[T]):
     def __init__(self, tasks: Iterator[Task[T]], size: int) -> None:
         self._tasks = tasks
         self._size = size
-        self._searches: dict[int, Search] = {}  # by id
+        self._searches: dict[int, Analyst] = {}  # by id
         self._in_flight = 0
         self._finished: deque[T] = deque()
 

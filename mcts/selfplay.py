@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from games import CHANCE, Position, Rules, State
 from games.evaluator import Evaluator, Model
 from games.laws import Entries
-from mcts.compiled import AT_TREE, CompiledExpander, copy_state
+from mcts.compiled import AT_TREE, CompiledExpander, copy_state, watched
 from mcts.jit import array_helper, borrowed, helper, kernel, next_bits
 from mcts.search import Search
 from mcts.settings import SearchSettings
@@ -167,7 +167,7 @@ class SelfPlaySearch(Search):
         """Advance every game by one batch, and yield those that have ended."""
         expander, head = self._expander, self._games.head
         arrays = expander.rules, expander.states, expander.trail
-        with expander.watched(lambda: self._position(int(expander.trail[AT_TREE]))):
+        with watched(self.rules, lambda: self._position(int(expander.trail[AT_TREE]))):
             moves, sims = play_on(self._forest, self._constants, self._games, style, *arrays)
         self.counts.update(moves=moves, sims=sims)
         if room := int(head["room"].max()):

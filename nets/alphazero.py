@@ -39,14 +39,7 @@ class AlphaZeroNetwork(Network):
         self.value_centre = (low + high) / 2
         # Half the range of results or, once the learner has seen them, the size of the returns.
         self.register_buffer("value_scale", torch.tensor((high - low) / 2))
-        shapes = rules.observation_shape, rules.actions, rules.players
-        if architecture.custom is not None:
-            self.body = _custom(architecture.custom, rules)
-        elif is_board(rules.observation_shape):
-            kind = PooledResNet if architecture.family == POOLED else ResNet
-            self.body = kind(*shapes, architecture.width, architecture.depth, rules.layout)
-        else:
-            self.body = MLP(*shapes, architecture.width, architecture.depth)
+        self.body = build_body(rules, architecture, rules.actions)
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         return self._in_units(observations, *self.body(observations))
@@ -71,14 +64,24 @@ class AlphaZeroNetwork(Network):
         return [Part(self, {"observations": observations})]
 
 
-def _custom(spec: str, rules: Rules) -> nn.Module:
-    kind, wanted = custom_class(spec), [(2, rules.actions), (2, rules.players)]
+def build_body(rules: Rules, architecture: Architecture, outputs: int) -> nn.Module:
+    """From observations to so many `outputs`, the first of them by move, and a value by seat."""
+    if architecture.custom is not None:
+        return _custom(architecture.custom, rules, outputs)
+    sizes = rules.observation_shape, outputs, rules.players, architecture.width, architecture.depth
+    if not is_board(rules.observation_shape):
+        return MLP(*sizes)
+    return (PooledResNet if architecture.family == POOLED else ResNet)(*sizes, rules.layout)
+
+
+def _custom(spec: str, rules: Rules, actions: int) -> nn.Module:
+    kind, wanted = custom_class(spec), [(2, actions), (2, rules.players)]
     contract = (
         f"{spec} must be built as {kind.__name__}(observation_shape, actions, players) and, for a "
         f"batch of 2, return logits and values of the shapes {wanted[0]} and {wanted[1]}"
     )
     with holding_to(contract), torch.no_grad():
-        body = kind(rules.observation_shape, rules.actions, rules.players)
+        body = kind(rules.observation_shape, actions, rules.players)
         outputs = body.eval()(torch.zeros(2, *rules.observation_shape))
         shapes = [tuple(output.shape) for output in outputs]
     if shapes != wanted:

@@ -16,6 +16,7 @@ from games import InputError, Rules
 from games.errors import command_line
 from nets.alphazero import AlphaZeroNetwork
 from nets.files import Damaged, GameInfo, refuse_newer, write_whole
+from nets.mmd import MirrorNetwork
 from nets.muzero import MuZeroNetwork
 from nets.network import Architecture, Network
 
@@ -24,8 +25,8 @@ MOST_BYTES = 2**33
 
 
 def build_network(rules: Rules, architecture: Architecture) -> Network:
-    kind = MuZeroNetwork if architecture.algorithm == "muzero" else AlphaZeroNetwork
-    return kind(rules, architecture)
+    kinds = {"muzero": MuZeroNetwork, "mmd": MirrorNetwork}
+    return kinds.get(architecture.algorithm, AlphaZeroNetwork)(rules, architecture)
 
 
 @dataclass(frozen=True)

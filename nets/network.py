@@ -1,4 +1,4 @@
-"""What the networks of both algorithms have in common."""
+"""What the networks of all algorithms have in common."""
 
 import re
 from abc import ABC, abstractmethod

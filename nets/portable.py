@@ -57,6 +57,8 @@ def _meanings(rules: Rules) -> dict[str, str]:
         "are not masked: take the softmax over the legal ones.",
         "values": f"float32 {by_seat}: the {worth}, for the mover first and then for each later "
         "seat.",
+        "move_values": f"float32 (batch, {rules.actions}): each move's worth to the mover. With "
+        "hidden information, draw the move from the softmax of the logits.",
         "latents": "float32 (batch, numbers): the model's own states.",
         "moves": "int64 (batch,): the number of a move to imagine from each latent.",
         "next_latents": "float32, like latents: the states after those moves. The logits and "

@@ -17,6 +17,7 @@ class Leduc(Game):
 
     actions = 3
     result_range = (-13, 13)  # chips
+    scored = True  # so that people are shown chips, and not chances to win
     hidden_information = True
 
     def start(self) -> State:
@@ -80,7 +81,7 @@ class Leduc(Game):
 
     def results(self, state: State) -> tuple[int, int]:
         lead = np.sign(self.strength(state, 0) - self.strength(state, 1))
-        won = int(lead * min(state[PAID], state[PAID + 1]))
+        won = int(lead * min(state[PAID], state[PAID + 1])) if self.is_over(state) else 0
         return won, -won
 
     def observe(self, state: State) -> np.ndarray:
