@@ -143,12 +143,12 @@ class ReanalyseSettings(Section):
 class MirrorSettings(Section):
     """Mirror descent, for games with hidden information. Its unit is a random game's result."""
 
-    step: float = Field(default=1.0, gt=0, le=1000)
-    """How far an iteration moves the logits, for each unit of a move's value."""
-    magnet: float = Field(default=0.3, ge=0, le=1000)
+    step: float = Field(default=0.6, gt=0, le=1000)
+    """How far an iteration moves the logits at first, for each unit of a move's value."""
+    magnet: float = Field(default=0.15, ge=0, le=1000)
     """The pull towards uniform play, at first. More is steadier, and settles on looser play."""
-    half_life: float = Field(default=10.0, gt=0, le=1e9)
-    """The magnet is half as strong after so many iterations, a third after twice as many."""
+    half_life: float = Field(default=15.0, gt=0, le=1e9)
+    """The iterations after which both have halved. They go on falling, as a square root."""
 
 
 class Config(Section):

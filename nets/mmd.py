@@ -9,8 +9,7 @@ from games import Rules
 from nets.alphazero import build_body
 from nets.network import Architecture, Network, Part
 
-import os
-OPTIMISM = float(os.environ.get("KAPPA", 3.0))
+OPTIMISM = 1.0  # at 0 the policy swings, and at 3 it chases the noise in the values
 
 
 class MirrorNetwork(Network):

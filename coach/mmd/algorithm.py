@@ -5,8 +5,9 @@ what the mover observes, and learns the value Q of each move. An iteration then 
 
     log target = (log policy + step * Q) / (1 + step * magnet), up to a constant
 
-The magnet pulls towards uniform play, which makes the steps settle, and it weakens over the run.
-In a zero-sum game of two, where they settle tends to a Nash equilibrium as it does.
+The magnet pulls towards uniform play, which makes the steps settle. It weakens over the run, and in
+a zero-sum game of two they then settle ever nearer to a Nash equilibrium. The step shrinks too, so
+that the noise in Q is averaged over more games.
 """
 
 import math
@@ -31,6 +32,7 @@ from nets.network import Architecture, Network
 
 UNTIMED_EXAMPLES = 20_000
 LEAST_UPDATES = 16  # a step must be fitted, however few games bear it out
+SEATS_WEIGHT = 0.25  # of the values by seat, which only people read
 CORE_MINUTES = 6  # that an untimed run's network is sized for
 ONLY_OWN_GAMES = "A game with hidden information is learned only from its champion's newest games"
 
@@ -43,6 +45,7 @@ class Batch(NamedTuple):
     played: NDArray[np.int64]  # (batch, 1)
     returns: NDArray[np.float32]  # (batch, 1) of that move
     values: NDArray[np.float32]  # (batch, players), the mover's first
+    step: float
     magnet: float
 
 
@@ -63,7 +66,7 @@ class MirrorDescent(Algorithm):
             "search": {"sims": 0},
             # Its batches are large, and exporting each candidate would cost more than it saves.
             "network": {"width": width, "depth": depth, "backend": "torch"},
-            "selfplay": {"random_moves": 0.02, "outcome_weight": 0.7},
+            "selfplay": {"random_moves": 0.05, "outcome_weight": 0.7},
             "learner": {"batch_size": 512, "reuse": 1.0, "optimiser": "adam", "weight_decay": 0.01},
             "gate": {"test": "none" if sample(self.rules).cooperative else "guard"},
         }
@@ -109,9 +112,8 @@ class MirrorDescent(Algorithm):
         """The slow policy's divergence from its target, and the squared errors of Q and values."""
         legal, moves, scale = tensor(batch.legal), tensor(batch.moves), network.value_scale
         logits, values, move_values = network.heads(tensor(batch.observations))
-        step = self.config.mmd.step
-        stepped = tensor(batch.policy).log() + step * move_values.detach().gather(1, moves)
-        target = (stepped / (1 + step * batch.magnet)).softmax(1)  # the padding's is 0
+        stepped = tensor(batch.policy).log() + batch.step * move_values.detach().gather(1, moves)
+        target = (stepped / (1 + batch.step * batch.magnet)).softmax(1)  # the padding's is 0
         legal_logits = logits.gather(1, moves).masked_fill(~legal, -torch.inf)
         log_policy = legal_logits.log_softmax(1).masked_fill(~legal, 0)
         policy_loss = (target.xlogy(target) - target * log_policy).sum(1).mean()
@@ -119,7 +121,7 @@ class MirrorDescent(Algorithm):
         played = move_values.gather(1, tensor(batch.played))
         move_loss = (played - tensor(batch.returns) / scale).square().mean()
         value_loss = (values - tensor(batch.values) / scale).square().mean()
-        total = policy_loss + self.config.learner.value_weight * (move_loss + VW * value_loss)
+        total = policy_loss + self.config.learner.value_weight * (move_loss + SEATS_WEIGHT * value_loss)
         return Loss(total, {"policy": policy_loss, "value": value_loss, "move": move_loss})
 
     def updates_for(self, rows: int) -> int:
@@ -134,8 +136,6 @@ class MirrorDescent(Algorithm):
         cells = math.prod(shape[1:]) if is_board(shape) else 1
         return (2 * (network.depth or 0) + 1) * (network.width or 0) * cells
 
-import os
-VW = float(os.environ.get("VW", 0.25))
 
 class LatestGames(ReplayBuffer):
     """Only the games of the present champion, from whose policy the next step starts."""
@@ -152,7 +152,7 @@ class LatestGames(ReplayBuffer):
         is_latest = played.network == champion
         self.window = played if is_latest.all() else played.where(is_latest)
         self._first_moves = self.window.first_moves()
-        self._magnet = self._settings.magnet / (1 + champion / self._settings.half_life)
+        self._share = (1 + 3 * champion / self._settings.half_life) ** -0.5
 
     def add_external(self, shards: Iterable[Shard]) -> None:
         raise InputError(f"{ONLY_OWN_GAMES}.")
@@ -178,5 +178,6 @@ class LatestGames(ReplayBuffer):
             played=self._move_images[symmetries, window.move[rows]][:, None],
             returns=window.move_target[rows, None],
             values=window.value_target[rows[:, None], seats],
-            magnet=self._magnet,
+            step=self._share * self._settings.step,
+            magnet=self._share * self._settings.magnet,
         )
