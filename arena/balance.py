@@ -212,6 +212,11 @@ def require_measurable(player: Player) -> SearchPlayer:
     engine, rules = searcher(player), player.rules
     if rules.players == 1 or sample(rules).cooperative:
         raise InputError(f"The seats of {rules.name} do not compete, so it has no balance.")
+    if rules.hidden_information:
+        raise InputError(
+            f"balance compares searches, and they would see the secrets of {rules.name}. For each "
+            "seat's share of the wins, pit a trained player against itself."
+        )
     if engine.sims < LEAST_SIMS:
         raise InputError(
             f"{engine.name} has {engine.sims} simulations, and comparing strengths of play takes "

@@ -1,6 +1,7 @@
 """Those who can take a seat in a match, and the one loop that plays a game out."""
 
 import math
+import re
 import threading
 import time
 from abc import ABC, abstractmethod
@@ -26,7 +27,6 @@ from nets.snapshot import Snapshot
 
 LEAVES = 128  # the most that a search of a single game puts into one batch
 LINE_LENGTH = 12
-SEES_ALL = "(sees everything)"
 TREE_BYTES = 2**30  # at which a search on the clock stops early
 
 Strategy: TypeAlias = Callable[[Position, np.random.Generator], int | None]
@@ -269,19 +269,20 @@ def random_player(rules: Rules) -> Player:
 
 def greedy_player(rules: Rules) -> Player:
     """Looks one move ahead: for a win, or else for the best score, or else plays at random."""
-    name = _labelled("greedy", rules)
+    name = labelled("greedy", rules)
     return SimplePlayer(name, rules, partial(_greedy_move, rules), portable=True)
 
 
 def rollout_player(rules: Rules, sims: int) -> SearchPlayer:
     """The yardstick: UCT with a solver and one random playout a simulation."""
-    name = _labelled(f"rollout:{sims}", rules)
+    name = labelled(f"rollout:{sims}", rules)
     return SearchPlayer(name, rules, None, SearchSettings(lookahead=False), sims)
 
 
-def _labelled(name: str, rules: Rules) -> str:
-    """For a player that tries moves out on the true state."""
-    return f"{name} {SEES_ALL}" if rules.hidden_information else name
+def labelled(name: str, rules: Rules) -> str:
+    """A player's name, with a warning if it tries moves out on a state that has secrets."""
+    peeks = rules.hidden_information and re.fullmatch(r"greedy|rollout:\d+", name.lower())
+    return f"{name} (sees everything)" if peeks else name
 
 
 def _random_move(position: Position, rng: np.random.Generator) -> int:

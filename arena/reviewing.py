@@ -20,7 +20,7 @@ from arena.outcomes import outlook
 from arena.players import LINE_LENGTH, Player, SearchPlayer
 from arena.workers import TaskMaker, Workers, run_in_order
 from games import CHANCE, InputError, Position
-from mcts.search import Analysis, Search, Task
+from mcts.search import Analysis, Analyst, Task
 
 ROLLS = 12
 ROLL_SHARE = 1 / 4  # of a search's simulations, for each roll
@@ -99,7 +99,7 @@ def review(
 
 
 def _judge(
-    engine: SearchPlayer, search: Search, position: Position, played: int | None, seed: list[int]
+    engine: SearchPlayer, search: Analyst, position: Position, played: int | None, seed: list[int]
 ) -> Task[tuple[Analysis | None, float]]:
     """The search's view of a position, and the value that the move played there gave away."""
     if position.over:
@@ -108,6 +108,8 @@ def _judge(
     view = yield search, engine.request(position, rng)._replace(line_length=LINE_LENGTH)
     if played is None or played == view.best:
         return view, 0.0
+    if engine.is_fair:  # by what the mover knew. Trying moves out would judge with hindsight
+        return view, max(0.0, float(view.policy @ view.values - view.values[view.moves == played][0]))
     best_results = yield from expected_results(engine, search, position, view.best, seed)
     if view.proven:
         best_results = position.results + view.value
@@ -116,7 +118,7 @@ def _judge(
 
 
 def expected_results(
-    engine: SearchPlayer, search: Search, position: Position, move: int, seed: list[int]
+    engine: SearchPlayer, search: Analyst, position: Position, move: int, seed: list[int]
 ) -> Task[NDArray[np.float64]]:
     """(players,) the final results after a move. The same seed gives any move the same dice."""
     rules = engine.rules

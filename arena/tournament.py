@@ -78,7 +78,7 @@ class Tournament:
     ) -> None:
         self.rules, self.store = rules, ResultStore(results, f"{rules.name} {rules.fingerprint}")
         self.seats = max(2, rules.players)  # a solo game is played by each of two, on the same dice
-        self._net, self._device = net, device
+        self.net, self._device = net, device
         self._workers = Workers.local(rules, threads, net)  # which end with the tournament
         self._loaded: dict[str, Player] = {}
 
@@ -86,7 +86,7 @@ class Tournament:
         name = entrant.fixed or entrant.digest
         if name not in self._loaded:
             self._loaded[name] = load_player(
-                self.rules, entrant.source, net=self._net, device=self._device
+                self.rules, entrant.source, net=self.net, device=self._device
             )
         player = self._loaded[name]
         if entrant.digest and isinstance(player, SearchPlayer):

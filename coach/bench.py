@@ -40,6 +40,8 @@ def measure(rules: Rules, given: Config, seconds: float, net: str | None = None)
     """Play with an untrained network for about so long, after a warm-up."""
     algorithm = choose_algorithm(rules, given)
     config = algorithm.config
+    if not algorithm.searches:
+        raise InputError(f"bench times the search, and {rules.name} is played without one.")
     require_room(algorithm, net)
     observations = sample(rules).observations
     with torch_threads(1), open_workers(rules, config, net) as workers:

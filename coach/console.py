@@ -15,7 +15,7 @@ from games.errors import command_line
 from games.loading import IN_MEMORY
 
 if TYPE_CHECKING:
-    from coach.records import Finished, Iteration, PlayedGame, Progress, Record, Started, Strength
+    from coach.records import Finished, Gain, Iteration, PlayedGame, Progress, Record, Started, Strength
 
 
 def progress_bar(name: str, total: int | None, hidden: bool = False) -> "tqdm[Any]":
@@ -110,6 +110,8 @@ class Console:
         verdict = "accepted" if gate.accepted else "rejected" if gate.decided else "cut short"
         if match and self.rules.players == 1:
             yield f"gate return {match.mean_result:7.1f} on {gate.games // 2} seeds: {verdict}"
+        elif match and self.rules.hidden_information:
+            yield f"gate result {match.mean_result:+.2f} in {match.games:3}: {verdict}"
         elif match:
             bare = f", then {gate.tie_break.score:.0%} without search" if gate.tie_break else ""
             yield f"gate {match.score:4.0%} of {match.games:3}{bare}: {verdict}"
@@ -135,7 +137,11 @@ class Console:
         if not self.rules.spec.startswith(IN_MEMORY):  # which no command can name
             self._say("\nNext:\n" + "\n".join(f"  {line}" for line in self._next_steps()))
 
-    def _strength(self, match: "Strength") -> str:
+    def _strength(self, match: "Strength | Gain") -> str:
+        from coach.records import Gain
+
+        if isinstance(match, Gain):
+            return str(match)
         result, players = match.standing, self.rules.players
         how = f"at {match.sims} simulations" if match.sims else "without any search"
         if self.rules.costly_steps:

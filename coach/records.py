@@ -1,6 +1,6 @@
 """What the loop reports. Progress bars and `metrics.jsonl` are both made from these."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
@@ -109,11 +109,26 @@ class Strength:
 
 
 @dataclass(frozen=True)
+class Gain:
+    """A player's result less the mean of all seats', where shares of first place would mislead."""
+
+    player: str
+    opponent: str
+    mean: float  # in a game
+    margin: float  # of its 95% interval
+    games: int
+
+    def __str__(self) -> str:
+        amount = f"{self.mean:+.3f} ± {self.margin:.3f}"
+        return f"{self.player} gains {amount} a game against {self.opponent}, in {self.games:,} games."
+
+
+@dataclass(frozen=True)
 class Finished:
     reason: Reason
     iterations: int
     champion: int  # the iteration that made it
-    strength: list[Strength]
+    strength: Sequence[Strength | Gain]
 
 
 Record: TypeAlias = Started | Progress | PlayedGame | Iteration | Finished

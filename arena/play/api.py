@@ -81,18 +81,9 @@ class Api:
 
         A player that does not search has only its move.
         """
-        rules, position = self.rules, self._position(path)
+        position = self._position(path)
         with self._thinking:
-            player = self._player(name, sims, level, move_seconds)
-            seed = int(self._rng.integers(SEEDS))
-            if isinstance(player, SearchPlayer):
-                analysis = analyse(player, position, seed)
-                view = opinion(rules, position, analysis)
-                choice = rules.move_name(position, player.pick(position, analysis, self._rng))
-            else:
-                choice = rules.move_name(position, choose_move(player, position, seed))
-                view = {"best": choice, "outlook": None, "line": [], "moves": []}
-        return view | {"choice": choice, "heeds_sims": player.has_network}
+            return self._opinion(self._player(name, sims, level, move_seconds), position, self._rng)
 
     def review(self, game: SavedGame, name: str) -> Json:
         """At the server's own simulations, since a beginner's level would be a poor judge."""
@@ -114,6 +105,17 @@ class Api:
 
     def game(self, path: Sequence[int], players: Sequence[str], random_moves: int) -> SavedGame:
         return SavedGame(self.rules, self._position(path), players, random_moves)
+
+    def _opinion(self, player: Player, position: Position, rng: np.random.Generator) -> Json:
+        rules, seed = self.rules, int(rng.integers(SEEDS))
+        if isinstance(player, SearchPlayer):
+            analysis = analyse(player, position, seed)
+            view = opinion(rules, position, analysis)
+            choice = rules.move_name(position, player.pick(position, analysis, rng))
+        else:
+            choice = rules.move_name(position, choose_move(player, position, seed))
+            view = {"best": choice, "outlook": None, "line": [], "moves": []}
+        return view | {"choice": choice, "heeds_sims": player.has_network}
 
     def _player(
         self,

@@ -8,6 +8,7 @@ from typing import TextIO
 import numpy as np
 
 from arena.outcomes import ending
+from arena.play.secrets import news
 from arena.players import SimplePlayer
 from games import InputError, Position, Rules
 from games.watchdog import supervised
@@ -76,7 +77,13 @@ class Human(SimplePlayer):
 
     def ask(self, position: Position) -> int | None:
         """The person's move, or None if they leave."""
-        print(f"\n{self.rules.draw(position)}", file=sys.stderr)
+        rules, seat = self.rules, position.mover
+        if rules.hidden_information:
+            path = position.path()
+            since = max((each.ply for each in path[:-1] if each.mover == seat), default=0)
+            told = [news(rules, each, seat) for each in path[since + 1 :] if each.mover >= 0]
+            print(*filter(None, told), sep="\n", file=sys.stderr)
+        print(f"\n{rules.draw_for(position, seat)}", file=sys.stderr)
         answer = self._prompt.ask(position)
         return answer if isinstance(answer, int) else None
 

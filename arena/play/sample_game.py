@@ -29,9 +29,9 @@ def sample_game(player: SearchPlayer, seconds: float, stop: threading.Event) -> 
             analysis = yield search, Request(position, player.sims, rng, line_length=LINE_LENGTH)
             if not scenes:  # the first search also loads the network and the kernels
                 limit.at = time.monotonic() + seconds
-            shown = pictured_scene(rules, position, seat=0)
+            shown = pictured_scene(rules, position, position.mover if player.is_fair else 0)
             scenes.append(_brief(shown, opinion(rules, position, analysis)))
-            return analysis.best
+            return player.pick(position, analysis, rng)
 
         dice, rng = np.random.default_rng(0), np.random.default_rng(1)
         end = yield from play_game(rules, rules.start(), [choose] * rules.players, dice, rng)

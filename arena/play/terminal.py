@@ -16,6 +16,7 @@ from arena.levels import FULL_STRENGTH
 from arena.outcomes import ending
 from arena.play.human import QUIT, Prompt
 from arena.play.scenes import Json, opinion, scene
+from arena.play.secrets import news
 from arena.players import Player, SearchPlayer
 from games import InputError
 from games.specs import folder_name
@@ -30,6 +31,10 @@ class TerminalGame:
     def __init__(self, engine: Player, seats: Collection[int], seed: int) -> None:
         """People take `seats`, and the engine takes the others."""
         self.engine, self.rules, self.seats = engine, engine.rules, seats
+        # The seat from which secrets are kept. Someone who only watches may see all.
+        self._viewer = min(seats) if seats and self.rules.hidden_information else None
+        if self._viewer is not None and len(seats) > 1:
+            raise InputError(f"{self.rules.name} has secrets, so a terminal seats only one person.")
         self._adviser = engine  # for hints, which a low level would get wrong on purpose
         if engine.level:
             self._adviser = engine.with_strength(None, FULL_STRENGTH, engine.move_seconds)
@@ -60,7 +65,7 @@ class TerminalGame:
                     print("\nThe game is left unfinished.")
                     return
                 print(supervised(partial(self._reply, answer)))
-            if self._file is not None:
+            if self._file is not None and not self._has_secrets:
                 self._saved_game().write(self._file)
         print(f"{supervised(self._board)}\n{ending(self.rules, self.position)}")
 
@@ -78,10 +83,19 @@ class TerminalGame:
             numbered = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
             note = f"{path} exists already. "
             path = next(other for other in numbered if not other.exists())
-        self._saved_game().write(path)
+        if not self._has_secrets:
+            self._saved_game().write(path)
+        elif not path.parent.is_dir():
+            raise InputError(f"There is no folder {path.parent}.")
         self._file = path
         self._own_files.add(path.resolve())
+        if self._has_secrets:
+            return f"{note}The game has secrets, so it will be saved in {path} once it is over."
         return f"{note}The game is saved in {path}, and will be after each move."
+
+    @property
+    def _has_secrets(self) -> bool:
+        return self._viewer is not None and not self.position.over
 
     def _saved_game(self) -> SavedGame:
         level = f" at level {self.engine.level}" if self.engine.level else ""
@@ -92,6 +106,10 @@ class TerminalGame:
     def _reply(self, answer: int | str) -> str:
         if isinstance(answer, int):
             return self._make(answer)
+        if self._has_secrets and answer == "undo":
+            return "No move can be taken back while there are secrets."
+        if self._has_secrets and answer in ("hint", "view") and not self.engine.is_fair:
+            return f"{self.engine.name} may see the secrets, so it gives no advice."
         if answer not in ("save", "load"):
             return {"hint": self._hint, "view": self._view, "undo": self._undo}[answer]()
         usual = self._file or folder_name(self.rules.name) + gamefile.SUFFIX
@@ -104,6 +122,8 @@ class TerminalGame:
     def _make(self, move: int) -> str:
         before = self.position
         self.position = self.rules.roll(self.rules.play(before, move), self._dice)
+        if self._viewer is not None and not self.position.over:
+            return news(self.rules, self.position, self._viewer)
         step = scene(self.rules, self.position, before)
         chance = f" Chance: {' '.join(step['chance'])}." if step["chance"] else ""
         return f"Player {before.mover + 1} plays {step['move']}.{chance}"
@@ -112,7 +132,8 @@ class TerminalGame:
         return self._make(choose_move(self.engine, self.position, self._seed()))
 
     def _board(self) -> str:
-        return f"\n{self.rules.draw(self.position)}\n"
+        rules, position, seat = self.rules, self.position, self._viewer
+        return f"\n{rules.draw(position) if seat is None else rules.draw_for(position, seat)}\n"
 
     def _hint(self) -> str:
         try:

@@ -50,7 +50,7 @@ def _view(arguments: Arguments, player: "Player") -> None:
             "rank": order.index(index) + 1,
             "prior": view.priors[index],
             "visits": int(view.visits[index]),
-            "value": view.values[index] if view.visits[index] else None,
+            "value": view.values[index] if view.visits[index] or player.is_fair else None,
         }
         for index, move in enumerate(view.moves)
     ]
@@ -64,7 +64,8 @@ def _view(arguments: Arguments, player: "Player") -> None:
     lines.append(
         f"\nBest for player {position.mover + 1}: {best}, with {sure} value of {value:+z.2f}"
     )
-    lines.append(f"Expected line: {' '.join(line)}")
+    mixes = "It draws its move by the priors."
+    lines.append(mixes if player.is_fair else f"Expected line: {' '.join(line)}")
     data = {"best": best, "value": value, "proven": view.proven, "line": line, "moves": moves}
     arguments.show("\n".join(lines), data)
 

@@ -59,6 +59,7 @@ def _describe(arguments: Arguments, spec: str) -> None:
         "actions": rules.actions,
         "observation_shape": rules.observation_shape,
         "symmetries": len(rules.symmetries),
+        "hidden_information": rules.hidden_information,
         "compiled": rules.compiled is not None,
     }
     if spaces := getattr(rules, "spaces", None):

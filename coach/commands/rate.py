@@ -1,6 +1,6 @@
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -30,8 +30,8 @@ class Arguments(OutputOptions, MatchOptions):
     """Simulations a move for checkpoints. By default 32, which is what the report shows."""
     checkpoints: int = 12
     """For a run: the most checkpoints to play, spread over it."""
-    opponents: tuple[str, ...] = ("random", "rollout:200")
-    """For a run: its fixed opponents."""
+    opponents: Annotated[tuple[str, ...] | None, arg(metavar="PLAYER...", help_behavior_hint="")] = None
+    """For a run: its fixed opponents. By default random and, without secrets, rollout:200."""
     results: Annotated[Path | None, arg(metavar="FILE", help_behavior_hint="")] = None
     """Where results are kept. By default ratings.json in the run, or in runs/ for a list."""
 
@@ -58,10 +58,12 @@ def _rate_run(arguments: Arguments, sims: int) -> None:
 
     folder = Run(arguments.players[0])
     folder.card()
-    opponents = [_entrant(name, sims) for name in arguments.opponents]
+    lineage = Lineage(folder, sims)
+    usual = ("random", "rollout:200") if lineage.searches else ("random",)
+    names = usual if arguments.opponents is None else arguments.opponents
+    opponents = [_entrant(name, sims) for name in names]
     if not all(opponent.fixed for opponent in opponents):
         raise InputError("--opponents takes random, greedy and rollout:N. List other players.")
-    lineage = Lineage(folder, sims)
     spread = lineage.spread(arguments.checkpoints)
     pairings = curves(spread, opponents) + progress(spread) + bare_check(spread)
     tournament = arguments.tournament(arguments.players, arguments.results or folder.ratings_file)
@@ -115,6 +117,9 @@ def _show(
     ratings: "Ratings",
     played: int,
 ) -> None:
+    from arena.players import labelled
+
+    entrants = [replace(each, name=labelled(each.name, tournament.rules)) for each in entrants]
     tallies, width = tournament.store.tallies(ratings.players), max(len(e.name) for e in entrants)
     rows, lines = [], [f"{'':{width}}  games    Elo  95% interval"]
     for entrant in (each for each in entrants if each.key in ratings.players):

@@ -40,6 +40,8 @@ def run(arguments: Arguments) -> None:
         if (value := getattr(arguments, name)) is not None and not least <= value < math.inf:
             raise InputError(f"--{name} must be at least {least}, not {value}.")
     rules = load(arguments.game)
+    if rules.hidden_information:
+        raise InputError(f"{rules.name} has hidden information, and is learned by self-play alone.")
 
     from arena.outcomes import ending
     from arena.play.human import Human

@@ -58,6 +58,7 @@ def run(arguments: Arguments) -> None:
 def build_api(arguments: Arguments) -> "Api":
     from arena.levels import FULL_STRENGTH
     from arena.play.api import Api
+    from arena.play.dealer import Dealer
 
     if not arguments.players:
         raise InputError("Name a player, as in: serve runs/connect4")
@@ -78,14 +79,16 @@ def build_api(arguments: Arguments) -> "Api":
         for label, source in _offers(name, player, is_alone=len(named) == 1):
             offered[label] = partial(load, source)
     strength = {"sims": sims, "max_sims": max_sims}
-    return Api(rules, offered, **strength, seed=arguments.seed, level=level, move_seconds=seconds)
+    kind = Dealer if rules.hidden_information else Api
+    return kind(rules, offered, **strength, seed=arguments.seed, level=level, move_seconds=seconds)
 
 
 def _offers(name: str, player: "Player", is_alone: bool) -> Iterator[tuple[str, "Player | Path"]]:
     """A player and, if it is a run, its checkpoints, which are loaded only when chosen."""
+    from arena.players import labelled
     from coach.run import Run
 
     checkpoints = Run(name).checkpoints
-    yield "champion" if checkpoints and is_alone else name, player
+    yield "champion" if checkpoints and is_alone else labelled(name, player.rules), player
     for path in reversed(checkpoints):
         yield path.name if is_alone else f"{name}: {path.name}", path

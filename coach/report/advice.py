@@ -24,7 +24,7 @@ def advice(run: RunData) -> list[Advice]:
 
 def _more_training(run: RunData) -> Advice:
     minutes = max(3, round(2 * run.seconds / 60))
-    if not run.has_levelled_off:
+    if not (run.has_levelled_off and run.lineage.searches):
         return Advice("Train on:", run.training_command("--minutes", minutes))
     text = "Give self-play more search, or start a run with a larger --network.width:"
     # A tie-break is played only after a dead heat, which is what perfect players come to.
@@ -38,7 +38,7 @@ def _more_training(run: RunData) -> Advice:
 def _warnings(run: RunData) -> Iterator[str]:
     trained = [line for line in run.played if "value" in line["loss"].keys() & line["fresh_loss"]]
     recent = trained[-3:]
-    if not recent:
+    if not (recent and run.lineage.searches):
         return
     if (bare := bare_network(run)) and bare.mood == "bad":
         yield "If more time does not help the bare network, see that observe() shows all the state."

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate, cycle
 from typing import Any, NamedTuple
 
-from arena.elo import Standing
+from arena.elo import Standing, result_lead
 from arena.play.scenes import Json
 from coach.report.rundata import RunData, verdict
 
@@ -65,10 +65,12 @@ def sections(runs: Sequence[RunData]) -> dict[str, list[Chart]]:
     series = [Series(run, index, is_alone=len(runs) == 1) for index, run in enumerate(runs)]
     opponents = dict.fromkeys(name for run in runs for name in run.opponents)
     terms = dict.fromkeys(term for run in runs for line in run.metrics for term in line["loss"])
-    against = [_against(series, name) for name in opponents]
+    searches = runs[0].lineage.searches
+    against = [(_against if searches else _gains)(series, name) for name in opponents]
+    curves = list(filter(_has_a_curve, against))
     charts = {
         "Return": [_returns(series)] if runs[0].game.costly_steps else [],
-        "Strength": [_rating(series), *filter(_has_a_curve, against), _gates(series)],
+        "Strength": [_rating(series), *curves, _gates(series)] if searches else curves,
         "Learning": [_loss(series, term) for term in terms],
         "Self-play": [_length(series), _seats(series), _variety(series), _time(series)],
     }
@@ -210,6 +212,22 @@ def _against(series: Sequence[Series], opponent: str) -> Chart:
         return Chart(f"Beside {opponent}", note, data, "mean result")
     note = "With its 95% interval. The bare network shows what was learned, not searched."
     return Chart(f"Against {opponent}", note, data, "score", yaxis=SHARE, levels={"": 1 / players})
+
+
+def _gains(series: Sequence[Series], opponent: str) -> Chart:
+    data = []
+    for each in series:
+        lineage = each.run.lineage
+        leads = {
+            seconds: result_lead(rounds)
+            for seconds, entrant in zip(lineage.seconds, lineage.entrants, strict=True)
+            if (rounds := each.run.store.rounds(entrant.key, opponent))[1:]
+        }
+        notes = [f"±{lead.margin:.3f}" for lead in leads.values()]
+        line = each.line("gain", list(leads), [lead.mean for lead in leads.values()], notes)
+        data += [line, each.band(line, [(mean - by, mean + by) for mean, by in leads.values()])]
+    note = "With its 95% interval. It may fall, since a safer policy takes less from a weak one."
+    return Chart(f"Against {opponent}", note, data, "gain a game", levels={"": 0}, is_wide=True)
 
 
 def _has_a_curve(chart: Chart) -> bool:

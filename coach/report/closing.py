@@ -2,11 +2,13 @@
 
 import logging
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 
 from arena.results import ResultStore
 from arena.tournament import Tournament
-from coach.records import Strength
+from coach.records import Gain, Strength
+from coach.report.gains import champions_gains, exploiters_gain
 from coach.report.lineage import RANDOM, TELLING_GAMES, Lineage, yardstick_for
 from coach.report.measuring import measure
 from coach.report.page import write_report
@@ -25,7 +27,7 @@ def closing_seconds(run_seconds: float) -> float:
     return min(0.035 * run_seconds, 0.03 * run_seconds + 0.9, 60.0)
 
 
-def close(run: Run, rules: Rules, net: str | None, threads: int, stop: Stop) -> list[Strength]:
+def close(run: Run, rules: Rules, net: str | None, threads: int, stop: Stop) -> Sequence[Strength | Gain]:
     """Measure until shortly before `stop.at`, and write the report whatever time is left."""
     began, metrics = time.monotonic(), run.metrics()
     allowed = 1 + closing_seconds(metrics[-1]["elapsed"] if metrics else 0)
@@ -39,7 +41,11 @@ def close(run: Run, rules: Rules, net: str | None, threads: int, stop: Stop) -> 
     except InputError as error:  # the training is safe, and should not end as a failure
         log.warning("There is no new report. %s", error)
         return []
-    return _strength(Lineage(run), tournament.store)
+    lineage = Lineage(run)
+    if lineage.searches:
+        return _strength(lineage, tournament.store)
+    exploiter = exploiters_gain(run, lineage)
+    return champions_gains(lineage, tournament.store) + ([exploiter] if exploiter else [])
 
 
 def _strength(lineage: Lineage, store: ResultStore) -> list[Strength]:

@@ -4,10 +4,12 @@ A heading claims something only where a 95% interval bears it out. Otherwise it 
 known, with the command that measures more.
 """
 
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from arena.elo import Standing
 from arena.ratings import Rating
+from coach.report.gains import champions_gains, exploiters_gain
 from coach.report.lineage import RANDOM, YARDSTICKS, is_outgrown
 from coach.report.rundata import RunData
 
@@ -29,6 +31,8 @@ class Figure(NamedTuple):
 def figures(run: RunData) -> list[Figure]:
     """The few numbers to read first."""
     lineage, shown = run.lineage, []
+    if not lineage.searches:
+        return [*_gain_figures(run), _effort(run)]
     best = run.rated()[-1]
     if best.entrant == lineage.champion != lineage.anchor:
         margin = best.rating.high - best.rating.elo
@@ -47,6 +51,8 @@ def figures(run: RunData) -> list[Figure]:
 
 def findings(run: RunData) -> list[Finding]:
     """Those that have something to say, the gravest first."""
+    if not run.lineage.searches:
+        return [gains(run), exploitability(run)]
     found = [loss_to_random(run), strength(run), bare_network(run), trend(run)]
     return [finding for finding in found if finding]
 
@@ -139,6 +145,37 @@ def trend(run: RunData) -> Finding:
     if gain and gain.low > 0 and any(recent):
         return Finding("Still improving", text, "good")
     return Finding("No clear trend", text, command=run.measuring_command)
+
+
+def gains(run: RunData) -> Finding:
+    """The strength of a champion that mixes its moves."""
+    found = champions_gains(run.lineage, run.store)
+    if not found:
+        text = "The champion has finished no match."
+        return Finding("Not measured yet", text, command=run.measuring_command)
+    first, text = found[0], " ".join(map(str, found))
+    if abs(first.mean) <= first.margin:
+        return Finding("No clear lead yet", text, command=run.measuring_command)
+    if first.mean < 0:
+        return Finding(f"Weaker than {first.opponent}", text, "bad")
+    return Finding(f"Stronger than {first.opponent}", text, "good")
+
+
+def exploitability(run: RunData) -> Finding:
+    gain = exploiters_gain(run.run, run.lineage)
+    if gain is None:
+        text = "No opponent has been trained against this champion."
+        return Finding("Not tried by an exploiter", text, command=run.measuring_command)
+    title = "It can be exploited" if gain.mean > gain.margin else "No exploit was found"
+    text = f"{gain} That is a lower bound, and an exploiter with more time may find more."
+    return Finding(title, text, command=run.measuring_command)
+
+
+def _gain_figures(run: RunData) -> Iterator[Figure]:
+    for gain in champions_gains(run.lineage, run.store)[:1]:
+        yield Figure(f"{gain.mean:+.2f}", f"a game against {gain.opponent}, ±{gain.margin:.2f}")
+    if exploit := exploiters_gain(run.run, run.lineage):
+        yield Figure(f"{exploit.mean:+.2f}", f"a game for an exploiter, ±{exploit.margin:.2f}")
 
 
 def clock(seconds: float) -> str:

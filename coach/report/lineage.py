@@ -6,6 +6,7 @@ from arena.elo import Standing
 from arena.ratings import Ratings, fit
 from arena.results import ResultStore
 from arena.tournament import Entrant, Pairing, ladder
+from coach.defaults import algorithm_of
 from coach.run import Run
 from games import InputError
 from nets.checkpoint import Checkpoint
@@ -23,6 +24,8 @@ class Lineage:
 
     def __init__(self, run: Run, sims: int = RATING_SIMS) -> None:
         metrics = run.metrics()
+        self.searches = algorithm_of(run.card()).searches
+        sims = sims if self.searches else 0
         elapsed = {0: 0.0} | {line["iteration"]: line["elapsed"] for line in metrics}
         self.promotions: list[int] = [line["iteration"] for line in metrics if line["accepted"]]
         self.last_promotion = max(self.promotions, default=0)

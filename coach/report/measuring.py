@@ -7,7 +7,8 @@ from typing import Any
 
 from arena.play.sample_game import sample_game
 from arena.players import SearchPlayer
-from arena.tournament import Entrant, MatchScheduler, Pairing, Tournament
+from arena.tournament import UNSEARCHED, Entrant, MatchScheduler, Pairing, Tournament
+from coach.mmd.exploiter import exploit
 from coach.report.lineage import (
     RANDOM,
     TELLING_GAMES,
@@ -20,11 +21,14 @@ from coach.report.lineage import (
     progress,
     yardstick_for,
 )
-from coach.report.sidefiles import SAMPLE, read_side_file, write_side_file
+from coach.report.sidefiles import EXPLOITER, SAMPLE, read_side_file, write_side_file
 from coach.run import Run
-from games.watchdog import Stop
+from games.sampling import sample
+from games.watchdog import Stop, supervised
+from nets.checkpoint import Checkpoint
 
 HEADLINE_GAMES, MOST_GAMES = 40, 400
+MIXED_GAMES = 2000  # luck is larger there, and games are cheap
 
 
 def measure(run: Run, tournament: Tournament, stop: Stop) -> None:
@@ -32,8 +36,9 @@ def measure(run: Run, tournament: Tournament, stop: Stop) -> None:
     lineage = Lineage(run)
     if stop.is_set() or not lineage.has_trained:
         return
+    way = _episodes if tournament.rules.costly_steps else _matches
     try:
-        (_episodes if tournament.rules.costly_steps else _matches)(run, lineage, tournament, stop)
+        (way if lineage.searches else _mixed_play)(run, lineage, tournament, stop)
     finally:
         tournament.store.save()
 
@@ -81,6 +86,25 @@ def _episodes(run: Run, lineage: Lineage, tournament: Tournament, stop: Stop) ->
             tournament.play(pairing, lacking, stop)
 
 
+def _mixed_play(run: Run, lineage: Lineage, tournament: Tournament, stop: Stop) -> None:
+    """No yardstick searches without seeing the secrets, so most of the time goes to an exploiter."""
+    rules, seconds, champion = tournament.rules, stop.at - time.monotonic(), lineage.champion
+    scheduler = MatchScheduler(tournament, _game_seconds(run.metrics()) / UNSEARCHED)
+    spread = lineage.spread(6)
+    _keep_sample(run, tournament, champion, 0.05 * seconds, stop)
+    scheduler.fill([(champion, RANDOM), *progress(spread)], MIXED_GAMES, 0.15 * seconds, stop)
+    earlier = [(each, RANDOM) for each in spread[:-1]]
+    scheduler.fill(earlier, MIXED_GAMES, min(0.1 * seconds, stop.at - time.monotonic()), stop)
+    if stop.is_set() or rules.players == 1 or sample(rules).cooperative:
+        return
+    frozen = Checkpoint.load(lineage.paths[-1])
+    found = supervised(lambda: exploit(rules, frozen, tournament.net, stop))
+    kept = read_side_file(run, EXPLOITER)
+    to_match = kept["training_games"] if kept.get("checkpoint") == champion.name else 1
+    if found.training_games >= to_match:
+        write_side_file(run, EXPLOITER, {"checkpoint": champion.name, **found._asdict()})
+
+
 def _game_seconds(metrics: list[dict[str, Any]]) -> float:
     """A first guess at a game's cost, from the gate's games or else from self-play's."""
     recent = metrics[-5:]
@@ -96,9 +120,9 @@ def _keep_sample(
 ) -> None:
     if stop.is_set() or not isinstance(player := tournament.player(champion), SearchPlayer):
         return
-    sample = {"checkpoint": champion.name, **sample_game(player, seconds, stop)}
+    game = {"checkpoint": champion.name, **sample_game(player, seconds, stop)}
     kept = read_side_file(run, SAMPLE)
     to_match = len(kept["scenes"]) if kept.get("checkpoint") == champion.name else 1
-    scenes = sample.get("scenes", [])
+    scenes = game.get("scenes", [])
     if scenes and (scenes[-1]["ending"] or len(scenes) >= to_match):
-        write_side_file(run, SAMPLE, sample)
+        write_side_file(run, SAMPLE, game)

@@ -14,7 +14,7 @@ from nets.files import parse_json, write_whole
 log = logging.getLogger("zerocoach")
 
 VERSION = 1
-SAMPLE, CLOSING = "sample.json", "closing.json"
+SAMPLE, CLOSING, EXPLOITER = "sample.json", "closing.json", "exploiter.json"
 
 
 class _Grid(BaseModel):
@@ -52,9 +52,18 @@ class _Closing(BaseModel):
     measuring: float
 
 
+class _Exploiter(BaseModel):
+    checkpoint: str
+    gain: float
+    margin: float
+    games: int
+    training_games: int
+
+
 _SHAPES: dict[str, TypeAdapter[Any]] = {
     SAMPLE: TypeAdapter(_Sample),
     CLOSING: TypeAdapter(_Closing),
+    EXPLOITER: TypeAdapter(_Exploiter),
 }
 
 

@@ -63,7 +63,9 @@ class Flow {
     this.#go(async (isCurrent) => {
       const opinion = await opinionOf(here, settings, isCurrent);
       if (!isCurrent()) return here;
-      return momentAfter(here, this.#session.isYours(here.step.mover) ? opinion.best : opinion.choice, viewer);
+      if (opinion.choice === null) throw new Refusal("This engine may see the secrets, so it gives no advice.");
+      const playsBest = this.#session.isYours(here.step.mover) && !this.#session.hasSecrets;
+      return momentAfter(here, playsBest ? opinion.best : opinion.choice, viewer);
     });
   }
 

@@ -7,14 +7,14 @@ const SECONDS = [0.2, 1, 3, 10];
 const ascending = (numbers) => [...new Set(numbers)].filter((each) => each !== null).sort((a, b) => a - b);
 
 /** For each dropdown, its options as [value, text], and its default. */
-function dropdowns({ game, players, sims, max_sims, levels, level, move_seconds }) {
+function dropdowns({ game, players, sims, max_sims, levels, level, move_seconds, hidden_information }) {
   const seats = Array.from({ length: game.players }, (_, seat) => [seat, `player ${seat + 1}`]);
-  if (game.players > 1) seats.push(["all", "every seat"]);
+  if (game.players > 1 && !hidden_information) seats.push(["all", "every seat"]);
   const hints = { [levels[0]]: ", beginner", [levels.at(-1)]: ", strongest" };
-  const counts = ascending([...SIMS, sims]).filter((each) => each <= max_sims);
+  const counts = ascending(hidden_information ? [sims] : [...SIMS, sims]).filter((each) => each <= max_sims);
   const strengths = [
     ...levels.map((each) => [`level ${each}`, `level ${each}${hints[each] ?? ""}`]),
-    ...counts.map((each) => [`sims ${each}`, each ? `${each.toLocaleString("en")} simulations` : "no search"]),
+    ...counts.map((each) => [`sims ${each}`, each && !hidden_information ? `${each.toLocaleString("en")} simulations` : "no search"]),
   ];
   const times = ascending([...SECONDS, move_seconds]).map((each) => [each, `${each} s a move`]);
   return {
@@ -33,7 +33,8 @@ function setUpSettings(offer, session, flow, screen) {
     $(id).value = settings[id] = isOffered ? settings[id] : String(usual);
     $(id).onchange = () => {
       settings[id] = $(id).value;
-      flow.goTo(session.here);
+      if (id === "seat" && offer.hidden_information) flow.newGame(); // a hand belongs to its seat
+      else flow.goTo(session.here);
     };
   }
   settings.measure ??= "";
@@ -88,6 +89,8 @@ function setUpFiles({ game, formats }, session, flow, screen) {
 async function begin() {
   const offer = await ask("game");
   const session = new Session(offer.game);
+  session.hasSecrets = Boolean(offer.hidden_information);
+  $("undo").hidden = $("seconds").parentElement.hidden = session.hasSecrets;
   const flow = new Flow(session, () => screen.draw());
   const screen = new PlayScreen(offer.game, session, flow);
   setUpSettings(offer, session, flow, screen);

@@ -1,4 +1,4 @@
-// Questions to the server, which remembers nothing: each carries the game so far.
+// Questions to the server. Each carries the game so far: its moves or, if it has secrets, tickets.
 "use strict";
 
 /** The server understood and said no, so asking again would not help. */

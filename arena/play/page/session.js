@@ -8,6 +8,7 @@ class Session {
   settings = {}; // seat, player, strength, seconds and measure, as the controls have them
   here = null; // the moment on show
   earlier = []; // packed games, the latest first
+  hasSecrets = false; // the server then holds the game, and takes no move back
   #key;
 
   /** Another game, or an edit of its rules, may later be served at the same address. */
@@ -62,6 +63,6 @@ class Session {
   }
 
   get yourLastTurn() {
-    return this.here.parent?.past.findLast((moment) => this.isYours(moment.step.mover));
+    return this.hasSecrets ? undefined : this.here.parent?.past.findLast((moment) => this.isYours(moment.step.mover));
   }
 }
