@@ -109,7 +109,9 @@ def _judge(
     if played is None or played == view.best:
         return view, 0.0
     if engine.is_fair:  # by what the mover knew. Trying moves out would judge with hindsight
-        return view, max(0.0, float(view.policy @ view.values - view.values[view.moves == played][0]))
+        return view, max(
+            0.0, float(view.policy @ view.values - view.values[view.moves == played][0])
+        )
     best_results = yield from expected_results(engine, search, position, view.best, seed)
     if view.proven:
         best_results = position.results + view.value

@@ -14,7 +14,7 @@ from typing import Any
 
 import tyro
 
-from games.loading import bundled_names
+from games.loading import bundled_class, bundled_names
 
 MAIN = Path(__file__).resolve().parent.parent / "main.py"
 ROW = (
@@ -28,7 +28,9 @@ class Benchmark:
     out: tyro.conf.Positional[Path]
     minutes: float = 5
     threads: int = 2
-    games: tuple[str, ...] = tuple(bundled_names())
+    games: tuple[str, ...] = tuple(
+        name for name in bundled_names() if not bundled_class(name).hidden_information
+    )
     match: int = 100
     """Games against the yardstick."""
     episodes: int = 10

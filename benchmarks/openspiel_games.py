@@ -13,7 +13,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PATIENCE = 600  # seconds for one game
 SMALL = (
-    "--iterations 1 --threads 1 --search.sims 4 --network.width 8 --network.depth 1 "
+    "--iterations 1 --threads 1 --network.width 8 --network.depth 1 "
     "--selfplay.examples 64 --selfplay.parallel-games 4 --learner.batch-size 32 "
     "--gate.games 2 --quiet"
 )
@@ -21,12 +21,18 @@ SMALL = (
 
 def train(name: str) -> tuple[bool, str]:
     """Whether one iteration was recorded, and a few words on it."""
+    import games
+
+    search = [] if games.load(f"openspiel:{name}").hidden_information else ["--search.sims", "4"]
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, "run")
         command = [sys.executable, ROOT / "main.py", "train", f"openspiel:{name}", "--out", out]
         try:
             run = subprocess.run(
-                [*command, *SMALL.split()], capture_output=True, text=True, timeout=PATIENCE
+                [*command, *search, *SMALL.split()],
+                capture_output=True,
+                text=True,
+                timeout=PATIENCE,
             )
         except subprocess.TimeoutExpired:
             return False, f"not done in {PATIENCE} seconds"

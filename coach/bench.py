@@ -11,7 +11,7 @@ from coach.config import Config
 from coach.defaults import choose_algorithm, games_in_flight
 from coach.learner import torch_threads
 from coach.preflight import open_workers, require_room
-from coach.selfplay import SelfPlay, SelfPlayJob
+from coach.selfplay import SelfPlay
 from games import InputError, Rules
 from games.evaluator import Evaluator
 from games.sampling import sample

@@ -15,7 +15,16 @@ from games.errors import command_line
 from games.loading import IN_MEMORY
 
 if TYPE_CHECKING:
-    from coach.records import Finished, Gain, Iteration, PlayedGame, Progress, Record, Started, Strength
+    from coach.records import (
+        Finished,
+        Gain,
+        Iteration,
+        PlayedGame,
+        Progress,
+        Record,
+        Started,
+        Strength,
+    )
 
 
 def progress_bar(name: str, total: int | None, hidden: bool = False) -> "tqdm[Any]":

@@ -22,7 +22,11 @@ from nets.snapshot import Snapshot
 
 log = logging.getLogger("zerocoach")
 
-ALGORITHMS: dict[str, type[Algorithm]] = {"alphazero": AlphaZero, "muzero": MuZero, "mmd": MirrorDescent}
+ALGORITHMS: dict[str, type[Algorithm]] = {
+    "alphazero": AlphaZero,
+    "muzero": MuZero,
+    "mmd": MirrorDescent,
+}
 
 MOVES_IN_FLIGHT = 4000  # on one worker: more would make the examples of long games stale
 SHARE_IN_FLIGHT = 0.02  # of the budget: nothing is learned from a game until it has ended

@@ -120,7 +120,9 @@ class Gain:
 
     def __str__(self) -> str:
         amount = f"{self.mean:+.3f} ± {self.margin:.3f}"
-        return f"{self.player} gains {amount} a game against {self.opponent}, in {self.games:,} games."
+        return (
+            f"{self.player} gains {amount} a game against {self.opponent}, in {self.games:,} games."
+        )
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from coach.records import Finished, Iteration, Record, Started
+from coach.records import Finished, Gain, Iteration, Record, Started, Strength
 from coach.run import Run
 from games.errors import require_extra
 
@@ -22,8 +22,7 @@ class TensorBoard:
             self._write(asdict(record), record.iteration)
         elif isinstance(record, Finished):
             for match in record.strength:
-                name = f"{match.opponent} at {match.sims} sims"
-                self._write({"strength": {name: match.standing.score}}, record.iterations)
+                self._write(_closing_line(match), record.iterations)
             self._writer.close()
 
     def _open(self, run: Run) -> None:
@@ -41,6 +40,12 @@ class TensorBoard:
         if (games := line.get("games")) and len(games["mean_results"]) == 1:
             self._writer.add_scalar("return by steps", games["mean_results"][0], line["steps"])
         self._writer.flush()
+
+
+def _closing_line(match: Strength | Gain) -> dict[str, Any]:
+    if isinstance(match, Gain):
+        return {"gain": {f"against {match.opponent}": match.mean}}
+    return {"strength": {f"{match.opponent} at {match.sims} sims": match.standing.score}}
 
 
 def _numbers(value: object, *path: str) -> Iterator[tuple[str, float]]:

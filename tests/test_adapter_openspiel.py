@@ -1,5 +1,7 @@
 """Each habit of OpenSpiel's games, against OpenSpiel itself."""
 
+from functools import reduce
+
 import numpy as np
 import pytest
 
@@ -19,14 +21,16 @@ def random_game(rules, moves=10**6):
     return rules.play_randomly(rules.start(), np.random.default_rng(0), moves)
 
 
-def test_all_41_suitable_games_load_and_show_small_numbers():
-    assert len(suitable_names()) == 41
-    for name in suitable_names():
+def test_all_100_suitable_games_load_and_show_small_numbers():
+    assert len(suitable_names()) == 100
+    for name in set(suitable_names()) - {"bridge", "bridge_uncontested_bidding"}:  # slow to score
         rules = load(name)
         assert rules.trusted and rules.spec == f"openspiel:{name}"
         for position in random_game(rules, 8).path():
             if position.mover >= 0:
-                assert abs(rules.observe(position)).max() < 8, name
+                assert abs(rules.observe(position)).max() < (
+                    12 if name == "universal_poker" else 8
+                ), name
 
 
 def test_every_other_game_is_refused_with_the_reason():
@@ -36,12 +40,17 @@ def test_every_other_game_is_refused_with_the_reason():
             with pytest.raises(InputError, match=r" (has|is) [\w -]+\. zerocoach plays") as refusal:
                 load(kind.short_name)
             reasons.add(str(refusal.value).split(".")[0].split(" ", 1)[1])
-    assert reasons == {
-        "has hidden information",
-        "has simultaneous moves",
-        "has no observation tensor",
-        "is a mean-field game",
-    }
+    assert reasons == {"has no observation tensor", "is a mean-field game"}
+
+
+def test_a_seat_sees_its_information_state_and_no_sealed_move():
+    kuhn, rps = load("kuhn_poker"), load("matrix_rps")
+    assert kuhn.hidden_information and rps.hidden_information
+    assert load("misere(game=kuhn_poker())").hidden_information
+    for rules, lines in ((kuhn, [[0, 1, 1], [2, 1, 1], [0, 2, 1]]), (rps, [[0], [2], []])):
+        positions = [reduce(rules.play, moves, rules.start()) for moves in lines]
+        views = [(rules.observe(p).tolist(), rules.draw_for(p, p.mover)) for p in positions]
+        assert views[0] == views[1] != views[2]
 
 
 @pytest.mark.parametrize(
@@ -126,7 +135,6 @@ def test_games_may_pass_a_thousand_moves():
         ("breakthrough(row=6)", "Did you mean rows"),
         ("breakthrough(rows=six)", "cannot load"),
         ("breakthrough(rows=6", "bracket"),
-        ("misere(game=kuhn_poker())", "hidden information"),
     ],
 )
 def test_bad_input(name, words):

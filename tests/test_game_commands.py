@@ -64,7 +64,7 @@ def test_the_guides_commands_run(guide_files, capsys):
 
 
 def test_the_guides_games_compile_and_pass(guide_files):
-    assert len(guide_files) == 3
+    assert len(guide_files) == 4
     for name in guide_files:
         report = games.check(name, games=20)
         assert report.passed and report.profile.compiled and not report.warnings, str(report)

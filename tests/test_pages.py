@@ -22,6 +22,7 @@ from arena.balance import measure
 from arena.gamefile import SavedGame
 from arena.loading import load_player
 from arena.play.api import Api
+from arena.play.dealer import Dealer
 from arena.play.web import address, open_server
 from arena.players import random_player, rollout_player
 from arena.workers import Workers
@@ -31,6 +32,7 @@ from coach.report.closing import close
 from coach.report.page import write_report
 from games.bundled._2048 import TwentyFortyEight
 from games.bundled.azul import Azul
+from games.bundled.goofspiel import Goofspiel
 from games.bundled.pig import Pig
 from games.bundled.santorini import Santorini
 from games.native import NativeRules
@@ -105,7 +107,8 @@ def serve():
         def start(game, names=("engine",), sims=50, player=None, origins=()):
             rules = games.load(game)
             player = player or (rollout_player(rules, sims) if sims else random_player(rules))
-            api = Api(rules, dict.fromkeys(names, lambda: player), sims=50, max_sims=400, seed=0)
+            kind = Dealer if rules.hidden_information else Api
+            api = kind(rules, dict.fromkeys(names, lambda: player), sims=50, max_sims=400, seed=0)
             server = stack.enter_context(open_server(api, "127.0.0.1", 0, origins))
             threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
             stack.callback(server.shutdown)
@@ -584,3 +587,16 @@ def test_the_balance_page_fits_and_its_names_stay_text(visit, tmp_path):
     assert drawn == ["Seats", "Depth", "Openings", "Length"] * 2 and fits(tab)
     for part in ("h1", "h2", "table", "figure:has-text('Openings') .xaxislayer-above"):
         expect(tab.locator(part).first).to_contain_text(SCRIPT)
+
+
+def test_a_game_with_secrets_is_played_to_its_end_through_a_reload(visit, serve):
+    tab = visit(serve(interpreted(Goofspiel(cards=3)), sims=0))
+    take_seat(tab, "1")
+    assert moves(tab) == ["?"] and "The engine sealed a bid." in tab.inner_text("#story")
+    expect(tab.locator("#undo")).to_be_hidden()
+    play(tab, "2")
+    tab.reload()
+    settle(tab)
+    play(tab, "3")
+    assert moves(tab) == ["?", "2", "?", "3"]
+    expect(tab.locator("#talk")).to_have_class("result")

@@ -212,7 +212,6 @@ choose_moves(arena.load_player(rules, "rollout:500"), [rules.at(np.array([10, 0,
 @pytest.mark.parametrize(
     ("old", "new", "error", "words"),
     [
-        ("actions = 3", "hidden_information = True", InputError, "has hidden information"),
         ("actions = 3", "simultaneous_moves = True", InputError, "has simultaneous moves"),
         ("actions = 3", "pass", InputError, "must set `actions`"),
         ("actions = 3", "actions, layout = 3, (4, 4)", InputError, "layout must be a Layout"),

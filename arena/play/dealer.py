@@ -107,7 +107,8 @@ class Dealer(Api):
         with self._discreet():
             tickets = self._open(seat, stops)
             steps = [
-                (told_step if stop.over else veiled_step)(self.rules, stop, seat) | {"added": [each]}
+                (told_step if stop.over else veiled_step)(self.rules, stop, seat)
+                | {"added": [each]}
                 for stop, each in zip(stops, tickets, strict=True)
             ]
         return {"steps": steps, "players": list(game.players), "random_moves": game.random_moves}

@@ -40,4 +40,8 @@ def run(arguments: Arguments) -> None:
             progress=bar.update,
             save=arguments.save,
         )
-    arguments.show(result, asdict(result))
+    text = str(result)
+    if rules.hidden_information:  # where stakes vary, the better player may win fewer games
+        means = (f"{player.name} {player.mean_result:+.3f}" for player in result.players)
+        text += f"\nMean result: {', '.join(means)}"
+    arguments.show(text, asdict(result))

@@ -30,7 +30,9 @@ class Arguments(OutputOptions, MatchOptions):
     """Simulations a move for checkpoints. By default 32, which is what the report shows."""
     checkpoints: int = 12
     """For a run: the most checkpoints to play, spread over it."""
-    opponents: Annotated[tuple[str, ...] | None, arg(metavar="PLAYER...", help_behavior_hint="")] = None
+    opponents: Annotated[
+        tuple[str, ...] | None, arg(metavar="PLAYER...", help_behavior_hint="")
+    ] = None
     """For a run: its fixed opponents. By default random and, without secrets, rollout:200."""
     results: Annotated[Path | None, arg(metavar="FILE", help_behavior_hint="")] = None
     """Where results are kept. By default ratings.json in the run, or in runs/ for a list."""

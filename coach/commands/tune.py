@@ -57,6 +57,11 @@ def run(arguments: Arguments, words: Sequence[str], began: float) -> int:
         raise InputError("Name a setting to search, as in --range learner.reuse=1:8.")
     ranges = list({each.name: each for each in map(Range.parse, arguments.range or usual)}.values())
     rules = load(arguments.game)
+    if rules.hidden_information:
+        raise InputError(
+            f"{rules.name} has hidden information, so no fixed opponent could score a trial. "
+            "Compare runs by what their exploiters gain."
+        )
 
     from coach.tuning import StudySetup, Tuner
 

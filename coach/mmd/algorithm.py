@@ -77,13 +77,19 @@ class MirrorDescent(Algorithm):
 
     def check(self, has_stored_examples: bool) -> None:
         if not self.rules.hidden_information:
-            raise InputError(f"mmd is for games that set hidden_information, and not {self.rules.name}.")
+            raise InputError(
+                f"mmd is for games that set hidden_information, and not {self.rules.name}."
+            )
         if self.config.steps:
             raise InputError("--steps is MuZero's. Bound this run with --minutes or --iterations.")
         if has_stored_examples or self.config.collect_only:
-            raise InputError(f"{ONLY_OWN_GAMES}, so it takes neither --examples nor --collect-only.")
+            raise InputError(
+                f"{ONLY_OWN_GAMES}, so it takes neither --examples nor --collect-only."
+            )
         if self.config.search.sims or self.config.gate.sims:
-            raise InputError(f"A search would see the secrets of {self.rules.name}, so it has no sims.")
+            raise InputError(
+                f"A search would see the secrets of {self.rules.name}, so it has no sims."
+            )
 
     def architecture(self, net: str | None) -> Architecture:
         if net is not None:
@@ -121,7 +127,9 @@ class MirrorDescent(Algorithm):
         played = move_values.gather(1, tensor(batch.played))
         move_loss = (played - tensor(batch.returns) / scale).square().mean()
         value_loss = (values - tensor(batch.values) / scale).square().mean()
-        total = policy_loss + self.config.learner.value_weight * (move_loss + SEATS_WEIGHT * value_loss)
+        total = policy_loss + self.config.learner.value_weight * (
+            move_loss + SEATS_WEIGHT * value_loss
+        )
         return Loss(total, {"policy": policy_loss, "value": value_loss, "move": move_loss})
 
     def updates_for(self, rows: int) -> int:

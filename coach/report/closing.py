@@ -27,7 +27,9 @@ def closing_seconds(run_seconds: float) -> float:
     return min(0.035 * run_seconds, 0.03 * run_seconds + 0.9, 60.0)
 
 
-def close(run: Run, rules: Rules, net: str | None, threads: int, stop: Stop) -> Sequence[Strength | Gain]:
+def close(
+    run: Run, rules: Rules, net: str | None, threads: int, stop: Stop
+) -> Sequence[Strength | Gain]:
     """Measure until shortly before `stop.at`, and write the report whatever time is left."""
     began, metrics = time.monotonic(), run.metrics()
     allowed = 1 + closing_seconds(metrics[-1]["elapsed"] if metrics else 0)

@@ -24,5 +24,5 @@ def exploiters_gain(run: Run, lineage: Lineage) -> Gain | None:
     found = read_side_file(run, EXPLOITER)
     if found.get("checkpoint") != lineage.champion.name:
         return None
-    who = f"A fresh opponent, trained against the champion for {found['training_games']:,} games,"
-    return Gain(who, "it", found["gain"], found["margin"], found["games"])
+    who = f"An exploiter, trained for {found['training_games']:,} games,"
+    return Gain(who, "the champion", found["gain"], found["margin"], found["games"])

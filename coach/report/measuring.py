@@ -87,7 +87,7 @@ def _episodes(run: Run, lineage: Lineage, tournament: Tournament, stop: Stop) ->
 
 
 def _mixed_play(run: Run, lineage: Lineage, tournament: Tournament, stop: Stop) -> None:
-    """No yardstick searches without seeing the secrets, so most of the time goes to an exploiter."""
+    """Any yardstick would see the secrets, so most of the time goes to an exploiter."""
     rules, seconds, champion = tournament.rules, stop.at - time.monotonic(), lineage.champion
     scheduler = MatchScheduler(tournament, _game_seconds(run.metrics()) / UNSEARCHED)
     spread = lineage.spread(6)

@@ -190,7 +190,8 @@ def _flaw(kind: Any) -> str:
         return "is a mean-field game"
     if _has_secrets(kind) and kind.provides_information_state_tensor:
         return ""
-    return "" if kind.provides_observation_tensor else "has no observation tensor"
+    has_tensor = kind.provides_observation_tensor and kind.short_name != "crossword"  # it says so
+    return "" if has_tensor else "has no observation tensor"
 
 
 def _refuse_unsuitable(kind: Any) -> None:

@@ -94,7 +94,7 @@ class LiarsDice(Game):
         return "\n".join([*cups, f"bids: {' '.join(bids) or '-'}"])
 
     def picture(self, state: State, seat: int) -> Picture:
-        prompt = "Bid higher, or call liar. 2×5 claims two fives in all, and sixes are wild."
+        prompt = "Bid higher, or call liar. 2x5 claims two fives in all, and sixes are wild."
         picture = Picture("Liar's dice", prompt=prompt)
         rows = 2 * self.dice
         table = picture.panel(SIDES, rows + 3, "#17714f")
@@ -108,7 +108,7 @@ class LiarsDice(Game):
             bidder = state[BIDDERS + bid]
             unmade = "#00000028" if bid < state[LAST] else "wood"
             colour = unmade if bidder == NONE else picture.seats[bidder]
-            picture.click(bid, table.box(face, count + 1.5, colour, f"{count + 1}×{face + 1}"))
+            picture.click(bid, table.box(face, count + 1.5, colour, f"{count + 1}x{face + 1}"))
         return picture
 
     def narrate(self, state: State, move: int, seat: int) -> str:
