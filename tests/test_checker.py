@@ -317,7 +317,7 @@ def test_an_observation_that_hides_whose_turn_matters_is_a_warning():
 )
 def test_other_warnings(members, words):
     report = check(race(**members))
-    assert report.passed and words in report.warnings[0]
+    assert report.passed and sum(words in warning for warning in report.warnings) == 1
 
 
 def test_a_quick_check_gives_up_on_a_game_without_end():

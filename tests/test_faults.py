@@ -33,7 +33,7 @@ from coach.examples import Shard
 from coach.learner import Learner
 from coach.positions import position_after, read_positions
 from coach.records import Iteration
-from coach.report import charts, findings
+from coach.report import advice, charts, findings
 from coach.report.rundata import RunData
 from coach.schedules import Temperatures
 from coach.store import Store
@@ -308,14 +308,17 @@ def test_a_run_that_lost_every_checkpoint_gets_no_fresh_weights(cli, run):
 
 
 def test_weights_that_the_last_update_ruins_are_neither_promoted_nor_resumed(cli, run, monkeypatch):
-    def fit(self, *args, real=Learner.fit):
-        losses = real(self, *args)
+    def fit(self, schedule, rng, real=Learner.fit):
+        return real(self, [next(schedule)], rng)
+
+    def descend(self, *args, real=Learner._descend):
+        real(self, *args)
         next(self.network.parameters()).data.fill_(np.nan)
-        return losses
 
     champion = run.best.read_bytes()
     with monkeypatch.context() as patch:
         patch.setattr(Learner, "fit", fit)
+        patch.setattr(Learner, "_descend", descend)
         result = resume(cli)
     assert result.status == 1 and "--learner.learning-rate" in result.err
     assert run.best.read_bytes() == champion
@@ -596,7 +599,7 @@ def test_a_changed_record_is_used_or_refused_cleanly(name, tmp_path, caplog):
         try:
             Store(run.path, rules)
             story = RunData(run, "run")
-            charts.sections([story]), findings.figures(story), findings.advice(story)
+            charts.sections([story]), findings.figures(story), advice.advice(story)
             round(story.closing.get("measuring", 0))
             refused += "leaves it out" in caplog.text
         except InputError:

@@ -15,6 +15,7 @@ from games.fingerprint import edition
 from games.loading import bundled_class, bundled_names
 from games.picture import COLOURS, Shape
 
+BUTTONS = {"pass", "swap", "liar", "check", "bet", "call", "raise", "fold"}  # they have no place
 VARIANTS = [("azul", {"players": 4}), ("hex", {"size": 4, "swap": True}), ("go", {"size": 5})]
 
 
@@ -40,7 +41,7 @@ def test_every_move_of_a_bundled_game_has_clicks_of_its_own(name, given):
         scene = pictured_scene(rules, position, position.mover)
         picture, names = scene["picture"], {move["name"] for move in scene["moves"]}
         assert picture["title"] and picture["prompt"] and not scene["caption"]
-        assert names - {name for name, _ in picture["paths"]} <= {"pass", "swap"}
+        assert names - {name for name, _ in picture["paths"]} <= BUTTONS
         assert len({tuple(path) for _, path in picture["paths"]}) == len(picture["paths"])
         position = rules.play_randomly(position, rng, 1 + position.ply // 2)
     assert pictured_scene(rules, position, 0)["picture"]["panels"]

@@ -117,7 +117,7 @@ class TellingMoves(Declared):
 
 class Faulty(Declared):
     def play(self, state, move):
-        if state[0] >= 0:
+        if state[0] >= 0 and move == 1:
             raise ValueError(f"the card is {state[0]}")
         super().play(state, move)
 
@@ -316,7 +316,7 @@ def test_the_end_of_a_game_lays_it_open_for_saving_and_review():
 def test_a_failing_rule_tells_its_secrets_only_to_the_servers_terminal(caplog):
     client = client_of(dealing(interpreted(Faulty()), [3]), [])
     path = client.post("/api/start", json={}).json["added"]
-    reply = client.post("/api/play", json={"path": path, "move": "0"})
+    reply = client.post("/api/play", json={"path": path, "move": "1"})
     assert reply.status_code == 500 and "3" not in reply.text and "the card is 3" in caplog.text
 
 

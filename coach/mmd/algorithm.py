@@ -99,7 +99,7 @@ class MirrorDescent(Algorithm):
         return Architecture(settings.width or 0, settings.depth or 0, None, "mmd", family)
 
     @staticmethod
-    def settings_for(architecture: Architecture) -> dict[str, Any]:
+    def settings_for(architecture: Architecture, stored: dict[str, Any]) -> dict[str, Any]:
         sizes = {"width": architecture.width, "depth": architecture.depth}
         return {} if architecture.custom else {"network": sizes}
 
