@@ -15,14 +15,15 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from arena.workers import Workers
 from coach.config import Config
 from coach.examples import Shard, ShardDirectory, Table, Trajectory
 from coach.selfplay import SelfPlayJob
 from games import Rules
-from games.evaluator import Evaluator
 from games.sampling import sample
 from nets.checkpoint import build_network
 from nets.network import Architecture, Network
+from nets.snapshot import Snapshot
 
 ToTensor: TypeAlias = Callable[[NDArray[Any]], Tensor]  # on the learner's device, in its precision
 
@@ -40,7 +41,7 @@ class Algorithm(ABC):
     iteration_share = 1.0  # of the usual size of an iteration
     averages = False  # whether a candidate is the mean of the weights over its fit, or the last
     plays_ahead = False  # whether self-play may outrun a slow learner, rather than wait for it
-    reports_games = False  # whether observers hear of each game of self-play
+    reports_games = False  # whether observers hear of each game, as they do with one player
     is_offline = False  # it plays no games, and learns from stored ones alone
     is_on_policy = False  # it learns from the champion's newest games alone, so none is stored
     searches = True  # whether its networks play by a search
@@ -170,7 +171,12 @@ class ReplayBuffer(ABC):
         """Hear how a batch was fitted. A buffer that samples evenly has no use for that."""
 
     def reanalyse(
-        self, evaluator: Evaluator, wanted: int, rng: np.random.Generator, stop: threading.Event
+        self,
+        latest: Snapshot,
+        workers: Workers,
+        wanted: int,
+        rng: np.random.Generator,
+        stop: threading.Event,
     ) -> int:
         """Search stored positions again, and return how many. Offline, it aims at `wanted`."""
         return 0

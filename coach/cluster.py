@@ -2,18 +2,19 @@
 
 import logging
 import os
+import pkgutil
 import signal
 import socket
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
-from unittest.mock import patch
 from urllib.parse import urlsplit
 
-# Ray reads these as it is imported. Without the second, it warns about GPUs.
+# Ray reads these as it is imported.
 os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-os.environ.setdefault("RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO", "0")
+os.environ.setdefault("RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO", "0")  # or it warns about GPUs
+os.environ.setdefault("RAY_TQDM_PATCH_PRINT", "0")  # or it replaces the program's `print`
 
 import ray
 from ray.exceptions import RayError
@@ -24,6 +25,12 @@ from games.watchdog import usable_cores
 
 KNOCK_SECONDS = 5
 STORE_BYTES = 256 * 2**20  # only weights and a call's examples pass through it
+MAY_LISTEN = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"  # beyond loopback. Despite its name, on Linux too
+# All that we change in Ray's private code, for which it has no option.
+PATCHES = {
+    "ray._private.ray_constants.ENABLE_RAY_CLUSTER": False,  # as it has read `MAY_LISTEN` already
+    "ray._private.node.Node.start_api_server": lambda *args, **keywords: None,
+}
 
 
 class Actor:
@@ -71,12 +78,28 @@ def kept_private() -> Iterator[None]:
     Ray starts that process even with the dashboard and the statistics off, and it then asks the
     cloud providers' metadata servers where it is running.
     """
-    with (
-        patch.dict(os.environ, RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"),
-        patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
-        patch("ray._private.node.Node.start_api_server"),
-    ):
+    with ExitStack() as undo:
+        for name, replacement in PATCHES.items():
+            owner, original = _private(name)
+            attribute = name.rpartition(".")[2]
+            setattr(owner, attribute, replacement)
+            undo.callback(setattr, owner, attribute, original)
+        if MAY_LISTEN in os.environ:
+            undo.callback(os.environ.update, {MAY_LISTEN: os.environ[MAY_LISTEN]})
+        os.environ[MAY_LISTEN] = "0"
+        undo.callback(os.environ.pop, MAY_LISTEN)
         yield
+
+
+def _private(name: str) -> tuple[object, object]:
+    """The owner of one of Ray's private names, and its value."""
+    try:
+        return pkgutil.resolve_name(name.rpartition(".")[0]), pkgutil.resolve_name(name)
+    except (AttributeError, ImportError):
+        raise InputError(
+            f"Ray {ray.__version__} has no {name}, so --ray local cannot keep it to this machine. "
+            "Leave --ray out, which uses every core too, or give the address of a Ray of your own."
+        ) from None
 
 
 def _start(cores: int) -> None:
@@ -100,10 +123,10 @@ def _join(address: str) -> None:
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
     except (OSError, RuntimeError, ValueError, ImportError) as error:
         reason = getattr(error, "strerror", None) or str(error).strip().partition("\n")[0]
-        raise InputError(
-            f"Cannot join a Ray cluster at {address}: {reason.rstrip('.')}. Start one there with "
-            "`ray start --head`, or use --ray local."
-        ) from None
+        problem = f"Cannot join a Ray cluster at {address}: {reason.rstrip('.')}."
+        if not isinstance(error, RayError):  # Ray's own, as on a token, say what to do
+            problem += " Start one there with `ray start --head`, or use --ray local."
+        raise InputError(problem) from None
 
 
 def _knock(address: str) -> None:

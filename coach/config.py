@@ -69,7 +69,9 @@ class LearnerSettings(Section):
     """Muon for hidden layers with Adam for the rest, AdamW, or SGD with momentum."""
     learning_rate: float | None = Field(default=None, gt=0, le=1e30)
     """The peak rate. By default the optimiser's own."""
-    schedule: Literal["linear", "constant", "step", "cosine", "restarts", "one_cycle"] = "linear"
+    schedule: Literal[
+        "linear", "constant", "step", "cosine", "restarts", "one_cycle", "exponential"
+    ] = "linear"
     """How the rate follows the budget. Linear is flat for the first half, and then falls."""
     weight_decay: float = Field(default=0.1, ge=0, le=1000)
     """How fast weights shrink, as in AdamW. SGD takes a hundredth of it."""
@@ -93,10 +95,10 @@ PoolName: TypeAlias = Literal["all", "recent", "best", "demonstrations"]
 class MuZeroSettings(Section):
     """MuZero: its targets, its loss and its replay. The discount is search.discount."""
 
-    unroll: int = Field(default=5, ge=1, le=100)
-    """K: the moves for which the model is unrolled in training."""
-    td_steps: int = Field(default=5, ge=1, le=10_000)
-    """n: the real rewards in a value target, before it bootstraps."""
+    unroll: int = Field(default=5, ge=0, le=100)
+    """K: the moves for which the model is unrolled in training. At 0 it learns no dynamics."""
+    td_steps: int = Field(default=5, ge=0, le=10_000)
+    """n: the real rewards in a value target, before it bootstraps. At 0 it is the search's."""
     bootstrap: Literal["network", "search"] = "network"
     """Where the value after those comes from: the learner's network, or the stored search."""
     updates_per_step: float = Field(default=0.06, gt=0, le=1000)
@@ -119,6 +121,11 @@ class MuZeroSettings(Section):
     """A position's priority is its value's error to this power."""
     priority_beta: float = Field(default=0.5, ge=0, le=1)
     """How fully importance weights undo the bias of drawing unevenly."""
+
+    @property
+    def bootstraps_from_network(self) -> bool:
+        """Never without a real reward, where a value would be its own target."""
+        return self.bootstrap == "network" and self.td_steps > 0
 
 
 class ReanalyseSettings(Section):

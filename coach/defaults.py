@@ -2,6 +2,7 @@
 
 import logging
 import math
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -32,7 +33,8 @@ MOVES_IN_FLIGHT = 4000  # on one worker: more would make the examples of long ga
 SHARE_IN_FLIGHT = 0.02  # of the budget: nothing is learned from a game until it has ended
 BATCHES = (32, 64, 128, 256)
 USUAL_BATCH = 64
-GPU_FACTOR = 8
+GPU_FACTOR = 8  # times the games, shared among the threads, whose batches it merges
+LEAST_BATCH = 8
 BATCH_SECONDS = 1e-4  # what a batch costs outside the network, whatever its size
 
 
@@ -87,7 +89,19 @@ def games_in_flight(algorithm: Algorithm, champion: Snapshot) -> int:
         wanted = _best_batch(rules, config, champion)
         if config.minutes and (seconds := algorithm.game_seconds()):
             wanted = min(wanted, math.ceil(SHARE_IN_FLIGHT * 60 * config.minutes / seconds))
+        wanted = min(wanted, _share_of_an_iteration(algorithm))
     return pool_size(rules, config.search.sims, wanted)
+
+
+def _share_of_an_iteration(algorithm: Algorithm) -> int:
+    """All workers' unfinished games, which are half played on average, hold no more moves than an
+    iteration wants. An iteration that is sized by the clock grows with the workers by itself."""
+    config = algorithm.config
+    examples = config.selfplay.examples or (0 if config.minutes else algorithm.untimed_examples)
+    if not examples:
+        return sys.maxsize
+    workers = config.workers or config.threads or 1
+    return max(LEAST_BATCH, round(2 * examples / sample(algorithm.rules).length / workers))
 
 
 def _usual_algorithm(rules: Rules) -> str:
@@ -102,7 +116,8 @@ def _best_batch(rules: Rules, config: Config, champion: Snapshot) -> int:
     A run with no limit in minutes goes by no clock, so that it can be repeated.
     """
     on_threads = rules.compiled and not config.ray  # other processes play on their own cores
-    factor = GPU_FACTOR if on_threads and find_device(config.device).type != "cpu" else 1
+    on_card = on_threads and find_device(config.device).type != "cpu"
+    factor = math.ceil(GPU_FACTOR / (config.threads or 1)) if on_card else 1
     most = factor * max(16, round(MOVES_IN_FLIGHT / sample(rules).length))
     if config.minutes is None:
         return min(most, factor * USUAL_BATCH)

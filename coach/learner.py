@@ -5,24 +5,30 @@ import logging
 import math
 import threading
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from arena.workers import Workers
 from coach.algorithm import Algorithm, Loss
 from coach.examples import ShardDirectory, Table
 from coach.optimisers import build_optimisers, choose_precision, learning_rate
 from coach.records import Losses
-from games.evaluator import Evaluator
 from games.sampling import sample
+from nets.device import exclusively
 from nets.network import Network
+from nets.snapshot import Snapshot
 from nets.transfer import can_grow, grow
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 log = logging.getLogger("zerocoach")
 
@@ -40,6 +46,18 @@ class TrainStats:
     reanalysed: int = 0  # steps
     loss: Losses = field(default_factory=dict)
     fresh_loss: Losses = field(default_factory=dict)
+
+
+def on_its_device(
+    method: Callable[Concatenate["Learner", P], T],
+) -> Callable[Concatenate["Learner", P], T]:
+    """For each method that touches the device."""
+
+    @wraps(method)
+    def call(learner: "Learner", /, *args: P.args, **keywords: P.kwargs) -> T:
+        return exclusively(learner.device, lambda: method(learner, *args, **keywords))
+
+    return call
 
 
 class Learner:
@@ -61,11 +79,10 @@ class Learner:
         self._dtype = torch.float64 if precision == torch.float64 else torch.float32
         self._mixed = None if precision == self._dtype else precision
         self._scaler = torch.GradScaler(device.type, enabled=precision == torch.float16)
-        self.network = copy.deepcopy(untrained).to(device, self._dtype)
         self._channels_last = untrained.architecture.custom is None  # a user's may call `view`
-        if self._channels_last:
-            self.network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._means: dict[str, Tensor] = {}  # of its weights over the latest fit
+        self.network = self._uploaded(untrained)
+        self._averaged: dict[str, Tensor] = {}  # those of its tensors that a candidate averages
+        self._means: dict[str, Tensor] = {}  # of those, over the latest fit
         self._weights = list(self.network.parameters())
         self._optimisers = build_optimisers(self._weights, self.settings)
 
@@ -76,14 +93,19 @@ class Learner:
         self._newest = len(played)
 
     def prepare(
-        self, latest: Evaluator, offline_rows: int, rng: np.random.Generator, stop: threading.Event
+        self,
+        latest: Snapshot,
+        workers: Workers,
+        offline_rows: int,
+        rng: np.random.Generator,
+        stop: threading.Event,
     ) -> TrainStats:
         """Measure the new games, let the `latest` candidate reanalyse, and size the training."""
         fresh_loss = {}
         if self._newest:
             fresh_loss = self.measure(self.replay.sample(MEASURED_ROWS, rng, self._newest))
         self._newest = 0
-        reanalysed = self.replay.reanalyse(latest, offline_rows, rng, stop)
+        reanalysed = self.replay.reanalyse(latest, workers, offline_rows, rng, stop)
         updates = max(self.algorithm.updates_for(self.unseen + reanalysed), 1)
         return TrainStats(updates, reanalysed, fresh_loss=fresh_loss)
 
@@ -100,33 +122,25 @@ class Learner:
 
     def fit(self, schedule: Iterable[float], rng: np.random.Generator) -> Losses:
         """One update for each share of the budget in the schedule, which sets its learning rate."""
-        if self.rescales:
-            self.algorithm.rescale(self.network, self.replay)
-        self.network.train()
+        self._begin_fit()
         sums = Counter[str]()
         before = self.updates
-        learned = _learned(self.network) if self.algorithm.averages else {}
-        self._means = {name: tensor.clone() for name, tensor in learned.items()}
         for share in schedule:
             batch = self.replay.sample(self.settings.batch_size, rng)
-            with torch.enable_grad():
-                loss = self._loss(batch)
-                self._descend(loss.total, learning_rate(self.settings, self.updates, share))
-            self.replay.update_priorities(batch, loss)
-            for name, mean in self._means.items():
-                mean.lerp_(learned[name], 2 / (1 + self.updates - before))
-            sums.update({name: term.item() for name, term in loss.terms.items()})
+            sums.update(self._update(batch, share, self.updates - before))
         self.network.eval()
         losses = {name: total / (self.updates - before) for name, total in sums.items()}
         if losses["policy"] > RUNAWAY_LOSS:
             raise FloatingPointError(f"The policy loss has run away, to {losses['policy']:,.0f}.")
         return losses
 
+    @on_its_device
     def measure(self, batch: Any) -> Losses:
         self.network.eval()
         with torch.no_grad():
             return {name: term.item() for name, term in self._loss(batch).terms.items()}
 
+    @on_its_device
     def frozen_network(self) -> Network:
         """The weights of the latest fit, averaged with more weight on each later update.
 
@@ -145,6 +159,7 @@ class Learner:
     def rng(self, iteration: int) -> np.random.Generator:
         return np.random.default_rng([self.algorithm.config.seed, STREAM, iteration])
 
+    @on_its_device
     def roll_back(self, network: Network) -> None:
         """Take a network's weights, with new optimisers.
 
@@ -165,12 +180,13 @@ class Learner:
         self.updates = 0
         self.unseen = len(self.replay)
 
+    @on_its_device
     def state(self) -> dict[str, Any]:
         """The contents of `learner.pt`."""
         return {
-            "weights": dict(self.network.state_dict()),
+            "weights": _on_cpu(self.network.state_dict()),
             "optimiser": self.settings.optimiser,
-            "optimisers": [optimiser.state_dict()["state"] for optimiser in self._optimisers],
+            "optimisers": [_on_cpu(each.state_dict()["state"]) for each in self._optimisers],
             "updates": self.updates,
             "rescales": self.rescales,
             "memory": self.replay.state(),
@@ -178,6 +194,7 @@ class Learner:
             "head_starts": self.warm_starts,
         }
 
+    @on_its_device
     def restore(
         self,
         state: dict[str, Any],
@@ -199,6 +216,31 @@ class Learner:
             self.updates = state["updates"]
             for optimiser, stored in zip(self._optimisers, state["optimisers"], strict=True):
                 optimiser.load_state_dict(optimiser.state_dict() | {"state": stored})
+
+    @on_its_device
+    def _uploaded(self, network: Network) -> Network:
+        network = copy.deepcopy(network).to(self.device, self._dtype)
+        if self._channels_last:
+            network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return network
+
+    @on_its_device
+    def _begin_fit(self) -> None:
+        if self.rescales:
+            self.algorithm.rescale(self.network, self.replay)
+        self.network.train()
+        self._averaged = _learned(self.network) if self.algorithm.averages else {}
+        self._means = {name: tensor.clone() for name, tensor in self._averaged.items()}
+
+    @on_its_device
+    def _update(self, batch: Any, share: float, made_in_fit: int) -> Losses:
+        with torch.enable_grad():
+            loss = self._loss(batch)
+            self._descend(loss.total, learning_rate(self.settings, self.updates, share))
+        self.replay.update_priorities(batch, loss)
+        for name, mean in self._means.items():
+            mean.lerp_(self._averaged[name], 2 / (2 + made_in_fit))
+        return {name: term.item() for name, term in loss.terms.items()}
 
     def _load(self, weights: dict[str, Tensor]) -> None:
         self.network.load_state_dict(weights)
@@ -233,6 +275,13 @@ class Learner:
             self._scaler.step(optimiser)
         self._scaler.update()
         self.updates += 1
+
+
+def _on_cpu(tensors: dict[Any, Any]) -> dict[Any, Any]:
+    return {
+        key: _on_cpu(each) if isinstance(each, dict) else each.cpu()
+        for key, each in tensors.items()
+    }
 
 
 def _learned(network: Network) -> dict[str, Tensor]:

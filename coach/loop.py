@@ -114,7 +114,7 @@ class Coach:
             stack.callback(self._stop.clear)  # only now, so that an early `stop` is not lost
             stack.enter_context(torch_threads(1))
             workers = stack.enter_context(open_workers(self.rules, self.config, setup.net))
-            stack.enter_context(setup.store.opened(self.config, setup.net))
+            stack.enter_context(setup.store.opened(self.config, setup.net, setup.derived))
             stack.enter_context(stopping_on_signals(self._stop))
             loop = Loop(setup, workers, self._observers, self._stop, began)
             try:
@@ -217,7 +217,7 @@ class Loop:
             shard = Shard(table, self._store.game)
             self._store.examples.add(shard, self._config.replay.compression)
         self.learner.add(table, plan.examples if plan and plan.ahead else math.inf)
-        if self._setup.algorithm.reports_games:
+        if self._setup.algorithm.reports_games or self._rules.players == 1:
             for game in played:
                 self._emit(game)
         return Games.of(played, table)
@@ -234,10 +234,10 @@ class Loop:
         waits = plan.is_last or algorithm.is_offline or algorithm.is_on_policy
         meanwhile = 0 if waits else plan.examples + plan.ahead
         stop = Stop(self._stop, plan.train_until)
+        rng = self.learner.rng(self._iteration)
+        planned = self.learner.prepare(self._candidate, self._workers, plan.examples, rng, stop)
         with self._selfplay.beside(0 if config.ray else cores, meanwhile):
             with torch_threads(cores):
-                rng = self.learner.rng(self._iteration)
-                planned = self.learner.prepare(self._candidate.evaluator, plan.examples, rng, stop)
                 stats = self.learner.train(planned, self._schedule(plan, planned.updates), rng)
             self.save_learner()
             self._nominate()

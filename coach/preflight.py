@@ -14,8 +14,9 @@ from arena.remote import UserFiles
 from arena.workers import PROCESS_BYTES, Workers, pool_size
 from coach.algorithm import Algorithm
 from coach.config import Config
-from coach.datasets import Paths
-from coach.defaults import ALGORITHMS, choose_algorithm
+from coach.datasets import ExampleSet, Paths
+from coach.defaults import ALGORITHMS, USUAL_BATCH, choose_algorithm
+from coach.learner import torch_threads
 from coach.optimisers import choose_precision
 from coach.store import Store
 from coach.warmstart import WarmStart
@@ -27,12 +28,14 @@ from games.settings import merged
 from games.watchdog import machine_bytes
 from mcts.search import tree_bytes
 from nets.checkpoint import Checkpoint
+from nets.files import GameInfo
 from nets.network import Network
-from nets.server import find_device
+from nets.server import beats_cpu, find_device
 
 log = logging.getLogger("zerocoach")
 
 LEAST_GAMES = 100  # for a run to learn anything
+FOLLOW_THE_BUDGET = ("sims", "gumbel_moves")  # of the search, also on a resume
 WEIGHT_COPIES = 8  # the learner's, its gradients and moments, and the snapshots'
 
 
@@ -43,6 +46,7 @@ class Setup(NamedTuple):
     untrained: Network
     device: torch.device
     warm_start: WarmStart | None
+    derived: dict[str, int]  # those of `FOLLOW_THE_BUDGET` that nobody has stated
 
 
 def prepare(
@@ -55,9 +59,13 @@ def prepare(
 ) -> Setup:
     rules = store.rules
     checkpoint = checkpoint_of(Path(init)) if init else None
+    if not rules.copyable and (given_game := _game_of(checkpoint, examples)):
+        rules.take_actions(given_game.action_table)  # before any network is built
     _check_rules(rules)
     stored = store.settings()
     resumed = merged(stored, _shape_of(checkpoint, stored))
+    if given.device == "auto" and _card_is_slower(choose_algorithm(rules, given, resumed), net):
+        given = given.changed(device="cpu")
     algorithm = choose_algorithm(rules, given, resumed, 0.0 if net else store.run.history().elapsed)
     config = algorithm.config
     store.check_resume(config, net)
@@ -69,7 +77,9 @@ def prepare(
     device = find_device(config.device)
     choose_precision(config.learner, untrained, device)
     warm_start = WarmStart.of(algorithm, untrained, net, checkpoint, examples, tests)
-    return Setup(store, algorithm, net, untrained, device, warm_start)
+    stated = merged(rules.defaults, resumed, given.given()).get("search", {})
+    derived = config.search.model_dump(include=set(FOLLOW_THE_BUDGET) - stated.keys())
+    return Setup(store, algorithm, net, untrained, device, warm_start, derived)
 
 
 @contextmanager
@@ -103,6 +113,20 @@ def require_room(algorithm: Algorithm, net: str | None) -> None:
         )
 
 
+def _card_is_slower(algorithm: Algorithm, net: str | None) -> bool:
+    """For a tiny network, the way to a GPU and back takes longer than a core's whole answer."""
+    rules, config = algorithm.rules, algorithm.config
+    device = find_device(config.device)
+    if device.type == "cpu":
+        return False
+    require_room(algorithm, net)
+    network = algorithm.untrained_network(net)
+    batch = config.selfplay.parallel_games or USUAL_BATCH
+    threads = (config.threads or 1) if rules.compiled else 1  # processes keep to their own cores
+    with torch_threads(1):
+        return not beats_cpu(device, network, sample(rules).observations, batch, threads)
+
+
 def _warn_if_too_slow(algorithm: Algorithm) -> None:
     config, games = algorithm.config, sample(algorithm.rules)
     cores = config.workers or config.threads or 1
@@ -118,6 +142,10 @@ def _warn_if_too_slow(algorithm: Algorithm) -> None:
             LEAST_GAMES,
             math.ceil(minutes),
         )
+
+
+def _game_of(checkpoint: Checkpoint | None, examples: Paths) -> GameInfo | None:
+    return checkpoint.game if checkpoint else ExampleSet(examples).game if examples else None
 
 
 def _shape_of(checkpoint: Checkpoint | None, stored: dict[str, Any]) -> dict[str, Any]:

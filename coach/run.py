@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -27,6 +27,7 @@ class RunInfo:
     net: str | None
     algorithm: Literal["alphazero", "muzero", "mmd"] | None
     made_with: dict[str, str]  # the versions of Python and of the packages
+    derived: dict[str, int] = field(default_factory=dict)  # search settings that nobody has stated
 
 
 _CARD, _RECORD = TypeAdapter(RunInfo), TypeAdapter(Iteration)

@@ -18,6 +18,7 @@ RATES: dict[str, Curve] = {  # as shares of the peak
     "cosine": _cosine,
     "restarts": lambda u: _cosine(4 * u % 1 if u < 1 else 1),
     "one_cycle": lambda u: _cosine(1 - u / 0.3 if u < 0.3 else (u - 0.3) / 0.7),
+    "exponential": lambda u: math.pow(0.02, u),
 }
 
 _SEVENTHS = (3, 2, 1, 0.7, 0.5, 0.4, 0.0625)

@@ -45,7 +45,6 @@ class Store:
     def __init__(self, path: Path, rules: Rules) -> None:
         self.run = Run(path)
         self.rules = rules
-        self.game = GameInfo.of(rules)
         self.examples = ShardDirectory(path / "examples")
         self.borrowed = ShardDirectory(path / "borrowed")  # copies of examples from elsewhere
         self.checkpoints = Checkpoints(self.run)
@@ -60,14 +59,21 @@ class Store:
                 "Choose another --out."
             )
 
+    @property
+    def game(self) -> GameInfo:
+        return GameInfo.of(self.rules)
+
     def settings(self) -> dict[str, Any]:
-        """Those of the run so far."""
+        """Those of the run so far, less those that a resume derives again."""
         if not self.card:
             return {}
         file = self.run.config_file
         stored = read_config(file) if file.exists() else {}
         if not stored and self.run.checkpoints:
             log.warning("%s is missing or empty, so the run goes on with the defaults.", file)
+        for name, value in self.card.get("derived", {}).items():
+            if stored.get("search", {}).get(name) == value:  # or else the file was edited
+                stored["search"].pop(name)
         champion = self.checkpoints.champion()
         if champion and not champion.architecture.custom:  # the first release named no family
             family = champion.architecture.family or "resnet"
@@ -90,12 +96,12 @@ class Store:
             self._warn_of_edits()
 
     @contextmanager
-    def opened(self, config: Config, net: str | None) -> Iterator[None]:
+    def opened(self, config: Config, net: str | None, derived: dict[str, int]) -> Iterator[None]:
         """Make the folder if need be, and keep other runs out of it."""
         path = self.run.path
         with locked(path):
             self._folder = path.stat()
-            self._describe(config, net)
+            self._describe(config, net, derived)
             for file in filter(Path.is_file, path.rglob(f".*.[0-9]*{TEMPORARY}")):
                 file.unlink()
             self.checkpoints.tidy()
@@ -144,9 +150,9 @@ class Store:
             "" if is_sure else ", under another Python",
         )
 
-    def _describe(self, config: Config, net: str | None) -> None:
+    def _describe(self, config: Config, net: str | None, derived: dict[str, int]) -> None:
         path = self.run.path
-        card = RunInfo(self.game, config.seed, net, config.algorithm, _versions())
+        card = RunInfo(self.game, config.seed, net, config.algorithm, _versions(), derived)
         text = json.dumps({"version": VERSION, **asdict(card)}, indent=2)
         write_whole(self.run.card_file, text.encode())
         write_whole(self.run.config_file, to_toml(config).encode())

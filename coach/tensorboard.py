@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from coach.records import Finished, Gain, Iteration, Record, Started, Strength
+from coach.records import Finished, Gain, Iteration, PlayedGame, Record, Started, Strength
 from coach.run import Run
 from games.errors import require_extra
 
@@ -18,18 +18,27 @@ class TensorBoard:
     def __call__(self, record: Record) -> None:
         if isinstance(record, Started):
             self._open(Run(record.out))
+        elif isinstance(record, PlayedGame) and len(record.results) == 1:
+            self._steps += record.steps
+            self._episodes.add_scalar("return by episode", record.results[0], self._steps)
         elif isinstance(record, Iteration):
+            self._episodes.flush()
             self._write(asdict(record), record.iteration)
         elif isinstance(record, Finished):
             for match in record.strength:
                 self._write(_closing_line(match), record.iterations)
             self._writer.close()
+            self._episodes.close()
 
     def _open(self, run: Run) -> None:
         """Start from the whole record, since earlier calls may have gone without the flag."""
         from torch.utils.tensorboard import SummaryWriter
 
         self._writer = SummaryWriter(run.path / "tensorboard", purge_step=0)
+        self._episodes = self._writer
+        if run.card()["game"]["players"] == 1:  # no record keeps them, so this log is never purged
+            self._episodes = SummaryWriter(run.path / "tensorboard" / "episodes")
+        self._steps = run.history().steps
         for line in run.metrics():
             self._write(line, line["iteration"])
 

@@ -1,16 +1,18 @@
 """The search for good settings, with Optuna. Each trial is a short run."""
 
+import itertools
 import json
 import math
 import shutil
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, NamedTuple
 
 import optuna
 from optuna.trial import FrozenTrial, TrialState
@@ -19,87 +21,24 @@ from arena.elo import Standing
 from arena.faults import PlayerError
 from arena.loading import load_player
 from arena.match import play_rounds
-from arena.workers import Workers
-from coach.config import THIS_CALL_ONLY, Config
+from arena.players import Player
+from arena.remote import LocalProcess, UserFiles
+from arena.workers import Worker, Workers
+from coach.config import Config
 from coach.configfile import to_toml
 from coach.loop import Coach
+from coach.ranges import Range, nested
 from coach.records import Finished, Iteration, Record
 from coach.report.lineage import RATING_SIMS
 from coach.store import is_litter, locked
 from games import InputError, Rules
 from games.errors import require_extra
-from games.settings import Section
 from games.watchdog import usable_cores
 from nets.files import parse_json, write_whole
 
 VERSION = 1
 STAGES = 3  # a trial may be pruned after each but the last
 ENDED = (TrialState.COMPLETE, TrialState.PRUNED, TrialState.FAIL)
-
-
-@dataclass(frozen=True)
-class Range:
-    """`search.sims=8:64`, `learner.learning-rate=1e-4:1e-2:log`, `learner.optimiser=adam,muon`
-    or, for all choices of a setting, its name alone."""
-
-    name: str
-    values: tuple[Any, ...]  # the choices, or the two bounds
-    kind: Literal["choice", "linear", "log"]
-
-    @classmethod
-    def parse(cls, text: str) -> "Range":
-        name, _, rest = (part.strip() for part in text.partition("="))
-        name = name.removeprefix("--").replace("-", "_")
-        if name in (*THIS_CALL_ONLY, "seed", "algorithm"):
-            raise InputError(f"{name} is the same in every trial, so it cannot have a range.")
-        if name not in Config.names():
-            Config.parse(nested({name: 0}))  # which suggests the nearest
-            raise InputError(f"There is no setting {name}.")
-        words = rest.split(":") if ":" in rest else rest.split(",") if rest else _choices(name)
-        kind: Any = "choice" if ":" not in rest else words.pop() if words[2:] else "linear"
-        values = tuple(dict.fromkeys(_value(name, word) for word in words))
-        if kind == "choice" and len(values) > 1:
-            return cls(name, values, kind)
-        are_bounds = len(words) == len(values) == 2 and {*map(type, values)} <= {int, float}
-        if kind in ("linear", "log") and are_bounds and values[0] < values[1]:
-            if kind == "log" and values[0] <= 0:
-                raise InputError(f"The log range of {name} must start above 0.")
-            return cls(name, values, kind)
-        raise InputError(
-            f"Cannot read the range {text!r}. Write LOW:HIGH, LOW:HIGH:log or A,B,C after the =."
-        )
-
-    def suggest(self, trial: Any) -> Any:
-        if self.kind == "choice":
-            return trial.suggest_categorical(self.name, self.values)
-        ask = trial.suggest_int if isinstance(self.values[0], int) else trial.suggest_float
-        return ask(self.name, *self.values, log=self.kind == "log")
-
-
-def nested(settings: dict[str, Any]) -> dict[str, Any]:
-    """`{"search.sims": 8}` as `{"search": {"sims": 8}}`."""
-    tree: dict[str, Any] = {}
-    for name, value in settings.items():
-        section, _, leaf = name.rpartition(".")
-        (tree.setdefault(section, {}) if section else tree)[leaf] = value
-    return tree
-
-
-def _value(name: str, word: Any) -> Any:
-    """Checked, and of the setting's own type."""
-    found: Any = Config.parse(nested({name: word.strip() if isinstance(word, str) else word}))
-    for part in name.split("."):
-        found = getattr(found, part)
-    return found
-
-
-def _choices(name: str) -> list[Any]:
-    kind: Any = Config
-    for part in name.split("."):
-        assert issubclass(kind, Section)
-        kind = kind.model_fields[part].annotation
-    literals = [each for each in (kind, *get_args(kind)) if get_origin(each) is Literal]
-    return list(get_args(literals[0])) if literals else [False, True] if kind is bool else []
 
 
 @dataclass(frozen=True)
@@ -114,33 +53,83 @@ class StudySetup:
     net: str | None
 
 
+class Outcome(NamedTuple):
+    score: float | None = None  # None if it was pruned, or has failed
+    error: str | None = None
+    ends_study: bool = False  # the opponent's fault, which every later trial would meet too
+
+
 class Tuner:
+    """Chooses the trials and keeps the study. It is also the job that runs them on a worker."""
+
     def __init__(self, rules: Rules, setup: StudySetup, out: Path) -> None:
-        self._rules, self._setup, self._out = rules, setup, out
+        self._rules, self._setup, self._out = rules, setup, out.absolute()
         self._base = Config.parse(setup.settings)
         self._card = json.loads(json.dumps({"version": VERSION, **asdict(setup)}))
-        self._check_folder()
-        self._rivals = []
-        if rules.players > 1:
-            rival = load_player(rules, setup.opponent, sims=RATING_SIMS, net=setup.net)
-            self._rivals = [rival] * (rules.players - 1)
-        Coach(rules, self._base, out / "trials" / "none", net=setup.net)  # only to check them
+        self._check_folder(out)
+        self._rivals()  # these two only check them
+        Coach(rules, self._base, out / "trials" / "none", net=setup.net)
 
-    def tune(self, trials: int, tell: Callable[[FrozenTrial], object]) -> FrozenTrial | None:
+    def tune(
+        self, trials: int, tell: Callable[[FrozenTrial], object], jobs: int = 1, grid: bool = False
+    ) -> FrozenTrial | None:
         """Bring the study to so many trials. Returns the best, which `config.toml` then holds."""
-        with self._on_ray(), locked(self._out), self._study() as study:
-            while len(study.get_trials(False, ENDED)) < trials:
-                # A resumed study with its first seed would repeat its first trials.
-                study.sampler = optuna.samplers.TPESampler(
-                    n_startup_trials=5, seed=(self._base.seed + len(study.trials)) % 2**32
-                )
-                tell(self._try(study))
+        with self._on_ray(), self._folder(), self._study() as study:
+            wanted = trials - len(study.get_trials(False, ENDED))
+            asked = itertools.islice(self._ask(study, grid), max(wanted, 0))
+            for trial, outcome in self._outcomes(asked, jobs):
+                tell(_conclude(study, trial, outcome))
                 if best := _best(study):
-                    chosen = Config.parse(self._setup.settings, nested(best.params))
-                    write_whole(
-                        self._out / "config.toml", to_toml(chosen, given_only=True).encode()
-                    )
+                    chosen = to_toml(self._config(best.params), given_only=True)
+                    write_whole(self._out / "config.toml", chosen.encode())
             return _best(study)
+
+    def start(self, worker: int) -> Callable[[int], Outcome]:
+        return self._try
+
+    def _ask(self, study: optuna.Study, grid: bool) -> Iterator[optuna.Trial]:
+        """First those that were interrupted, which start again with their whole budgets."""
+        ranges = self._setup.ranges
+
+        def filled(trial: optuna.Trial) -> optuna.Trial:
+            for each in ranges:
+                each.suggest(trial)
+            return trial
+
+        for unfinished in study.get_trials(False, [TrialState.RUNNING]):
+            yield filled(optuna.Trial(study, unfinished._trial_id))
+        while not grid:
+            # A resumed study with its first seed would repeat its first trials.
+            seed = (self._base.seed + len(study.trials)) % 2**32
+            study.sampler = optuna.samplers.TPESampler(n_startup_trials=5, seed=seed)
+            yield filled(study.ask())
+        for values in itertools.product(*(each.grid() for each in ranges)):
+            chosen = {each.name: value for each, value in zip(ranges, values, strict=True)}
+            if all(trial.params != chosen for trial in study.get_trials(False)):
+                study.enqueue_trial(chosen, skip_if_exists=True)
+                yield filled(study.ask())
+
+    def _outcomes(
+        self, trials: Iterator[optuna.Trial], jobs: int
+    ) -> Iterator[tuple[optuna.Trial, Outcome]]:
+        """As they end. Trials side by side each get a process, since each has a learner."""
+        if jobs == 1:
+            yield from ((trial, self._try(trial._trial_id)) for trial in trials)
+            return
+        files = UserFiles.of(self._rules, self._setup.net)
+        running: dict[Worker, optuna.Trial] = {}
+        calls: dict[Worker, Future[Outcome]] = {}
+        has_more = True
+        with Workers.remote(self._rules, files, jobs, LocalProcess) as workers:
+            while calls or has_more:
+                for worker in workers.ready():
+                    if worker not in calls and (trial := next(trials, None)):
+                        running[worker] = trial
+                        calls[worker] = worker.submit(self, trial._trial_id)
+                    elif worker not in calls:
+                        has_more = False
+                for worker, outcome in workers.collect(calls):
+                    yield running.pop(worker), outcome or Outcome(error="its process was lost")
 
     def _on_ray(self) -> AbstractContextManager[object]:
         """One connection serves all trials, and fails before any is spent."""
@@ -151,8 +140,8 @@ class Tuner:
 
         return connected(self._base.ray, self._base.workers)
 
-    def _check_folder(self) -> None:
-        out, card = self._out, self._out / "study.json"
+    def _check_folder(self, out: Path) -> None:
+        card = out / "study.json"
         if not card.is_file():
             if out.exists() and not (out.is_dir() and all(map(is_litter, out.iterdir()))):
                 raise InputError(
@@ -167,9 +156,14 @@ class Tuner:
             )
 
     @contextmanager
+    def _folder(self) -> Iterator[None]:
+        with locked(self._out):
+            write_whole(self._out / "study.json", json.dumps(self._card, indent=2).encode())
+            yield
+
+    @contextmanager
     def _study(self) -> Iterator[optuna.Study]:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
-        write_whole(self._out / "study.json", json.dumps(self._card, indent=2).encode())
         # A path may hold characters that mean something in a URL, so the URL only names the kind.
         connect = partial(sqlite3.connect, self._out / "study.db", check_same_thread=False)
         storage = optuna.storages.RDBStorage("sqlite:///study", engine_kwargs={"creator": connect})
@@ -185,21 +179,20 @@ class Tuner:
         finally:
             storage.engine.dispose()
 
-    def _try(self, study: optuna.Study) -> FrozenTrial:
-        """A trial that was interrupted starts again, with its whole budget."""
-        unfinished = study.get_trials(False, [TrialState.RUNNING])
-        trial = optuna.Trial(study, unfinished[0]._trial_id) if unfinished else study.ask()
-        chosen = {each.name: each.suggest(trial) for each in self._setup.ranges}
-        folder = self._out / "trials" / f"{trial.number:04}"
-        shutil.rmtree(folder, ignore_errors=True)
-        try:
-            score = self._run(trial, Config.parse(self._setup.settings, nested(chosen)), folder)
-        except PlayerError:  # the opponent's fault, which every later trial would meet too
-            raise
-        except Exception as error:
-            trial.set_user_attr("error", f"{type(error).__name__}: {error}")
-            return study.tell(trial, state=TrialState.FAIL)
-        return study.tell(trial, score, TrialState.PRUNED if score is None else None)
+    def _config(self, chosen: dict[str, Any]) -> Config:
+        return Config.parse(self._setup.settings, nested(chosen))
+
+    def _try(self, identifier: int) -> Outcome:
+        with self._study() as study:
+            trial = optuna.Trial(study, identifier)
+            folder = self._out / "trials" / f"{trial.number:04}"
+            shutil.rmtree(folder, ignore_errors=True)
+            try:
+                return Outcome(self._run(trial, self._config(trial.params), folder))
+            except PlayerError as error:
+                return Outcome(error=str(error), ends_study=True)
+            except Exception as error:
+                return Outcome(error=f"{type(error).__name__}: {error}")
 
     def _run(self, trial: optuna.Trial, config: Config, folder: Path) -> float | None:
         """The final score, or None if pruned. Scoring on the way takes its time from the budget."""
@@ -230,18 +223,35 @@ class Tuner:
     def _score(self, folder: Path, games: int) -> float:
         """On the same openings and dice, and with the same simulations, in every trial."""
         player = load_player(self._rules, folder, sims=RATING_SIMS, net=self._setup.net)
-        players = [player, *self._rivals]
+        rivals = self._rivals()
+        players = [player, *rivals]
         count = math.ceil(games / len(players))
-        plies = None if self._rivals else 0
+        plies = None if rivals else 0
         cores = self._base.threads or usable_cores()
         with Workers.local(self._rules, cores, self._setup.net) as workers:
             seed = [self._base.seed]
             rounds = list(
                 play_rounds(self._rules, players, count, workers, seed=seed, opening_plies=plies)
             )
-        if not self._rivals:
+        if not rivals:
             return sum(float(played.results.item()) for played in rounds) / count
         return Standing.of("", 0, rounds).score
+
+    def _rivals(self) -> list[Player]:
+        rules, setup = self._rules, self._setup
+        if rules.players == 1:
+            return []
+        rival = load_player(rules, setup.opponent, sims=RATING_SIMS, net=setup.net)
+        return [rival] * (rules.players - 1)
+
+
+def _conclude(study: optuna.Study, trial: optuna.Trial, outcome: Outcome) -> FrozenTrial:
+    if outcome.ends_study:
+        raise PlayerError(outcome.error)
+    if outcome.error:
+        trial.set_user_attr("error", outcome.error)
+        return study.tell(trial, state=TrialState.FAIL)
+    return study.tell(trial, outcome.score, TrialState.PRUNED if outcome.score is None else None)
 
 
 def _best(study: optuna.Study) -> FrozenTrial | None:

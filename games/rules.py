@@ -245,6 +245,9 @@ class Rules(ABC):
     def abandon(self, position: Position) -> None:  # noqa: B027
         """Say that a game will not go on, so that an environment can serve another."""
 
+    def take_actions(self, table: Sequence[Sequence[float]]) -> None:  # noqa: B027
+        """Hear of a stored model's `action_table`, which an environment may be able to take."""
+
     def winning_move(self, position: Position) -> int:
         """The index of a move that ends the game with the mover's best result, or -1."""
         for index, move in enumerate(position.moves.tolist()):

@@ -13,7 +13,6 @@ from mcts.tree import NONE, ROOT, UCT, Constants, Records, Tree, q_value, unifor
 
 ROOT_TEMPERATURE = 1.1
 UCT_EXPLORATION = 2.0
-GROWTH_BASE = 19652
 
 
 @helper
@@ -79,9 +78,9 @@ def exploration_weight(total: int, c: Constants) -> float:
     """What multiplies P(a) / (1 + N(a)) in PUCT: exploration * sqrt(T).
 
     T is raised a little, so that the priors decide the first visit. In MuZero (Schrittwieser et
-    al., 2020) the constant grows slowly with the visits, by ln((T + 19653) / 19652).
+    al., 2020) the constant grows slowly with the visits, by ln(1 + (T + 1) / base).
     """
-    growth = math.log((total + GROWTH_BASE + 1) / GROWTH_BASE) if c.exploration_grows else 0.0
+    growth = math.log(1 + (total + 1) / c.exploration_base) if c.exploration_grows else 0.0
     return (c.exploration + growth) * math.sqrt(total + 0.01)
 
 

@@ -21,6 +21,8 @@ class SearchSettings(Section):
     """How matches and analysis spend simulations at the root. They add no noise."""
     exploration: float = Field(default=1.5, ge=0, le=1e6)
     """PUCT's constant: how much the prior counts against the values found."""
+    exploration_base: float = Field(default=19652.0, gt=0, le=1e12)
+    """MuZero: that constant grows by ln(1 + (visits + 1) / this)."""
     first_play_urgency: float = Field(default=0.2, ge=0, le=1e6)
     """PUCT: how far below its position's value an untried move starts."""
     noise: float = Field(default=0.25, ge=0, le=1)

@@ -108,6 +108,7 @@ class Constants(NamedTuple):
 
     # From `SearchSettings`.
     exploration: float
+    exploration_base: float
     first_play_urgency: float
     noise: float
     forced_playouts: bool

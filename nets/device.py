@@ -27,6 +27,7 @@ Arrays: TypeAlias = tuple[NDArray[Any], ...]
 CPU = torch.device("cpu")
 SMALLEST_BATCH = 16
 THREAD_NAME = "zerocoach-device"
+THREAD_SAFE = ("cpu", "cuda")
 
 _device_thread = ThreadPoolExecutor(1, THREAD_NAME)  # it starts with its first job
 
@@ -36,6 +37,12 @@ def on_device(device: torch.device, job: Callable[[], T]) -> T:
     if device.type == "cpu" or threading.current_thread().name.startswith(THREAD_NAME):
         return job()
     return _device_thread.submit(job).result()
+
+
+def exclusively(device: torch.device, job: Callable[[], T]) -> T:
+    """Run a learner's job, on the device thread only if the device bears no other. On CUDA a
+    learner keeps to its own thread and a few shapes, and so works beside the searches."""
+    return job() if device.type in THREAD_SAFE else on_device(device, job)
 
 
 def find_device(name: str) -> torch.device:

@@ -126,6 +126,7 @@ class GameInfo:
 
     def require(self, rules: Rules, owner: Path) -> None:
         """Refuse another game, or rules that have changed beyond what a network can follow."""
+        rules.take_actions(self.action_table)
         self.require_same(self.of(rules), owner)
 
     def require_same(self, wanted: "GameInfo", owner: Path) -> None:

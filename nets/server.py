@@ -38,6 +38,7 @@ class Server:
     ) -> None:
         """Without `measure`, auto goes by no clock, and so chooses alike every time."""
         self.device, self.backend, self._measure = device, backend, measure
+        self.asked = backend, measure  # whereas `backend` becomes what the measuring has chosen
         self.in_use = ""  # the back end of the latest evaluator
         self._warned: set[str] = set()
 

@@ -1,6 +1,7 @@
 """Frozen weights together with the evaluator that serves them, here or in another process."""
 
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -24,24 +25,19 @@ class Snapshot:
     backend: str
     observations: NDArray[np.float32]  # on which the evaluator was calibrated and checked
     iteration: int
+    asked: tuple["Backend", bool] = ("float32", False)  # of its server, as `Server.asked`
 
     @classmethod
     def served(
         cls, server: "Server", network: "Network", observations: NDArray[np.float32], iteration: int
     ) -> "Snapshot":
         evaluator = server.serve(network, observations)
-        return cls(network, evaluator, server.in_use, observations, iteration)
+        return cls(network, evaluator, server.in_use, observations, iteration, server.asked)
 
     def packed(self) -> "PackedSnapshot":
         weights = {name: each.cpu().numpy() for name, each in self.network.state_dict().items()}
-        on_a_cpu: dict[str, Backend] = {"int8": "int8", "torch": "torch"}
-        return PackedSnapshot(
-            architecture=self.network.architecture,
-            weights=weights,
-            backend=on_a_cpu.get(self.backend, "float32"),
-            observations=self.observations,
-            iteration=self.iteration,
-        )
+        architecture = self.network.architecture
+        return PackedSnapshot(architecture, weights, self.asked, self.observations, self.iteration)
 
 
 class PackedSnapshot(NamedTuple):
@@ -49,7 +45,7 @@ class PackedSnapshot(NamedTuple):
 
     architecture: "Architecture"
     weights: dict[str, NDArray[Any]]
-    backend: "Backend"
+    asked: tuple["Backend", bool]
     observations: NDArray[np.float32]
     iteration: int
 
@@ -58,7 +54,6 @@ class PackedSnapshot(NamedTuple):
         import torch
 
         from nets.checkpoint import build_network
-        from nets.server import Server
 
         torch.set_num_threads(1)
         architecture = self.architecture
@@ -66,5 +61,13 @@ class PackedSnapshot(NamedTuple):
             architecture = replace(architecture, custom=net)
         network = build_network(rules, architecture)
         network.load_state_dict({name: torch.tensor(each) for name, each in self.weights.items()})
-        server = Server(torch.device("cpu"), self.backend)
-        return Snapshot.served(server, network, self.observations, self.iteration)
+        return Snapshot.served(_own_server(*self.asked), network, self.observations, self.iteration)
+
+
+@cache
+def _own_server(backend: "Backend", measure: bool) -> "Server":
+    """Each process finds its fastest back end, once. Its processor may not be the driver's."""
+    from nets.device import CPU
+    from nets.server import Server
+
+    return Server(CPU, backend, measure)

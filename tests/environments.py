@@ -22,6 +22,8 @@ ACTIONS = {
     "box": spaces.Box(np.float32([[-1], [0]]), np.float32([[1], [0.3]])),
     "angle": spaces.Box(-np.pi, np.pi, (1,), np.float64),
     "whole": spaces.Box(0, 2, (1,), np.int32),
+    "digit": spaces.Box(0, 8, (1,), np.int64),
+    "digits": spaces.Box(0, 8, (4,), np.int64),
     "unbounded": spaces.Box(-np.inf, np.inf, (1,)),
     "huge": spaces.Box(-1, 1, (8,)),
     "wide": spaces.Box(-1, 1, (5,)),

@@ -309,7 +309,7 @@ def test_an_observation_that_hides_whose_turn_matters_is_a_warning():
 @pytest.mark.parametrize(
     ("members", "words"),
     [
-        ({"observe": lambda _, s: np.array([s[0] // 3])}, "changes what the move"),
+        ({"observe": lambda _, s: np.array([s[0] % 4])}, "changes what the move"),
         ({"observe": lambda _, s: s * 100}, "values up to 500"),
         ({"max_moves": 4}, "cut off at max_moves"),
         ({"results": lambda _, s: (1e-4, 1e-4)}, "make it all zeros"),
@@ -317,7 +317,7 @@ def test_an_observation_that_hides_whose_turn_matters_is_a_warning():
 )
 def test_other_warnings(members, words):
     report = check(race(**members))
-    assert report.passed and sum(words in warning for warning in report.warnings) == 1
+    assert report.passed and words in report.warnings[0]
 
 
 def test_a_quick_check_gives_up_on_a_game_without_end():

@@ -1,6 +1,7 @@
 """Self-play on a real Ray cluster, on loopback."""
 
 import os
+import pkgutil
 import socket
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from ray.cluster_utils import Cluster
 
 from arena.workers import Workers
 from coach import Coach, Config, Run
-from coach.cluster import STORE_BYTES, kept_private
+from coach.cluster import MAY_LISTEN, PATCHES, STORE_BYTES, kept_private
 from coach.examples import Shard
 from coach.records import Finished, Iteration, Progress
 
@@ -155,4 +156,22 @@ def test_an_address_without_a_cluster_is_refused(cli, listens, tmp_path, monkeyp
             port.listen()
         result = cli("train", "tictactoe", "--ray", f"127.0.0.1:{port.getsockname()[1]}")
     assert (result.status, "Cannot join a Ray cluster" in result.err) == (2, True)
+    assert not list(tmp_path.iterdir())
+
+
+def test_ray_is_left_as_it_was_found(monkeypatch):
+    monkeypatch.setenv(MAY_LISTEN, "1")
+    before = [pkgutil.resolve_name(name) for name in PATCHES]
+    with kept_private():
+        assert [pkgutil.resolve_name(name) for name in PATCHES] == [*PATCHES.values()]
+        assert os.environ[MAY_LISTEN] == "0"
+    assert [pkgutil.resolve_name(name) for name in PATCHES] == before
+    assert os.environ[MAY_LISTEN] == "1"
+
+
+def test_a_ray_that_cannot_be_kept_private_is_not_started(cli, monkeypatch, tmp_path):
+    monkeypatch.delattr("ray._private.node.Node.start_api_server")
+    monkeypatch.setattr("ray.init", lambda *args, **keywords: pytest.fail("it was started"))
+    result = cli("train", "tictactoe", "--ray", "local")
+    assert result.status == 2 and "has no ray._private.node.Node.start_api_server" in result.err
     assert not list(tmp_path.iterdir())

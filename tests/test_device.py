@@ -12,11 +12,15 @@ from conftest import TINY
 from test_nets import network_for
 
 import games
+from coach import Coach, Config
+from coach.defaults import choose_algorithm, games_in_flight
+from coach.learner import Learner
 from games import InputError
 from games.sampling import sample
 from nets import device, server
 from nets.device import CPU, DeviceEvaluator, find_device, on_device
 from nets.server import Server, TorchEvaluator
+from nets.snapshot import Snapshot
 
 CUDA = torch.device("cuda")
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
@@ -110,6 +114,45 @@ def test_a_card_must_beat_the_cores(row_seconds, wanted, network, views, monkeyp
     monkeypatch.setattr(Server, "serve", serve)
     monkeypatch.setattr(server.time, "perf_counter", lambda: now[0])
     assert server.beats_cpu(CUDA, network, views, batch=64, threads=4) == wanted
+
+
+def test_a_card_that_is_slower_is_left_alone(monkeypatch, tmp_path):
+    for module in ("preflight", "alphazero"):
+        monkeypatch.setattr(
+            f"coach.{module}.find_device", lambda name: CPU if name == "cpu" else CUDA
+        )
+    monkeypatch.setattr("coach.preflight.beats_cpu", lambda *args: False)
+    chosen, on_cpu = (Coach("connect4", Config(device=name), tmp_path) for name in ("auto", "cpu"))
+    assert chosen.config == on_cpu.config
+
+
+@pytest.mark.parametrize("algorithm", ["alphazero", "muzero"])
+def test_a_device_that_bears_one_thread_gets_the_learner_there(algorithm, cli, monkeypatch):
+    seen = set()
+
+    def noting(real):
+        def call(*args):
+            seen.add((real.__name__, threading.current_thread().name.partition("_")[0]))
+            return real(*args)
+
+        return call
+
+    monkeypatch.setattr("nets.device.THREAD_SAFE", ())
+    monkeypatch.setattr("nets.device.on_device", lambda _, job, real=on_device: real(CUDA, job))
+    monkeypatch.setattr("coach.loop.close", lambda *args: [])
+    for name in ("_tensor", "_descend", "_load"):
+        monkeypatch.setattr(Learner, name, noting(getattr(Learner, name)))
+    train = ["train", "tictactoe", "--algorithm", algorithm, *TINY, "--network.backend", "torch"]
+    assert cli(*train, "--iterations", 1).status == cli(*train, "--iterations", 2).status == 0
+    assert seen == {(name, device.THREAD_NAME) for name in ("_tensor", "_descend", "_load")}
+
+
+@pytest.mark.parametrize("threads", [1, 4, 16])
+def test_more_threads_keep_no_more_moves_in_flight_than_an_iteration_has(threads, network, views):
+    rules = games.load("connect4")
+    algorithm = choose_algorithm(rules, Config(iterations=1, threads=threads, device="cpu"))
+    each = games_in_flight(algorithm, Snapshot(network, None, "", views, 0))
+    assert each >= 16 and threads * each * sample(rules).length / 2 < 1.05 * 4000
 
 
 @needs_cuda

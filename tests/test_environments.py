@@ -1,6 +1,7 @@
 """Gymnasium's environments: their spaces, and the commands that play them."""
 
 import io
+import itertools
 import json
 import os
 import sys
@@ -10,9 +11,11 @@ import numpy as np
 import pytest
 from environments import Echo, Only
 from PIL import Image
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import arena
 import games
+from arena.workers import Workers
 from coach import Coach, Config, Run
 from coach.defaults import choose_algorithm
 from coach.examples import TERMINATED, TRUNCATED, Shard
@@ -51,6 +54,9 @@ def test_an_episode_is_the_environments_own():
         ("takes=tuple,bins=3", [[a, b] for a in (0, 1) for b in (-1, 0, 1)]),
         ("takes=box,bins=2", [[-1, 0], [-1, 0.3], [1, 0], [1, 0.3]]),
         ("takes=angle,bins=2", [[-np.pi], [np.pi]]),
+        ("takes=digit", [[digit] for digit in range(9)]),
+        ("takes=digit,bins=5", [[0], [2], [4], [6], [8]]),
+        ("takes=digits", [*itertools.product([0, 2, 4, 6, 8], repeat=4)]),
         ("takes=whole,bins=9", [[0], [1], [2]]),
         ("takes=whole,bins=99,bin_seed=0", [[0], [1], [2]]),
         ("takes=unbounded,bins=3,bound=2", [[-2], [0], [2]]),
@@ -211,6 +217,7 @@ def test_an_environment_that_raises_ends_the_run_with_its_traceback(cli):
 
 
 def test_steps_are_capped_exactly_and_the_gates_are_counted_apart(tmp_path, monkeypatch):
+    monkeypatch.setattr(Workers, "local", lambda *args: Workers.threads(2))  # to count here
     monkeypatch.setattr("coach.loop.close", lambda *args: [])
     settings = {"search": {"sims": 2}, "learner": {"batch_size": 8}, "selfplay": {"examples": 40}}
     run = Coach(ECHO, Config(steps=100, **settings), tmp_path).learn()
@@ -227,6 +234,9 @@ def test_a_run_of_an_environment_serves_every_command(cli, tmp_path):
     assert trained.status == 0, trained.err
     assert "ms a move" in trained.out and "steps reanalysed" in trained.out
     assert "environment steps" in (tmp_path / "run/report.html").read_text(encoding="utf-8")
+    events = EventAccumulator("run/tensorboard/episodes").Reload().Scalars("return by episode")
+    played = [game for path in Run("run").shards for game in Shard.read(path).table.games()]
+    assert [event.value for event in events] == [game.reward.sum() for game in played]
 
     files = ["--gif", "a.gif", "--chart", "a.html", "--trace", "a.jsonl"]
     shown = cli("evaluate", "run", "--episodes", 2, "--render", "--delay", 0, *files, "--json").json
@@ -242,6 +252,15 @@ def test_a_run_of_an_environment_serves_every_command(cli, tmp_path):
     assert cli("rate", "run", "--games", 2, "--json").json["players"][-1]["name"] == "random"
     assert game.rpartition(":")[0] in cli("games", "--json").json["environments"]
     assert cli("games", game, "--json").json["action_space"] == "Discrete(2)"
+
+
+def test_a_model_whose_integers_were_cut_into_bins_keeps_them(cli):
+    game, flags = f"{ECHO}:takes=digit", ["--gate.test", "none", *QUICK]
+    assert cli("train", f"{game},bins=5", "--out", "run", "--iterations", 1, *flags).status == 0
+    assert cli("evaluate", "run", "--game", game, "--episodes", 1).status == 0
+    for out, words in [("run", []), ("a", ["--init", "run"]), ("b", ["--examples", "run"])]:
+        assert cli("train", game, "--out", out, "--iterations", 2, *words, *flags).status == 0
+        assert games.load(Run(out).card()["game"]["spec"]).actions == 5
 
 
 def test_a_stored_module_name_imports_nothing(cli):

@@ -16,8 +16,8 @@ from arena.loading import load_player
 from arena.settings import GateSettings
 from arena.workers import Workers
 from coach import Coach, Config
-from coach.mmd.exploiter import exploit
 from coach.mmd.games import Step, move_targets, play_batch
+from coach.report.exploiter import exploit
 from games import Game, RulesError
 from games.bundled.leduc import Leduc
 from games.watchdog import Stop
@@ -123,7 +123,7 @@ def test_a_short_run_of_leduc_is_far_less_exploitable_than_uniform_play(leduc_ru
 def test_the_exploiter_comes_near_the_best_response_to_uniform_play(leduc_run, monkeypatch):
     ticks = iter(range(10**6))
     monkeypatch.setattr(
-        "coach.mmd.exploiter.time", type("Clock", (), {"monotonic": ticks.__next__})
+        "coach.report.exploiter.time", type("Clock", (), {"monotonic": ticks.__next__})
     )
     stop = Stop(at=20)
     stop.is_set = lambda: next(ticks) > 20

@@ -9,6 +9,7 @@ import torch
 from toys import Table, interpreted, search_all, search_one, self_play, solve
 
 import games
+from arena.workers import Workers
 from coach import Coach, Config
 from coach.config import MuZeroSettings, ReanalyseSettings
 from coach.defaults import choose_algorithm
@@ -25,6 +26,7 @@ from mcts import SearchSettings
 from mcts.search import Search
 from nets.muzero import Support
 from nets.server import Server
+from nets.snapshot import Snapshot
 
 CPU, NEVER = torch.device("cpu"), threading.Event()
 FAMILIES = ["mlp", "lstm", "transformer", "resnet", "resnet_lstm"]
@@ -63,6 +65,23 @@ def test_targets_at_the_end_of_an_unroll():
     found, _ = unrolled(episode([1, 2, 4, 8, 16, 32], values=[0, 0, 40, 80, 120, 160, 0]), 0)
     assert found.known == [1 + 1 + 10, 2 + 2 + 20, 4 + 4 + 30, 8 + 8 + 40]
     assert (found.rewards, found.moves, found.is_sure) == ([1, 2, 4], [1, 1, 1], [True] * 4)
+
+
+@pytest.mark.parametrize("bootstrap", ["search", "network"])
+def test_without_real_rewards_the_target_is_the_searchs_value(bootstrap):
+    table = episode([1, 2, 4], values=[10, 20, 30, 0])
+    unroll, _ = unrolled(table, 1, td_steps=0, bootstrap=bootstrap)
+    assert (unroll.known, unroll.later_discount) == ([20, 30, 0, 0], [0] * 4)
+
+
+def test_an_unroll_of_0_trains_only_policies_and_values():
+    settings = {"muzero": {"unroll": 0, "td_steps": 9}, "search": {"sims": 2}}
+    replay, learner = played(settings | {"learner": {"batch_size": 16}})
+    batch = replay.sample(64, rng(), len(replay))
+    before = learner.measure(batch)
+    learner.fit([0] * 60, rng())
+    assert before.keys() == {"policy", "value"}
+    assert learner.measure(batch)["value"] < before["value"] / 2
 
 
 def test_targets_after_termination_are_absorbing():
@@ -293,8 +312,9 @@ def test_reanalyse_replaces_only_policies_and_values():
     )
     before = dict(replay.library)
     learner.fit([0] * 30, rng())
-    evaluator = Server(CPU, "torch").serve(learner.frozen_network(), replay.observations(8, rng()))
-    assert 500 <= replay.reanalyse(evaluator, 500, rng(), NEVER) < 510
+    views = replay.observations(8, rng())
+    latest = Snapshot.served(Server(CPU, "torch"), learner.frozen_network(), views, 1)
+    assert 500 <= replay.reanalyse(latest, Workers.threads(2), 500, rng(), NEVER) < 510
     assert len(replay) == sum(map(len, before.values()))
     for game, old in before.items():
         new = replay.library[game].columns()
@@ -345,3 +365,4 @@ def test_schedules():
     rates = {name: [round(rate(u), 2) for u in (0, 0.3, 0.5, 1)] for name, rate in RATES.items()}
     assert rates["cosine"] == [1, 0.79, 0.5, 0] and rates["restarts"] == [1, 0.9, 1, 0]
     assert rates["one_cycle"] == [0, 1, 0.81, 0] and rates["step"] == [1, 1, 0.3, 0.1]
+    assert rates["exponential"] == [1, 0.31, 0.14, 0.02]

@@ -61,6 +61,14 @@ def test_puct_with_first_play_urgency(urgency, visits):
     assert view.visits[:2].tolist() == visits
 
 
+@pytest.mark.parametrize(("base", "weight"), [(19652, 12.5520), (101, 19.4324)])
+def test_muzeros_constant_grows_with_the_visits(base, weight):
+    # At 100 visits it is (1.25 + ln(1 + 101 / base)) * sqrt(100.01).
+    settings = SearchSettings(exploration=1.25, exploration_base=base)
+    constants = Search(WIDE, settings, None)._constants._replace(exploration_grows=True)
+    assert puct.exploration_weight(100, constants) == pytest.approx(weight, abs=1e-3)
+
+
 def test_pruning_of_forced_visits():
     # E = 1.5 sqrt(100.01) = 15.0, S = .5 + 15 * .5 / 81 = .593. The second move keeps
     # ceil(15 * .3 / .593 - 1) = 7 visits, and the third ceil(15 * .2 / 1.393 - 1) = 2.

@@ -10,6 +10,7 @@ import games
 from arena.analysis import analyse, choose_moves
 from arena.match import pit
 from arena.players import SearchPlayer
+from arena.workers import Workers
 from coach import Config
 from coach.alphazero import AlphaZero, ExampleBuffer
 from coach.muzero.algorithm import MuZero
@@ -17,6 +18,7 @@ from coach.muzero.reanalyse import reanalysed
 from games.bundled.tictactoe import TicTacToe
 from mcts import SearchSettings
 from mcts.search import Search
+from nets.snapshot import Snapshot
 
 LINES = [*np.arange(9).reshape(3, 3), *np.arange(9).reshape(3, 3).T, [0, 4, 8], [2, 4, 6]]
 SETTINGS = SearchSettings(sims=40, match_rule="gumbel", gumbel_scale=5)
@@ -157,5 +159,6 @@ def test_reanalyse_writes_each_weight_to_its_move():
     table = played(rules, model)
     table.policy[:] = 0
     rng, never = np.random.default_rng(0), threading.Event()
-    again = reanalysed(rules, SETTINGS, model, table.games(), rng, never)
+    latest = Snapshot(None, model, "", None, 0)
+    again = reanalysed(rules, SETTINGS, latest, table.games(), Workers.threads(1), rng, never)
     assert count_won_rows_of(type(table).join(again)) > 5

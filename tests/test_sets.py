@@ -69,6 +69,8 @@ def test_sets_that_do_not_go_together_are_refused(cli, tiny_run, tmp_path):
         (["tune", "tictactoe", "--range", "search.simz=1:9"], "Did you mean search.sims?"),
         (["tune", "tictactoe", "--range", "search.sims=9:1"], "LOW:HIGH"),
         (["tune", "tictactoe", "--range", "learner.optimiser=adam,eve"], "'eve'"),
+        (["tune", "tictactoe", "--grid"], "values of learner.learning_rate listed"),
+        (["tune", "tictactoe", "--jobs", 0], "--jobs must be from 1"),
         (["tune", "tictactoe", "--ray", "no-port"], "HOST:PORT"),
         (["tune", "tictactoe", "--opponent", "nobody"], "no file or player"),
     ]:
@@ -153,3 +155,16 @@ def test_a_hopeless_trial_is_pruned(cli, monkeypatch):
     assert "trial 3: pruned" in cli(*words, "--network.backend", "torch").out
     assert [len(Run(f"{out}/trials/000{n}").metrics()) for n in (2, 3)] == [2, 1]
     assert [path.name for path in Path().iterdir()] == [out] and Path(out, "study.db").exists()
+
+
+def test_a_grid_is_tried_once_over_resumes_and_side_by_side(cli, monkeypatch):
+    monkeypatch.setattr("coach.commands.tune.usable_cores", lambda: 2)
+    ranges = ["--range", "search.gumbel-moves=2:3", "--range", "search.solver"]
+    words = ["tune", "tictactoe", *ranges, "--grid", "--iterations", 1, "--games", 2, *TINY]
+    words += ["--opponent", "random", "--out", "study", "--network.backend", "torch"]
+    assert cli(*words, "--trials", 1).status == 0
+    result = cli(*words, "--jobs", 2)
+    assert result.status == 0 and "failed" not in result.out
+    tried = [read_config(file)["search"] for file in Path("study/trials").glob("*/config.toml")]
+    points = sorted((each["gumbel_moves"], each["solver"]) for each in tried)
+    assert points == [(2, False), (2, True), (3, False), (3, True)]

@@ -12,6 +12,7 @@ from toys import ignorant, self_play
 import games
 from coach import Coach, Config, Run
 from coach.alphazero import AlphaZero
+from coach.configfile import read_config
 from coach.learner import Learner
 from games import Layout
 from games.sampling import sample
@@ -154,3 +155,19 @@ def test_a_candidate_is_the_weighted_mean_of_its_fit_and_keeps_a_users_mask():
     candidate = learner.frozen_network()
     assert torch.allclose(candidate.body.value.weight, (seen[0] + 2 * seen[1] + 3 * seen[2]) / 6)
     assert candidate.mask.tolist() == [0, -torch.inf]
+
+
+def test_a_resume_derives_again_what_nobody_has_stated(cli, monkeypatch):
+    monkeypatch.setattr("coach.loop.close", lambda *args: [])
+    train = ["train", "tictactoe", "--out", "run", "--collect-only", "--threads", 1]
+    train += ["--selfplay.examples", 20, "--network.backend", "torch"]
+
+    def after(iterations, affordable, *flags):
+        monkeypatch.setattr("coach.alphazero.SIMS", affordable)
+        assert cli(*train, "--iterations", iterations, *flags).status == 0
+        search = read_config(Run("run").config_file)["search"]
+        return search["sims"], search["gumbel_moves"]
+
+    assert after(1, 4) == (4, 2)
+    assert after(2, 12) == (12, 6)
+    assert after(3, 12, "--search.sims", 8) == after(4, 20) == (8, 4)

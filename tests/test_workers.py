@@ -3,20 +3,33 @@
 import os
 import signal
 import sys
+import threading
 import time
 from dataclasses import dataclass
+from functools import partial
 
+import numpy as np
 import pytest
+import torch
 from conftest import TINY
-from toys import Table
+from toys import Table, self_play
 
 import arena
 import games
 from arena.match import play_rounds
-from arena.workers import Workers, run_in_order
-from coach import Run
+from arena.workers import NumberedTasks, Workers, run_in_order
+from coach import Config, Run
+from coach.defaults import choose_algorithm
 from coach.examples import Shard
+from coach.learner import torch_threads
+from coach.muzero.algorithm import MuZero
+from coach.muzero.reanalyse import reanalysed
 from games import RulesError
+from games.sampling import sample
+from mcts.search import Search
+from nets.device import CPU
+from nets.server import Server
+from nets.snapshot import Snapshot
 
 GAME = """
 import os
@@ -67,6 +80,8 @@ class Report:
 
 def reports(workers, harm="", portable=True):
     wait_for(workers)
+    for worker in workers.members:  # so that each has imported this file
+        worker.submit(NumberedTasks(Report(0), 1), [], 0).result()
     return list(run_in_order(workers, Report(os.getpid(), harm), 60, 2, portable=portable))
 
 
@@ -93,6 +108,37 @@ def test_a_process_changes_no_match(two_cores):
         for each in (Workers.threads(1), workers)
     )
     assert here == spread
+
+
+def test_a_process_shares_in_reanalyse_and_changes_nothing(two_cores):
+    rules, workers = two_cores
+    wait_for(workers)
+    algorithm = choose_algorithm(rules, Config(algorithm="muzero", search={"sims": 4}))
+    network, settings = algorithm.untrained_network(), algorithm.config.search
+    for weight in network.parameters():
+        torch.nn.init.normal_(weight, std=0.1)
+    latest = Snapshot.served(Server(CPU, "float32"), network, sample(rules).observations, 1)
+    played = self_play(Search(rules, settings, latest.evaluator), 40, MuZero)
+
+    def policies(workers):
+        episodes, rng = [game.examples for game in played], np.random.default_rng(0)
+        done = reanalysed(rules, settings, latest, episodes, workers, rng, threading.Event())
+        return np.concatenate([episode.policy for episode in done])
+
+    assert policies(workers) == pytest.approx(policies(Workers.threads(1)), abs=1e-2)
+    assert latest in workers.members[1]._runner._sent_snapshots
+
+
+@pytest.mark.parametrize(("int8_seconds", "chosen"), [(1, "int8"), (3, "float32")])
+def test_a_host_chooses_its_own_back_end(int8_seconds, chosen, monkeypatch):
+    rules = games.load("tictactoe")
+    network = choose_algorithm(rules, Config()).untrained_network()
+    monkeypatch.setattr("nets.server.timed", lambda trials: [4 - int8_seconds, 2])
+    drivers = Snapshot.served(Server(CPU), network, sample(rules).observations, 1)
+    monkeypatch.setattr("nets.server.timed", lambda trials: [int8_seconds, 2])
+    monkeypatch.setattr("nets.snapshot._own_server", partial(Server, CPU))
+    with torch_threads(1):
+        assert drivers.backend != drivers.packed().unpacked(rules, None).backend == chosen
 
 
 def test_the_tasks_of_a_lost_process_are_run_again(two_cores, caplog):

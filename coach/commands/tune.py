@@ -1,3 +1,4 @@
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -6,13 +7,17 @@ from typing import Annotated, Any
 from tyro.conf import Positional, UseAppendAction, arg
 
 from coach.commands.flags import Settings, given_config
-from coach.commands.options import OutputOptions
+from coach.commands.options import OutputOptions, Switch
+from coach.config import Config
+from coach.ranges import Range
 from coach.shell import DONE, FAILED, program
 from games import InputError, load
 from games.errors import command_line, require_extra
 from games.specs import folder_name
+from games.watchdog import usable_cores
 
 TRIAL_MINUTES = 1.0
+USUAL_TRIALS = 20
 
 
 @dataclass
@@ -26,8 +31,12 @@ class Arguments(OutputOptions):
     )
     """Once for each setting: search.sims=8:64, learner.learning-rate=1e-3:2e-2:log or
     learner.optimiser=adam,muon. By default the rate and the simulations."""
-    trials: int = 20
-    """The study's total, those already stored included."""
+    grid: Switch = False
+    """Try every combination of the ranges' values, in order."""
+    trials: int | None = None
+    """The study's total, those already stored included. By default 20, or the whole grid."""
+    jobs: int = 1
+    """Trials side by side, which by default share the cores out."""
     opponent: Annotated[str, arg(metavar="PLAYER")] = "rollout:200"
     """Whom each trial's champion plays for its score. With one player, the return counts."""
     games: int = 200
@@ -43,19 +52,22 @@ class Arguments(OutputOptions):
 
 def run(arguments: Arguments, words: Sequence[str], began: float) -> int:
     require_extra("tune", "tune", "optuna")
-    if arguments.trials < 1 or arguments.games < 1:
+    if any(each is not None and each < 1 for each in (arguments.trials, arguments.games)):
         raise InputError("--trials and --games must be at least 1.")
     base = given_config(arguments.config, arguments.settings, words)
     if not (base.minutes or base.iterations or base.steps):
         base = base.changed(minutes=TRIAL_MINUTES)
-
-    from coach.tuning import Range
+    if arguments.jobs != 1:
+        base = _side_by_side(base, arguments.jobs)
 
     usual = ["learner.learning_rate=5e-4:2e-2:log"] * (base.learner.learning_rate is None)
     usual += ["search.sims=8:64:log"] * ("sims" not in base.search.model_fields_set)
     if not (arguments.range or usual):
         raise InputError("Name a setting to search, as in --range learner.reuse=1:8.")
     ranges = list({each.name: each for each in map(Range.parse, arguments.range or usual)}.values())
+    if arguments.grid:
+        for each in ranges:
+            each.grid()  # which refuses one that has none
     rules = load(arguments.game)
     if rules.hidden_information:
         raise InputError(
@@ -69,7 +81,8 @@ def run(arguments: Arguments, words: Sequence[str], began: float) -> int:
     setup = StudySetup(
         rules.name, base.given(), ranges, arguments.opponent, arguments.games, arguments.net
     )
-    best = Tuner(rules, setup, out).tune(arguments.trials, lambda t: print(_line(t), flush=True))
+    trials = arguments.trials or (sys.maxsize if arguments.grid else USUAL_TRIALS)
+    best = Tuner(rules, setup, out).tune(trials, _show, arguments.jobs, arguments.grid)
     if best is None:
         arguments.show("No trial was completed.", {"out": str(out), "config": None})
         return FAILED
@@ -80,6 +93,19 @@ def run(arguments: Arguments, words: Sequence[str], began: float) -> int:
     found = {"trial": best.number, "score": best.value, "settings": best.params}
     arguments.show(text, {"out": str(out), "config": str(config), **found})
     return DONE
+
+
+def _side_by_side(base: Config, jobs: int) -> Config:
+    cores = usable_cores()
+    if not 1 <= jobs <= cores:
+        raise InputError(f"--jobs must be from 1 to {cores}, since each trial needs a core.")
+    if base.ray:
+        raise InputError("On Ray, each trial takes all the workers. Leave out --jobs or --ray.")
+    return base.changed(threads=base.threads or cores // jobs)
+
+
+def _show(trial: Any) -> None:
+    print(_line(trial), flush=True)
 
 
 def _line(trial: Any) -> str:

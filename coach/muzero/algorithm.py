@@ -1,5 +1,6 @@
 """MuZero (Schrittwieser et al., 2020): the search runs in a learned model, and needs no rules."""
 
+import logging
 import math
 from dataclasses import asdict
 from typing import Any
@@ -16,6 +17,8 @@ from games.watchdog import usable_cores
 from nets.alphazero import POOLED, is_board
 from nets.muzero import MuZeroNetwork
 from nets.network import Architecture
+
+log = logging.getLogger("zerocoach")
 
 SMALL_BOARD = 16  # cells
 LONG_EPISODE = 750  # steps
@@ -43,6 +46,8 @@ class MuZero(Algorithm):
         sims = 16 if is_environment else 32
         if "sims" in config.search.model_fields_set:
             sims = config.search.sims
+        elif not config.muzero.unroll:  # its dynamics would be noise
+            sims = 0
         learner = {"weight_decay": 0.01}
         if config.learner.optimiser == "muon":
             learner["learning_rate"] = 0.003
@@ -82,6 +87,11 @@ class MuZero(Algorithm):
         refuse_dice(self.rules, " Use AlphaZero.")
         if self.config.network.family == POOLED:
             raise InputError("The family pooled is AlphaZero's. For boards, MuZero has resnet.")
+        if not (self.config.muzero.unroll or has_stored_examples):
+            log.warning(
+                "At --muzero.unroll 0 the model learns no dynamics, so no search can improve its "
+                "policy. That suits imitating --examples."
+            )
         if not self.is_offline:
             return
         config, pools = self.config, self.config.reanalyse

@@ -56,7 +56,7 @@ class Targets:
         for step in range((self._later - rows).max()):
             self._known += discount**step * table.reward[np.minimum(rows + step, self._last)]
         self.by_search = self._known + self._discount[:, None] * table.search_value[self._later]
-        if settings.bootstrap == "search":
+        if not settings.bootstraps_from_network:
             self._known, self._discount = self.by_search, 0 * self._discount
 
     def unroll(self, starts: Rows, actions: int, rng: np.random.Generator) -> Unroll:
@@ -99,15 +99,15 @@ class Batch(NamedTuple):
 def unrolled_loss(network: MuZeroNetwork, batch: Batch, config: Config, tensor: ToTensor) -> Loss:
     """Its `errors` are those of each first state's value, for its mover."""
     unroll, settings, support = batch.unroll, config.muzero, network.support
-    moves, is_kl = tensor(unroll.moves), settings.loss == "kl"
+    moves, is_kl, steps = tensor(unroll.moves), settings.loss == "kl", settings.unroll
     latents, rewards = _unroll(network, tensor(batch.observations[:, 0]), moves)
     logits, values = (_by_state(out, latents) for out in network.predict(latents.flatten(0, 1)))
     targets = value_targets(network, batch, tensor)
 
     def mean(losses: Tensor, counts: NDArray[Any] | bool) -> Tensor:
         """Over the batch, of the sum over its steps. Each unrolled step counts for 1 / K."""
-        shares = np.full(losses.shape[1], 1 / settings.unroll)
-        shares[: -settings.unroll] = 1  # the first state, in the terms that have one
+        shares = np.full(losses.shape[1], 1 / max(steps, 1))
+        shares[: len(shares) - steps] = 1  # the first state, in the terms that have one
         return (losses * tensor(batch.weights[:, None] * counts * shares)).sum() / len(losses)
 
     # No mask: below the root, only this loss can teach the model which moves are illegal.
@@ -116,17 +116,17 @@ def unrolled_loss(network: MuZeroNetwork, batch: Batch, config: Config, tensor: 
         "policy": mean(-(tensor(batch.policy) * log_policy).sum(2), True),
         "value": mean(support.loss(values, targets, is_kl).mean(2), unroll.is_sure),
     }
-    if settings.reward_weight:
-        losses = support.loss(rewards, tensor(unroll.rewards), is_kl).mean(2)
+    if steps and settings.reward_weight:
+        losses = support.loss(torch.stack(rewards, 1), tensor(unroll.rewards), is_kl).mean(2)
         terms["reward"] = mean(losses, unroll.is_sure[:, :-1])
-    if settings.consistency_weight:
+    if steps and settings.consistency_weight:
         with torch.no_grad():
             real = _by_state(network.represent(tensor(_flat(batch.observations[:, 1:]))), moves)
         terms["consistency"] = mean((latents[:, 1:] - real).square().mean(2), unroll.is_seen[:, 1:])
-    if network.players > 1:
-        steps = latents[:, :-1].flatten(0, 1), moves.flatten(), latents[:, 1:].flatten(0, 1)
+    if steps and network.players > 1:
+        passages = latents[:, :-1].flatten(0, 1), moves.flatten(), latents[:, 1:].flatten(0, 1)
         losses = cross_entropy(
-            network.turns(*steps), tensor(unroll.turns).flatten(), reduction="none"
+            network.turns(*passages), tensor(unroll.turns).flatten(), reduction="none"
         )
         terms["turn"] = mean(_by_state(losses, moves), unroll.is_sure[:, :-1])
 
@@ -149,8 +149,10 @@ def value_targets(network: MuZeroNetwork, batch: Batch, tensor: ToTensor) -> Ten
     return known + tensor(unroll.later_discount[..., None]) * later
 
 
-def _unroll(network: MuZeroNetwork, observations: Tensor, moves: Tensor) -> tuple[Tensor, Tensor]:
-    """The latents (batch, K + 1, numbers), and the rewards (batch, K, players, atoms)."""
+def _unroll(
+    network: MuZeroNetwork, observations: Tensor, moves: Tensor
+) -> tuple[Tensor, list[Tensor]]:
+    """The latents (batch, K + 1, numbers), and K rewards (batch, players, atoms)."""
     latents, rewards = [network.represent(observations)], list[Tensor]()
     for move in moves.unbind(1):
         latent = latents[-1]
@@ -158,7 +160,7 @@ def _unroll(network: MuZeroNetwork, observations: Tensor, moves: Tensor) -> tupl
         latent, reward = network.advance(halved, move)
         latents.append(latent)
         rewards.append(reward)
-    return torch.stack(latents, 1), torch.stack(rewards, 1)
+    return torch.stack(latents, 1), rewards
 
 
 def _flat(observations: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -7,6 +7,7 @@ import heapq
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, get_args
 
 import numpy as np
@@ -15,9 +16,10 @@ from arena.workers import TaskMaker, Workers, pool_size, run_in_order
 from coach.config import PoolName, ReanalyseSettings
 from coach.examples import TERMINATED, Episodes
 from games import Position, Rules
-from games.evaluator import Evaluator
 from mcts.search import Request, Search, Task
 from mcts.settings import SearchSettings
+from mcts.tree import Floats
+from nets.snapshot import Snapshot
 
 AT_ONCE = 256
 
@@ -132,35 +134,44 @@ class EpisodePools:
 def reanalysed(
     rules: Rules,
     settings: SearchSettings,
-    evaluator: Evaluator,
+    latest: Snapshot,
     episodes: Sequence[Episodes],
+    workers: Workers,
     rng: np.random.Generator,
     stop: threading.Event,
 ) -> list[Episodes]:
     """The episodes with new policies and values, as many as were finished before `stop`."""
     table = Episodes.join(episodes)
+    prepare = partial(_prepare_searches, rules, settings, latest, table, int(rng.integers(2**63)))
+    at_once = pool_size(rules, settings.sims, AT_ONCE)
+    policies, values = table.policy.copy(), table.search_value.copy()
+    first_moves = table.first_moves()
+    done = 0
+    for policy, value in run_in_order(workers, prepare, len(table), at_once, stop, portable=True):
+        policies[first_moves[done] : first_moves[done + 1]] = policy
+        values[done] = value
+        done += 1
+    finished = (table.move[:done] < 0).sum()
+    return replace(table, policy=policies, search_value=values).games()[:finished]
+
+
+def _prepare_searches(
+    rules: Rules, settings: SearchSettings, latest: Snapshot, table: Episodes, seed: int
+) -> TaskMaker[tuple[Floats, Floats]]:
+    """On one worker. Task n gives the policy and the value of row n."""
+    search = Search(rules, settings, latest.evaluator)
     first_moves, nothing = table.first_moves(), np.zeros(rules.players)
-    table = replace(table, policy=table.policy.copy(), search_value=table.search_value.copy())
 
-    def prepare() -> TaskMaker[None]:
-        search = Search(rules, settings, evaluator)
+    def look_again(row: int) -> Task[tuple[Floats, Floats]]:
+        if table.move[row] == TERMINATED:
+            return nothing[:0], nothing
+        legal = table.moves[first_moves[row] : first_moves[row + 1]].astype(np.int64)
+        is_last = len(legal) == 0  # of a truncated episode: only its value is wanted
+        moves = np.arange(rules.actions) if is_last else legal
+        position = Position(None, None, -1, 0, nothing, int(table.mover[row]), moves)
+        sims = 0 if is_last else settings.sims
+        rng = np.random.default_rng([seed, row])
+        analysis = yield search, Request(position, sims, rng, True, table.observation[row])
+        return analysis.policy[: len(legal)], analysis.value
 
-        def look_again(row: int) -> Task[None]:
-            if table.move[row] == TERMINATED:
-                return
-            span = slice(first_moves[row], first_moves[row + 1])
-            is_last = span.start == span.stop  # of a truncated episode: only its value is wanted
-            moves = np.arange(rules.actions) if is_last else table.moves[span].astype(np.int64)
-            position = Position(None, None, -1, 0, nothing, int(table.mover[row]), moves)
-            sims = 0 if is_last else settings.sims
-            analysis = yield search, Request(position, sims, rng, True, table.observation[row])
-            table.search_value[row] = analysis.value
-            if not is_last:
-                table.policy[span] = analysis.policy
-
-        return look_again
-
-    with Workers.threads(1) as workers:
-        at_once = pool_size(rules, settings.sims, AT_ONCE)
-        done = len(list(run_in_order(workers, prepare, len(table), at_once, stop)))
-    return table.games()[: (table.move[:done] < 0).sum()]
+    return look_again

@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from arena.workers import Workers
 from coach.algorithm import Loss, ReplayBuffer
 from coach.config import Config
 from coach.examples import Episodes, Shard, ShardDirectory
@@ -19,8 +20,8 @@ from coach.muzero.loss import Batch, Targets
 from coach.muzero.priorities import Sampler, priority
 from coach.muzero.reanalyse import EpisodePools, reanalysed
 from games import InputError, Rules
-from games.evaluator import Evaluator
 from nets.muzero import Support, unsquash
+from nets.snapshot import Snapshot
 
 log = logging.getLogger("zerocoach")
 
@@ -66,7 +67,12 @@ class EpisodeBuffer(ReplayBuffer):
         self._rebuild()
 
     def reanalyse(
-        self, evaluator: Evaluator, wanted: int, rng: np.random.Generator, stop: threading.Event
+        self,
+        latest: Snapshot,
+        workers: Workers,
+        wanted: int,
+        rng: np.random.Generator,
+        stop: threading.Event,
     ) -> int:
         drawn, before = list[int](), self.pools.reanalysed.steps
         if self._config.reanalyse.share == 1:
@@ -85,7 +91,8 @@ class EpisodeBuffer(ReplayBuffer):
             drawn += self.pools.draw_before_fresh(self.library, rng)
         # One search of an episode serves for all the times that it was drawn.
         if episodes := [self.library[game] for game in dict.fromkeys(drawn)]:
-            done = reanalysed(self.rules, self._config.search, evaluator, episodes, rng, stop)
+            search = self._config.search
+            done = reanalysed(self.rules, search, latest, episodes, workers, rng, stop)
             for episode in done:
                 self._refresh(episode)
             unsearched = {int(episode.game[0]) for episode in episodes[len(done) :]}
@@ -110,7 +117,7 @@ class EpisodeBuffer(ReplayBuffer):
         return Batch(
             unroll._replace(moves=self._move_images[symmetries[:, None], unroll.moves]),
             self._augment(seen, symmetries),
-            self._augment(unroll.later, symmetries) if settings.bootstrap == "network" else None,
+            self._augment(unroll.later, symmetries) if settings.bootstraps_from_network else None,
             self._move_images[symmetries[:, None, None], moves],
             policy,
             weights.astype(np.float32),

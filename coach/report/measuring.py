@@ -8,7 +8,7 @@ from typing import Any
 from arena.play.sample_game import sample_game
 from arena.players import SearchPlayer
 from arena.tournament import UNSEARCHED, Entrant, MatchScheduler, Pairing, Tournament
-from coach.mmd.exploiter import exploit
+from coach.report.exploiter import exploit
 from coach.report.lineage import (
     RANDOM,
     TELLING_GAMES,

@@ -2,6 +2,7 @@
 
 import hashlib
 import warnings
+from contextlib import suppress
 from functools import partial
 from typing import Any, Literal
 
@@ -50,11 +51,15 @@ def load(text: str) -> EnvironmentRules:
         env = _first(name, arguments := arguments | {"render_mode": "rgb_array"})
     try:
         stack = FrameStack(env, parameters.pixels, parameters.frames, parameters.view)
-        table = ActionTable(
-            env.action_space, parameters.bins, parameters.bin_seed, parameters.bound
-        )
+        cut = env.action_space, parameters.bins, parameters.bin_seed, parameters.bound
+        table = binned = ActionTable(*cut)
     except InputError as error:
         raise InputError(f"gym:{name}: {error}") from None
+    whole = binned
+    with suppress(InputError):  # every integer would make too many actions
+        whole = ActionTable(*cut, whole=parameters.bin_seed is None)
+    if "bins" not in given:
+        table = whole
     masks = MaskSource(parameters.mask_key)
     limit = env.spec and env.spec.max_episode_steps
     defaults = dict.fromkeys(given) | Parameters().model_dump()
@@ -66,6 +71,11 @@ def load(text: str) -> EnvironmentRules:
             f"gym:{name} has no {parameters.mask_key} in its info, its observation or its methods."
         )
     rules.spec = full_name(f"gym:{name}", given, defaults)
+    if whole.table != binned.table:  # then even the usual bins must be named, to load it again
+        spec = full_name(f"gym:{name}", given | {"bins": parameters.bins}, defaults | {"bins": 0})
+        rules.binned = binned, spec
+        if "bins" in given:
+            rules.take_actions(binned.table)
     rules.trusted = not module
     rules.sources = sources
     rules.fingerprint = hashlib.sha256(rules.name.encode()).hexdigest()[:16]

@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -65,12 +65,11 @@ class EnvironmentRules(Rules):
         self._idle = [env]
         self._make = make
         self._stack = stack
-        self._table = table
+        self._use(table)
+        self.binned: tuple[ActionTable, str] | None = None  # another table, and its spec
         self._masks = masks
         self.name = name
         self.spaces = env.observation_space, env.action_space
-        self.actions = len(table.table)
-        self.action_table = table.table
         self.frames = stack.frames
         self.max_moves = steps + 1  # the reset counts as a move
         self.can_render = env.render_mode == "rgb_array"
@@ -81,6 +80,18 @@ class EnvironmentRules(Rules):
         first = self.play(self.start(), 0)
         self.observation_shape = first.state.observation.shape
         self.abandon(first)
+
+    def take_actions(self, table: Sequence[Sequence[float]]) -> None:
+        """A model whose integers were cut into bins keeps those. The first model decides."""
+        if self.binned and table == self.binned[0].table:
+            self._use(self.binned[0])
+            self.spec = self.binned[1]
+        self.binned = None
+
+    def _use(self, table: ActionTable) -> None:
+        self._table = table
+        self.actions = len(table.table)
+        self.action_table = table.table
 
     @cached_property
     def is_exclusive(self) -> bool:

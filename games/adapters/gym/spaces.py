@@ -17,6 +17,7 @@ from PIL import Image
 from games.errors import InputError
 
 MOST_ACTIONS = 1024
+FEW_INTEGERS = 32
 MASK_KEYS = ["action_mask", "action_masks"]
 USUAL_SIDE = 64
 PLAIN = spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary
@@ -27,8 +28,12 @@ _display_lock = threading.Lock()
 class ActionTable:
     """Every combination of the choices for each number in an action."""
 
-    def __init__(self, space: Any, bins: int, seed: int | None, bound: float | None) -> None:
+    def __init__(
+        self, space: Any, bins: int, seed: int | None, bound: float | None, whole: bool = False
+    ) -> None:
+        """With `whole`, a number of a Box that can be only a few integers takes them all."""
         self.space = space
+        self._whole = whole
         self._bound = bound
         # This generator's stream is frozen, so a stored model finds its table again.
         self._rng = None if seed is None else np.random.RandomState(seed)
@@ -94,7 +99,6 @@ class ActionTable:
         elif isinstance(space, spaces.MultiBinary):
             yield from [range(2)] * math.prod(space.shape)
         elif isinstance(space, spaces.Box):
-            self.has_bins = True
             for low, high in zip(space.low.flat, space.high.flat, strict=True):
                 yield self._cut(float(low), float(high), space.dtype, bins)
         elif isinstance(space, spaces.Tuple | spaces.Dict):
@@ -114,6 +118,9 @@ class ActionTable:
                 "its actions have no bounds to cut into bins. Give one, as in :bound=1."
             )
         is_whole = np.dtype(dtype).kind in "iu"
+        if is_whole and self._whole and high - low < FEW_INTEGERS:
+            return list(range(math.ceil(low), math.floor(high) + 1))
+        self.has_bins = True
         if self._rng is None:
             points = np.linspace(low, high, bins).round(0 if is_whole else 9).clip(low, high)
         else:
