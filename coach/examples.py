@@ -123,6 +123,11 @@ class Table:
         first = max(len(self) - count, 0)
         return self._cut(slice(first, None), slice(self.move_count[:first].sum(), None))
 
+    def views(self) -> list[bytes]:
+        """Each row's observation, in a form that can be compared and hashed."""
+        flat = np.ascontiguousarray(self.observation).reshape(len(self), -1)
+        return list(flat.view(f"V{flat[0].nbytes}").ravel().tolist())
+
     def where(self, wanted: NDArray[np.bool_]) -> Self:
         return self._cut(wanted, wanted.repeat(self.move_count))
 

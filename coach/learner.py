@@ -106,7 +106,8 @@ class Learner:
             fresh_loss = self.measure(self.replay.sample(MEASURED_ROWS, rng, self._newest))
         self._newest = 0
         reanalysed = self.replay.reanalyse(latest, workers, offline_rows, rng, stop)
-        updates = max(self.algorithm.updates_for(self.unseen + reanalysed), 1)
+        rows = min(self.unseen, len(self.replay)) + reanalysed
+        updates = max(self.algorithm.updates_for(rows), 1)
         return TrainStats(updates, reanalysed, fresh_loss=fresh_loss)
 
     def train(

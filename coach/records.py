@@ -64,7 +64,7 @@ class Games:
             capped=sum(game.capped for game in played),
             mean_length=float(np.mean([game.length for game in played])),
             mean_results=np.mean([game.results for game in played], axis=0).tolist(),
-            distinct_share=len({hash(view.tobytes()) for view in table.observation}) / len(table),
+            distinct_share=len(set(table.views())) / len(table),
         )
 
 

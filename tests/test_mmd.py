@@ -101,6 +101,32 @@ def test_a_return_goes_to_the_same_seats_next_turn():
     assert np.concatenate(targets).tolist() == [1 + 4 + 0.5 * (10 - 6), -3, 10]
 
 
+def test_equal_turns_are_merged_and_drawn_as_often_as_they_were_played():
+    rules = games.load("leduc")
+    network = choose_algorithm(rules, Config()).untrained_network()
+    steps, ends = play_batch(rules, TorchEvaluator(network), 400, np.random.default_rng(0))
+    turns = turns_of(steps, ends.paid, 1.0, 1.0, 0)
+    targets = defaultdict(list)
+    for view, move, target in zip(turns.observation, turns.move, turns.move_target, strict=True):
+        targets[tuple(view), move].append(target)
+    replay = LatestGames(rules, Config().mmd)
+    replay.add(turns)
+    batch = replay.sample(20_000, np.random.default_rng(0))
+    keys = list(zip(map(tuple, batch.observations), batch.played[:, 0], strict=True))
+    assert len(replay) == len(targets) < len(turns) / 2
+    assert batch.returns[:, 0] == pytest.approx([np.mean(targets[key]) for key in keys], abs=1e-5)
+    commonest = max(targets, key=lambda key: len(targets[key]))
+    share = len(targets[commonest]) / len(turns)
+    assert keys.count(commonest) / len(keys) == pytest.approx(share, abs=0.005)
+
+
+def test_a_move_that_has_fallen_out_of_use_is_still_pulled_back():
+    # The target is (.99, .01), so the weights are (.9655, .0345). The errors differ by 4.
+    log_target, legal = torch.tensor([[0.99, 0.01, 0]]).log(), torch.tensor([[True, True, False]])
+    logits = torch.tensor([[math.log(0.99) + 7, math.log(0.01) + 3, 50]])
+    assert logit_loss(logits, log_target, legal).item() == pytest.approx(0.9655 * 0.0345 * 16 / 2)
+
+
 def test_it_finds_the_mixed_equilibrium_of_sealed_moves(tmp_path, monkeypatch):
     monkeypatch.setattr("coach.loop.close", lambda *arguments: [])
     rules = games.load(LopsidedPennies)

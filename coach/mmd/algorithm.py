@@ -10,13 +10,15 @@ a zero-sum game of two they then settle ever nearer to a Nash equilibrium. The s
 that the noise in Q is averaged over more games.
 """
 
+import itertools
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from coach.algorithm import Algorithm, Loss, ReplayBuffer, ToTensor
 from coach.config import MirrorSettings
@@ -31,7 +33,9 @@ from nets.mmd import MirrorNetwork
 from nets.network import Architecture, Network
 
 UNTIMED_EXAMPLES = 20_000
-LEAST_UPDATES = 16  # a step must be fitted, however few games bear it out
+LEAST_UPDATES = 32  # a step must be fitted, however few turns differ
+EVEN_SHARE = 0.05  # of the policy's loss, which is spread over all legal moves
+LEAST_SHARE = 2e-3  # of uniform play, that a target leaves to any move
 SEATS_WEIGHT = 0.25  # of the values by seat, which only people read
 CORE_MINUTES = 6  # that an untimed run's network is sized for
 ONLY_OWN_GAMES = "A game with hidden information is learned only from its champion's newest games"
@@ -115,14 +119,12 @@ class MirrorDescent(Algorithm):
         return LatestGames(self.rules, self.config.mmd)
 
     def loss(self, network: MirrorNetwork, batch: Batch, tensor: ToTensor) -> Loss:
-        """The slow policy's divergence from its target, and the squared errors of Q and values."""
+        """The squared errors of the slow policy's logits, of Q and of the values."""
         legal, moves, scale = tensor(batch.legal), tensor(batch.moves), network.value_scale
         logits, values, move_values = network.heads(tensor(batch.observations))
         stepped = tensor(batch.policy).log() + batch.step * move_values.detach().gather(1, moves)
-        target = (stepped / (1 + batch.step * batch.magnet)).softmax(1)  # the padding's is 0
-        legal_logits = logits.gather(1, moves).masked_fill(~legal, -torch.inf)
-        log_policy = legal_logits.log_softmax(1).masked_fill(~legal, 0)
-        policy_loss = (target.xlogy(target) - target * log_policy).sum(1).mean()
+        log_target = (stepped / (1 + batch.step * batch.magnet)).log_softmax(1)
+        policy_loss = logit_loss(logits.gather(1, moves), log_target, legal).mean()
 
         played = move_values.gather(1, tensor(batch.played))
         move_loss = (played - tensor(batch.returns) / scale).square().mean()
@@ -145,6 +147,42 @@ class MirrorDescent(Algorithm):
         return (2 * (network.depth or 0) + 1) * (network.width or 0) * cells
 
 
+def logit_loss(logits: Tensor, log_target: Tensor, legal: Tensor) -> Tensor:
+    """(batch,) half the variance of the logits' errors over the moves.
+
+    Weighted by the target alone, that is the KL divergence to second order. But that hardly
+    notices a move that has fallen out of use, which could then never come back.
+    """
+    uniform = legal / legal.sum(1, keepdim=True)
+    weights = (1 - EVEN_SHARE) * log_target.exp() + EVEN_SHARE * uniform
+    errors = logits - log_target.maximum((LEAST_SHARE * uniform.amax(1, keepdim=True)).log())
+    errors = errors - (weights * errors).sum(1, keepdim=True)  # logits may all shift alike
+    return (weights * errors.square()).sum(1) / 2
+
+
+def merge_equal_turns(turns: Turns) -> tuple[Turns, NDArray[np.int64]]:
+    """One row for each observation and move, with the mean of its targets; and their counts.
+
+    Noise in Q is what limits the method. In a small game most turns repeat, so their means need
+    few updates, and the time goes to more games.
+    """
+    first_rows: dict[tuple[bytes, int], int] = {}
+    keys = zip(turns.views(), turns.move.tolist(), strict=True)
+    firsts = np.fromiter(map(first_rows.setdefault, keys, itertools.count()), np.int64)
+    is_first = firsts == np.arange(len(turns))
+    counts = np.bincount(firsts, minlength=len(turns))[is_first]
+
+    def means(column: NDArray[np.float32]) -> NDArray[np.float32]:
+        return (np.bincount(firsts, column, len(turns))[is_first] / counts).astype(np.float32)
+
+    merged = replace(
+        turns.where(is_first),
+        move_target=means(turns.move_target),
+        value_target=np.stack([means(seat) for seat in turns.value_target.T], axis=1),
+    )
+    return merged, counts
+
+
 class LatestGames(ReplayBuffer):
     """Only the games of the present champion, from whose policy the next step starts."""
 
@@ -158,7 +196,8 @@ class LatestGames(ReplayBuffer):
         self.total += len(played)
         champion = int(played.network.max())
         is_latest = played.network == champion
-        self.window = played if is_latest.all() else played.where(is_latest)
+        self.window, counts = merge_equal_turns(played.where(is_latest))
+        self._ends = counts.cumsum()  # a row is drawn as often as it was played
         self._first_moves = self.window.first_moves()
         self._share = (1 + 3 * champion / self._settings.half_life) ** -0.5
 
@@ -174,7 +213,7 @@ class LatestGames(ReplayBuffer):
     def sample(self, size: int, rng: np.random.Generator, newest: int | None = None) -> Batch:
         window, players = self.window, self.rules.players
         assert window is not None
-        rows = rng.integers(len(window), size=size)
+        rows = self._ends.searchsorted(rng.integers(self._ends[-1], size=size), side="right")
         symmetries = rng.integers(len(self._sources), size=size)
         moves, legal, policy = window.padded_policies(self._first_moves, rows)
         seats = (window.mover[rows, None] + np.arange(players)) % players  # from the mover on
