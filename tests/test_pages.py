@@ -32,7 +32,10 @@ from coach.report.closing import close
 from coach.report.page import write_report
 from games.bundled._2048 import TwentyFortyEight
 from games.bundled.azul import Azul
+from games.bundled.go import Go
 from games.bundled.goofspiel import Goofspiel
+from games.bundled.leduc import Leduc
+from games.bundled.liars_dice import LiarsDice
 from games.bundled.pig import Pig
 from games.bundled.santorini import Santorini
 from games.native import NativeRules
@@ -413,6 +416,36 @@ def test_a_game_is_opened_reviewed_and_saved(visit, serve, tmp_path):
     assert (saved.rules.history(saved.end), saved.players[0]) == (names, "Ann")
 
 
+@on_both_screens
+def test_a_game_of_go_is_opened_played_on_and_saved_as_sgf(visit, serve, tmp_path):
+    """White's b1 and a2 take the black stone in the corner."""
+    good, other = tmp_path / "good.sgf", tmp_path / "other.sgf"
+    good.write_text("(;GM[1]SZ[5]PB[Zoë]PW[Al];B[aa];W[ba]\n(;B[dc];W[ab])(;B[ee]))", "cp1252")
+    other.write_text("(;GM[1]\nSZ[9];B[aa])")
+    tab = visit(serve(NativeRules(Go(size=5), "go:size=5"), sims=0))
+    take_seat(tab)
+    for file in (good, other):
+        tab.set_input_files("#file", file)
+        settle(tab)
+    assert "other.sgf, line 2" in tab.inner_text("#error") and "422" in tab.problems.pop()
+    assert pieces(tab, "disc", "white") == {(1, 0), (0, 1)}
+    assert (3, 2) in pieces(tab, "disc", "black") and (0, 0) not in pieces(tab, "disc", "black")
+
+    play(tab, "b4")
+    click(tab, "#extras button")
+    with tab.expect_download() as download:
+        click(tab, "#sgf")
+    assert download.value.suggested_filename == "go-size-5.sgf"
+    text = download.value.path().read_text(encoding="utf-8").replace("\n", "")
+    assert text.endswith("PB[Zoë]PW[Al];B[aa];W[ba];B[dc];W[ab];B[bd];W[])")
+
+    played = moves(tab)
+    click(tab, "#new")
+    tab.set_input_files("#file", download.value.path())
+    settle(tab)
+    assert moves(tab) == played == ["a1", "b1", "d3", "a2", "b4", "pass"]
+
+
 def test_the_engine_plays_at_the_chosen_level_and_shows_its_line(visit, serve, tiny_run):
     rules = games.load("tictactoe")
     tab = visit(serve(rules, player=load_player(rules, tiny_run)))
@@ -592,11 +625,22 @@ def test_the_balance_page_fits_and_its_names_stay_text(visit, tmp_path):
 def test_a_game_with_secrets_is_played_to_its_end_through_a_reload(visit, serve):
     tab = visit(serve(interpreted(Goofspiel(cards=3)), sims=0))
     take_seat(tab, "1")
-    assert moves(tab) == ["?"] and "The engine sealed a bid." in tab.inner_text("#story")
+    assert moves(tab) == ["sealed a bid"] and tab.inner_text("#story") == "The engine sealed a bid."
     expect(tab.locator("#undo")).to_be_hidden()
     play(tab, "2")
     tab.reload()
     settle(tab)
     play(tab, "3")
-    assert moves(tab) == ["?", "2", "?", "3"]
+    assert moves(tab) == ["sealed a bid", "2", "sealed a bid", "3"]
     expect(tab.locator("#talk")).to_have_class("result")
+
+
+@on_both_screens
+@pytest.mark.parametrize("game", [Leduc, LiarsDice])
+def test_a_hand_is_played_by_clicking_and_the_other_is_shown_only_at_the_end(visit, serve, game):
+    tab = visit(serve(interpreted(game()), sims=0))
+    face_down = tab.locator(".shape", has_text="?")
+    assert face_down.count() == 1
+    play_out(tab)
+    expect(tab.locator("#talk")).to_have_class("result")
+    assert face_down.count() == 0 and "?" not in moves(tab) and fits(tab)

@@ -9,13 +9,15 @@ from arena.play.scenes import heading, pictured_scene
 from games import Layout, Picture
 from games.bundled.azul import PAINTS, Azul
 from games.bundled.draughts import Draughts
+from games.bundled.goofspiel import Goofspiel
+from games.bundled.liars_dice import LiarsDice
 from games.bundled.pig import Pig
 from games.bundled.santorini import Santorini
 from games.fingerprint import edition
 from games.loading import bundled_class, bundled_names
 from games.picture import COLOURS, Shape
 
-BUTTONS = {"pass", "swap", "liar", "check", "bet", "call", "raise", "fold"}  # they have no place
+BUTTONS = {"pass", "swap"}  # they have no place
 VARIANTS = [("azul", {"players": 4}), ("hex", {"size": 4, "swap": True}), ("go", {"size": 5})]
 
 
@@ -88,6 +90,20 @@ def test_a_bust_in_pig_is_told():
     rules = interpreted(Pig())
     assert story(rules, "roll 6 roll 5 hold") == "banked 11"
     assert story(rules, "roll 6 roll 5 roll 1") == "rolled a 1 and went bust, losing 11"
+
+
+def test_a_call_of_liar_tells_what_was_under_the_cups():
+    rules = interpreted(LiarsDice(dice=2))
+    assert story(rules, "5 6 2 5 2x6") == "bid two sixes"
+    assert story(rules, "5 6 2 5 4x5 liar") == "called liar, and found three fives"
+
+
+def test_goofspiel_shows_the_points_and_tells_of_the_round_that_plays_itself():
+    rules = interpreted(Goofspiel(cards=3))
+    [table] = rules.picture(rules.after(["3", "1", "2", "1"]), 0).panels
+    assert [shape.text for shape in table.shapes if shape.kind == "disc"] == ["0", "3"]
+    told = "bid 1 against 3 and lost the 1, then bid 3 against 2 and took the 2"
+    assert story(rules, "3 1 2 1 3 1") == told
 
 
 class Steps(Table):

@@ -13,6 +13,7 @@ from arena.analysis import analyse, choose_move
 from arena.loading import load_player
 from arena.play.dealer import Dealer
 from arena.play.human import Human
+from arena.play.secrets import veiled_scene
 from arena.play.terminal import TerminalGame
 from arena.play.web import create_app
 from arena.players import SearchPlayer
@@ -154,7 +155,8 @@ def test_a_bundled_game_agrees_with_openspiel_and_observes_no_more(ours, theirs)
             if state.is_chance_node():
                 assert position.chances == pytest.approx([p for _, p in state.chance_outcomes()])
             else:
-                view = rules.observe(position).tobytes(), rules.draw_for(position, position.mover)
+                shown = veiled_scene(rules, position, position.mover)
+                view = rules.observe(position).tobytes(), shown
                 assert seen.setdefault(state.information_state_string(), view) == view
             move = int(rng.choice(position.moves))
             position = rules.play(position, move)

@@ -42,13 +42,14 @@ def veiled_step(rules: Rules, position: Position, seat: int) -> Json:
     step = last_step(position)
     has_moved = len(step) > 1 and step[0].mover != CHANCE
     name = _seen_move(rules, step, seat) if has_moved else None
+    told = rules.narrate(step[0], step[1].last_move, seat) if name == UNSEEN else ""
     return {
         "by": step[0].mover if has_moved else None,
         "move": name,
         "chance": [],
         "mover": position.mover,
         "outlook": None,
-        "label": name or "",
+        "label": told or name or "",
         "story": story(rules, position, seat),
     }
 

@@ -1,8 +1,10 @@
 import numpy as np
 
 from games import CHANCE, Game, Picture, State
+from games.picture import Panel
 
 NONE = -1
+ROW = 7  # cards side by side, in the picture of a hand
 DECK = 2  # the row of the prizes, after each seat's hand
 PRIZE, SEALED, POINTS = -4, -3, -2  # the state is three rows of cards, and then these
 
@@ -92,24 +94,56 @@ class Goofspiel(Game):
         return "\n".join(lines)
 
     def picture(self, state: State, seat: int) -> Picture:
-        picture = Picture("Goofspiel", prompt="Bid a card for the raised prize. Most points win.")
-        table = picture.panel(max(self.cards, 6), 6, "#17714f")
-        margin = max(6 - self.cards, 0) / 2
-        for row, y in ((1 - seat, 0.3), (DECK, 2.6), (seat, 4.7)):
-            raised = state[PRIZE] if row == DECK else state[SEALED] if row == seat == 0 else NONE
-            for card in np.flatnonzero(self.row(state, row)).tolist():
-                prize = "white" if card == raised else "grey"
-                colour = prize if row == DECK else picture.seats[row]
-                place = margin + card, y - 0.4 * (card == raised)
-                shape = table.box(*place, colour, str(card + 1), height=1.3)
-                if row == self.mover(state):
+        picture = Picture("Goofspiel", prompt="The higher bid takes the prize.")
+        table = picture.panel(ROW + 1, 5.7 + 1.3 * (self.cards > ROW), "#17714f")
+        left = [np.flatnonzero(self.row(state, row)).tolist() for row in range(3)]
+        _draw_small_cards(table, 0, left[1 - seat], self.cards, picture.seats[1 - seat])
+        later = [card for card in left[DECK] if card != state[PRIZE]]
+        _draw_small_cards(table, 3.35, later, self.cards, "#ffffff30")
+        table.label(3.5, 2.75, "Prizes to come" if later else "", size=0.28)
+        if state[PRIZE] != NONE:
+            table.box(3.5, 1.55, "white", width=1.3, height=1.7)
+            table.label(3.5, 1.05, "Prize", "black", size=0.28)
+            table.label(3.5, 1.7, str(state[PRIZE] + 1), "black", size=0.8)
+        for player, x in ((0, 0.4), (1, 6.6)):
+            table.disc(x, 1.4, picture.seats[player], str(state[POINTS + player]), size=1.2)
+            table.label(x, 2.25, "points", size=0.28)
+        if state[SEALED] != NONE:
+            bid = str(state[SEALED] + 1) if seat == 0 else "?"
+            table.box(2.05, 1.55, picture.seats[0], bid, height=1.2)
+        for card in left[seat]:
+            row, column = divmod(card, ROW)
+            x, y = (
+                3.5 + 1.12 * (column - (min(self.cards - ROW * row, ROW) - 1) / 2),
+                4.5 + 1.3 * row,
+            )
+            if seat == 1 or card != state[SEALED]:
+                shape = table.box(x, y, picture.seats[seat], str(card + 1), width=1, height=1.2)
+                if seat == self.mover(state):
                     picture.click(card, shape)
         return picture
 
     def narrate(self, state: State, move: int, seat: int) -> str:
         if state[PRIZE] == NONE:
-            return f"and the next prize is {move + 1}"
+            return ""
         if state[SEALED] == NONE:
             return f"sealed a bid of {move + 1}" if seat == 0 else "sealed a bid"
-        outcome = ("lost", "tied for", "took")[np.sign(move - state[SEALED]) + 1]
-        return f"bid {move + 1} against {state[SEALED] + 1}, which {outcome} the {state[PRIZE] + 1}"
+        told = _round_in_words(move, state[SEALED], state[PRIZE])
+        if self.row(state, DECK).sum() > 2:
+            return told
+        after = state.copy()
+        self.settle(after, state[SEALED], move, state[PRIZE])
+        first, second, prize = (int(self.row(after, row).argmax()) for row in range(3))
+        return f"{told}, then {_round_in_words(second, first, prize)}"
+
+
+def _round_in_words(second: int, first: int, prize: int) -> str:
+    """From the side of the second seat, whose bid settles it."""
+    outcome = ("lost", "tied for", "took")[np.sign(second - first) + 1]
+    return f"bid {second + 1} against {first + 1} and {outcome} the {prize + 1}"
+
+
+def _draw_small_cards(table: Panel, y: float, cards: list[int], count: int, colour: str) -> None:
+    for card in cards:
+        x = 3.5 + 0.6 * (card - (count - 1) / 2)
+        table.box(x, y, colour, str(card + 1), width=0.54, height=0.7)

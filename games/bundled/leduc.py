@@ -1,6 +1,7 @@
 import numpy as np
 
 from games import CHANCE, Game, Picture, State
+from games.picture import Panel
 
 FOLD, CALL, RAISE = 0, 1, 2
 RAISES = (2, 4)  # chips, in each round
@@ -121,24 +122,49 @@ class Leduc(Game):
         return "\n".join([*seats, f"board: {cards[BOARD]}"])
 
     def picture(self, state: State, seat: int) -> Picture:
-        picture = Picture("Leduc poker", prompt="A pair with the board wins, or the higher card.")
-        table = picture.panel(7, 6, "#17714f")
-        for place, y in ((1 - seat, 0.5), (BOARD, 2.5), (seat, 4.5)):
-            card = state[place]
-            if card == NONE:
-                table.box(3, y, "#00000028", width=1.2, height=1.7)
-            elif place == 1 - seat and not self.is_over(state):
-                table.box(3, y, "slate", "?", width=1.2, height=1.7)
+        picture = Picture("Leduc poker", prompt="A pair wins, or else the higher card.")
+        table, is_over = picture.panel(8, 7, "#17714f"), self.is_over(state)
+        for player, y in ((1 - seat, 0.45), (seat, 4.25)):
+            _draw_card(table, y, state[player], is_open=player == seat or is_over)
+            table.label(1.2, y - 0.2, f"Player {player + 1}")
+            if state[FOLDED] == player:
+                table.label(1.2, y + 0.35, "folded", size=0.32)
+            elif (player == seat or is_over) and state[player] // 2 == state[BOARD] // 2:
+                table.label(1.2, y + 0.35, "a pair", "yellow", size=0.32)
+            paid = state[PAID + player]
+            for chip in range(paid):
+                text = str(paid) if chip == paid - 1 else ""
+                table.disc(5.8 + 0.12 * (chip - (paid - 1) / 2), y, picture.seats[player], text)
+        _draw_card(table, 2.35, state[BOARD], is_open=True)
+        table.label(1.2, 2.35, "Shared card", size=0.36)
+        table.label(5.8, 2.35, f"Pot: {state[PAID] + state[PAID + 1]}", size=0.5)
+
+        owed, more = self.owed(state), RAISES[min(state[ROUND], 1)]
+        texts = (f"Call {owed}", f"Raise {more}") if owed else ("Check", f"Bet {more}")
+        legal = self.legal_moves(state) if self.mover(state) == seat and not is_over else []
+        for move, text in enumerate(("Fold", *texts)):
+            x = 1 + 2.5 * move
+            if move in legal:
+                colour = ("grey", "white", "wood")[move]
+                picture.click(move, table.box(x, 5.9, colour, text, width=2.3))
             else:
-                table.box(3, y, "white", FACES[card], width=1.2, height=1.7)
-            if place != BOARD:
-                table.disc(5, y, picture.seats[place], str(state[PAID + place]), size=1.1)
-        table.label(5, 2.5, f"Pot: {state[PAID] + state[PAID + 1]}")
+                table.box(x, 5.9, "#00000028", width=2.3)
         return picture
 
     def narrate(self, state: State, move: int, seat: int) -> str:
         if self.mover(state) == CHANCE:
-            return f"and the board is {FACES[move]}" if self.undealt(state) == BOARD else ""
+            return f"and {FACES[move]} came up" if self.undealt(state) == BOARD else ""
         if move == RAISE:
             return f"{'raised by' if self.owed(state) else 'bet'} {RAISES[state[ROUND]]}"
         return "folded" if move == FOLD else "called" if self.owed(state) else "checked"
+
+
+def _draw_card(table: Panel, y: float, card: int, is_open: bool) -> None:
+    colour = "#00000028" if card == NONE else "white"
+    table.box(3.5, y, colour, width=1.25, height=1.7)
+    if card != NONE and is_open:
+        ink = ("black", "#d01f30")[card % 2]
+        table.label(3.5, y - 0.33, FACES[card][0], ink, size=0.75)
+        table.label(3.5, y + 0.38, FACES[card][1], ink, size=0.75)
+    elif card != NONE:
+        table.box(3.5, y, "slate", "?", width=1.07, height=1.52)

@@ -1,10 +1,12 @@
 import numpy as np
 
 from games import CHANCE, Game, Picture, State
+from games.picture import Panel
 
 SIDES = 6
 WILD = SIDES - 1
 NONE = -1
+NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 # The state is how many dice of each seat show each face, then these, and who made each bid.
 ROLLED, SEAT, LAST, CALLED, BIDDERS = range(2 * SIDES, 2 * SIDES + 5)
 
@@ -94,24 +96,54 @@ class LiarsDice(Game):
         return "\n".join([*cups, f"bids: {' '.join(bids) or '-'}"])
 
     def picture(self, state: State, seat: int) -> Picture:
-        prompt = "Bid higher, or call liar. 2x5 claims two fives in all, and sixes are wild."
-        picture = Picture("Liar's dice", prompt=prompt)
-        rows = 2 * self.dice
-        table = picture.panel(SIDES, rows + 3, "#17714f")
-        for player, y in ((1 - seat, 0), (seat, rows + 2)):
-            is_open = player == seat or self.is_over(state)
-            for place, pips in enumerate(self.cup(state, player)):
-                x = place + (SIDES - self.dice) / 2
-                table.box(x, y, "white" if is_open else "slate", pips if is_open else "?")
+        prompt = "Bid on both cups together" if state[LAST] == NONE else "Bid higher, or call a lie"
+        picture = Picture("Liar's dice", prompt=f"{prompt}. Sixes are wild.")
+        rows, is_over = 2 * self.dice, self.is_over(state)
+        table = picture.panel(9, rows + 4.8, "#17714f")
+        for player, y in ((1 - seat, 0.3), (seat, rows + 2.1)):
+            table.label(0.2, y, f"Player {player + 1}", size=0.28)
+            for place, pips in enumerate(map(int, self.cup(state, player))):
+                x = 4 + 1.25 * (place - (self.dice - 1) / 2)
+                if is_over and pips - 1 in (WILD, state[LAST] % SIDES):  # it counts for the bid
+                    table.box(x, y, "orange", width=1.24, height=1.24)
+                if player == seat or is_over:
+                    _draw_die(table, x, y, pips, size=1.05)
+                else:
+                    table.box(x, y, "slate", "?", width=1.05, height=1.05)
         for bid in range(self.liar):
             count, face = divmod(bid, SIDES)
-            bidder = state[BIDDERS + bid]
-            unmade = "#00000028" if bid < state[LAST] else "wood"
+            x, y, bidder = 0.25 + 1.5 * face, count + 1.7, state[BIDDERS + bid]
+            is_passed = bidder == NONE and (bid < state[LAST] or is_over)
+            unmade = "#00000028" if is_passed else "#0c4530"
             colour = unmade if bidder == NONE else picture.seats[bidder]
-            picture.click(bid, table.box(face, count + 1.5, colour, f"{count + 1}x{face + 1}"))
+            picture.click(bid, table.box(x, y, colour, width=1.4))
+            if not is_passed:
+                ink = "white" if bidder == NONE else "black"
+                table.label(x - 0.33, y, f"{count + 1}\N{MULTIPLICATION SIGN}", ink, size=0.33)
+                _draw_die(table, x + 0.33, y, face + 1, size=0.56)
+        if state[LAST] != NONE and self.mover(state) == seat and not is_over:
+            picture.click(self.liar, table.box(4, rows + 3.6, "wood", "Liar!", width=3))
         return picture
 
     def narrate(self, state: State, move: int, seat: int) -> str:
         if self.mover(state) == CHANCE:
             return ""
-        return "called liar" if move == self.liar else f"bid {self.bid_name(move)}"
+        if move != self.liar:
+            return f"bid {_in_words(move // SIDES + 1, move % SIDES)}"
+        face = state[LAST] % SIDES  # the call ends the game, and lifts the cups
+        found = self.matching(state, 0, face) + self.matching(state, 1, face)
+        return f"called liar, and found {_in_words(found, face)}"
+
+
+def _in_words(count: int, face: int) -> str:
+    plural = "" if count == 1 else "es" if face == WILD else "s"
+    return f"{NUMBERS[count]} {NUMBERS[face + 1]}{plural}"
+
+
+def _draw_die(table: Panel, x: float, y: float, pips: int, size: float) -> None:
+    table.box(x, y, "white", width=size, height=size)
+    spots = [(0, 0)] * (pips % 2)
+    for right, down in ((1, -1), (1, 1), (1, 0))[: pips // 2]:
+        spots += [(right, down), (-right, -down)]
+    for right, down in spots:
+        table.disc(x + 0.26 * size * right, y + 0.26 * size * down, "black", size=0.2 * size)

@@ -45,7 +45,8 @@ function verdict(game, session) {
   const { outlook, ending, score } = session.here.scene;
   const winners = outlook.flatMap((value, seat) => (value === Math.max(...outlook) ? [seat] : []));
   if (game.players === 1) return ["Game over", ending];
-  const tally = score ? `Score: ${score.map(points).join(" – ")}.` : "";
+  const between = score?.some((each) => each < 0) ? " to " : " – "; // a dash would read as a minus
+  const tally = score ? `Score: ${score.map(points).join(between)}.` : "";
   const name = winners.length === 1 ? nameOf(winners[0], game, session) : "";
   const headline = { You: "You win!", "The engine": "The engine wins" }[name];
   return headline ? [headline, tally] : [ending, tally];
