@@ -577,6 +577,20 @@ def grids(s):
     return parts, windows, merged, np.ravel_multi_index((s[0], 1), (5, 4))
 
 
+@case
+def methods_of_ufuncs(s):
+    board, few = s.reshape(3, 4), s[: s[0] % 3]
+    np.subtract.at(s, [1, 1], 2)
+    np.maximum.at(board, ([0, 0], [2, 2]), s[4:6])
+    running = (
+        np.logical_and.accumulate(s),
+        np.maximum.accumulate(board, 1),
+        np.add.accumulate(s > 0),
+    )
+    folded = np.bitwise_xor.reduce(few), np.bitwise_and.reduce(board[: s[1] % 3] > 0)
+    return running, folded, np.gcd.reduce(board, None), np.subtract.outer(board, few)
+
+
 @pytest.mark.parametrize("function", CASES, ids=lambda function: function.__name__)
 def test_it_gives_pythons_results(function):
     assert_same(function)

@@ -16,6 +16,16 @@ from games.lowering.library import (
     ordered,
     reductions,
     shapes,
+    ufuncs,
 )
 
-__all__ = ["builtins", "creation", "iterators", "mathematics", "ordered", "reductions", "shapes"]
+__all__ = [
+    "builtins",
+    "creation",
+    "iterators",
+    "mathematics",
+    "ordered",
+    "reductions",
+    "shapes",
+    "ufuncs",
+]

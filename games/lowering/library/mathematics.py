@@ -43,6 +43,9 @@ BINARY: dict[Any, Any] = {
     np.subtract: operator.sub,
     np.multiply: operator.mul,
     np.divide: operator.truediv,
+    np.bitwise_and: operator.and_,
+    np.bitwise_or: operator.or_,
+    np.bitwise_xor: operator.xor,
     np.equal: operator.eq,
     np.not_equal: operator.ne,
 }

@@ -8,10 +8,8 @@ import numpy as np
 from games.lowering.library.arrays import (
     Array,
     addresses,
-    array,
     asarray,
     assign,
-    broadcast,
     count_of,
     dtype_from,
     elements,
@@ -108,21 +106,6 @@ _reduction(lambda a, dtype: _best(operator.lt, a)[0], np.min, np.amin)
 _reduction(lambda a, dtype: _best(operator.gt, a)[0], np.max, np.amax)
 _reduction(lambda a, dtype: _best(operator.lt, a)[1], np.argmin)
 _reduction(lambda a, dtype: _best(operator.gt, a)[1], np.argmax)
-
-
-def _along_the_first_axis(reduction: Any) -> Any:
-    return lambda array, axis=0: reduction(array, axis)
-
-
-for _ufunc, _function in {
-    np.add: np.sum,
-    np.multiply: np.prod,
-    np.logical_or: np.any,
-    np.logical_and: np.all,
-    np.maximum: np.max,
-    np.minimum: np.min,
-}.items():
-    stands_for(_ufunc.reduce)(_along_the_first_axis(_function))
 
 
 @stands_for(np.cumsum)
@@ -237,13 +220,6 @@ def bincount(x: Any, *, minlength: Any = 0) -> Array:
             raise ValueError
         made.address[whole(value)] += 1
     return made
-
-
-@stands_for(np.add.at)
-def add_at(a: Any, indices: Any, b: Any) -> None:
-    places = np.arange(a.size).reshape(a.shape)[indices]
-    for place, amount in addresses(asarray(places), broadcast(array(b), np.shape(places))):
-        a.flat[place[0]] += amount[0]
 
 
 # Sorting
