@@ -60,7 +60,8 @@ def obstruction():
 
 
 def test_five_by_five_obstruction_is_won_only_at_c3(obstruction):
-    solution = solve(obstruction, threading.Event())
+    with Workers.threads(1) as workers:
+        solution = measure(rollout_player(obstruction, 16), 2, workers, solve_seconds=600).exact
     assert (solution.results, solution.best_moves) == ([1, -1], ["c3"])
 
 

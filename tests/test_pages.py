@@ -644,3 +644,10 @@ def test_a_hand_is_played_by_clicking_and_the_other_is_shown_only_at_the_end(vis
     play_out(tab)
     expect(tab.locator("#talk")).to_have_class("result")
     assert face_down.count() == 0 and "?" not in moves(tab) and fits(tab)
+
+
+def test_an_engine_that_sees_the_secrets_says_why_it_does_not_play_for_an_onlooker(visit, serve):
+    rules = interpreted(Leduc())
+    tab = visit(serve(rules, player=load_player(rules, "greedy")))
+    take_seat(tab, "none")
+    assert "may see the secrets" in tab.inner_text("#error") and moves(tab) == []

@@ -349,3 +349,10 @@ def test_the_terminal_saves_a_game_once_it_is_over(monkeypatch, tmp_path):
     monkeypatch.setattr("sys.stdin", io.StringIO(f"save {tmp_path}/g.game\n2\n"))
     TerminalGame(load_player(rules, "random"), {1}, seed=0).play()
     assert (tmp_path / "g.game").is_file()
+
+
+def test_the_terminal_tells_of_the_move_that_ends_a_game(monkeypatch, capsys):
+    rules = dealing(interpreted(LiarsDice()), [0, 1])
+    monkeypatch.setattr("sys.stdin", io.StringIO("liar\n"))
+    TerminalGame(load_player(rules, lambda position, rng: 4), {1}, seed=0).play()
+    assert "Player 2 called liar, and found no fives." in capsys.readouterr().out

@@ -122,8 +122,9 @@ class TerminalGame:
     def _make(self, move: int) -> str:
         before = self.position
         self.position = self.rules.roll(self.rules.play(before, move), self._dice)
-        if self._viewer is not None and not self.position.over:
-            return news(self.rules, self.position, self._viewer)
+        seat = self._viewer
+        if seat is not None and (self._has_secrets or self.rules.narrate(before, move, seat)):
+            return news(self.rules, self.position, seat)
         step = scene(self.rules, self.position, before)
         chance = f" Chance: {' '.join(step['chance'])}." if step["chance"] else ""
         return f"Player {before.mover + 1} plays {step['move']}.{chance}"

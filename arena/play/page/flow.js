@@ -5,6 +5,11 @@ const PAUSE = 250; // milliseconds before the engine moves, so that the eye can 
 const PAUSE_WITHIN_A_TURN = 700;
 const GLANCE = 0.2; // seconds
 
+function choiceOf({ choice }) {
+  if (choice === null) throw new Refusal("This engine may see the secrets, so it does not play the hand that you see.");
+  return choice;
+}
+
 class Flow {
   picked = []; // the places clicked so far, of a move that takes several
   failure = null; // { message, retry }
@@ -63,9 +68,8 @@ class Flow {
     this.#go(async (isCurrent) => {
       const opinion = await opinionOf(here, settings, isCurrent);
       if (!isCurrent()) return here;
-      if (opinion.choice === null) throw new Refusal("This engine may see the secrets, so it gives no advice.");
       const playsBest = this.#session.isYours(here.step.mover) && !this.#session.hasSecrets;
-      return momentAfter(here, playsBest ? opinion.best : opinion.choice, viewer);
+      return momentAfter(here, playsBest ? opinion.best : choiceOf(opinion), viewer);
     });
   }
 
@@ -125,7 +129,7 @@ class Flow {
     const paused = new Promise((resolve) => setTimeout(resolve, pause));
     if (moment.next) return paused.then(() => moment.next);
     const [opinion] = await Promise.all([opinionOf(moment, settings, isCurrent), paused]);
-    return isCurrent() ? momentAfter(moment, opinion.choice, viewer) : null;
+    return isCurrent() ? momentAfter(moment, choiceOf(opinion), viewer) : null;
   }
 
   #isLegal(move) {

@@ -12,7 +12,7 @@ async function ask(route, question) {
     response = await fetch(`api/${route}`, options);
     answer = await response.json();
   } catch {
-    throw new Error("The server does not answer. Start it again, and this game can go on.");
+    throw new Error("The server does not answer. If it has stopped, start it again.");
   }
   if (response.ok) return answer;
   throw response.status === 422 ? new Refusal(answer.error) : new Error(answer.error);
