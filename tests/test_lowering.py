@@ -1,6 +1,7 @@
 """Each lowering against Python itself, on seeded inputs. `s` holds 12 integers from -3 to 6."""
 
 import bisect
+import contextlib
 import copy
 import functools
 import heapq
@@ -181,6 +182,38 @@ def catching(s):
     return out
 
 
+class Tried:
+    def __init__(self, s, at):
+        self.s, self.at = s, at
+
+    def __enter__(self):
+        self.s[self.at] += 10
+        return self.at
+
+    def __exit__(self, *error):
+        self.s[self.at] -= 7
+
+
+@case
+def every_way_out_of_with_and_finally(s):
+    with Tried(s, 8):
+        s[7] = s[8]
+    for i in range(4):
+        with Tried(s, i) as at, Tried(s, 11), np.errstate(all="ignore"):
+            try:
+                if s[at] == 10:
+                    continue
+                if s[at] == 11:
+                    break
+                with contextlib.suppress(Illegal, KeyError):
+                    if checked(s, at + 4) == 2:
+                        return s[at]
+            finally:
+                s[10] += i
+        s[9] += 1
+    return None
+
+
 def paths(s, at, path=()):
     if at >= 5:
         return [path]
@@ -277,6 +310,20 @@ def strings_made_as_it_runs(s):
     )
 
 
+def letters(word):
+    return [ord(letter) for letter in word]
+
+
+@case
+def cases_words_and_templates(s):
+    word = "".join("aZ 7.\tq@{B"[x] for x in s[: s[0] % 5])
+    tests = word.isalpha(), word.isupper(), word.islower(), word.isdigit(), word.isspace()
+    words = [word.lower(), word.upper(), word.swapcase(), word.strip(), word.rstrip(".a")]
+    words += [*word.split(), *word.partition(" "), word.ljust(3), word.rjust(2, "-")]
+    words += ["{}{{{:02d}{w}".format("ab"[s[1] % 2], s[2], w=word), "%s:%03d" % (word, s[3])]  # noqa: UP031
+    return tests, [letters(each) for each in words], "a" <= word <= "q"
+
+
 MOVES = ["pass", {"kind": "take", "gems": (0, 1)}, {"kind": "buy", "slot": 2}]
 
 
@@ -364,6 +411,25 @@ def classes(s):
     places = [walker.step().step().step().at for walker in walkers], twin.at
     points = [POINTS[card] for card in sorted(hand.cards)]
     return places, len(hand), points, Point(s[4]).moved(2), Pair(b=1, a=s[5]).a
+
+
+@case
+def exact_types(s):
+    walker = (Walker, Runner)[s[0] % 2](s[1])
+    mixed = [1] if s[2] > 2 else (1, s[2]) if s[2] > 0 else int(s[2])
+    return type(walker) is Walker, type(walker)(1).step().at, type(mixed) in (list, int)
+
+
+@case
+def deep_copies_keep_what_is_shared(s):
+    hand = Hand([Walker(s[0]), Runner(s[1])])
+    hand.turn, hand.board, hand.seen = hand.cards[s[2] % 2], s[:3], {"by": {s[3]}, 1: Point([2])}
+    hand.turn.hand = hand.cards[0].hand = hand.cards[1].hand = hand
+    twin = copy.deepcopy(hand)
+    twin.turn.step().hand.board[0] = 9
+    twin.seen["by"].add(8)
+    twin.seen[1].row.append(3)
+    return [([w.at for w in each.cards], each.board, each.seen) for each in (hand, twin)]
 
 
 # Containers
@@ -461,6 +527,23 @@ def iterators(s):
         (next(cursor), [*itertools.islice(cursor, 1, 6, 2)], next(cursor), heapq.nlargest(2, s)),
         list(zip(itertools.count(5), few, range(3), strict=False)),
     )
+
+
+@case
+def dropping_and_filling(s):
+    few = s[: s[0] % 5].tolist()
+    return (
+        [*itertools.dropwhile(lambda x: x > 0, s), *itertools.filterfalse(None, s)],
+        [*itertools.compress(s, few), *itertools.zip_longest(few, range(2))],
+        [*itertools.zip_longest(*[few[:x] for x in few], fillvalue=9)],
+    )
+
+
+@case
+def endless_iterators(s):
+    seats, numbers = itertools.cycle(s[: s[0] % 4].tolist()), itertools.count(s[1], 2)
+    dealt = list(zip(s[:5], seats, numbers, itertools.repeat(0.5), strict=False))
+    return dealt, next(seats, None), next(numbers), [*itertools.accumulate(s, initial=0)]
 
 
 # NumPy
@@ -608,6 +691,20 @@ def test_what_python_would_do_otherwise_is_an_error_and_never_another_result():
     for which in range(4):
         with pytest.raises(Inexact):
             lowered(np.array([which, 2]))
+
+
+def test_an_error_that_leaves_a_with_is_never_caught():
+    def leaving(s):
+        try:
+            with Tried(s, 0):
+                return checked(s, 1)
+        except Exception:
+            return -1
+
+    lowered = compiled(leaving)
+    assert lowered(np.array([0, 3])) == 3
+    with pytest.raises(Inexact):
+        lowered(np.array([0, 6]))
 
 
 def test_endless_recursion_and_allocation_end_in_errors():

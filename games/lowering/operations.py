@@ -408,6 +408,8 @@ class Operations(Flow, ABC):
             if slow := numbers.in_library(op, values):
                 return self.run(builtins.arithmetic, self.known(op), *values, self.known(slow))
             return numbers.operate(self, op, values, wraps)
+        if op is operator.mod and self.is_string(values[0]):
+            return self.run(strings.interpolated, *values)
         if arrays.Array in classes and not any(map(self.is_none, values)):
             is_update = in_place and classes[0] is arrays.Array
             return self.run(arrays.update if is_update else arrays.operate, self.known(op), *values)
@@ -545,6 +547,8 @@ class Operations(Flow, ABC):
         if found := folding.fresh(target, args, keywords):
             return self.run(list if isinstance(found[0], tuple) else np.array, self.known(*found))
         if isinstance(string := getattr(target, "__self__", None), str):
+            if target.__name__ == "format":
+                return self.call(self.known(strings.filled), [self.known(string), *args], keywords)
             text = self.run(strings.text, self.known(string))
             return self.call(self.attribute(text, target.__name__), args, keywords)
         return foreign.call(self, target, args, keywords)

@@ -38,6 +38,7 @@ def rewrite(
     else:
         rules += [
             BitCounts(),
+            Contexts(),
             Imports(),
             Matches(),
             PrivateNames(qualified_name),
@@ -119,6 +120,32 @@ class BitCounts(Rule):
             ):
                 return ast.Call(ast.Attribute(call(int, x), "bit_count", ast.Load()), [], [])
         return node
+
+
+class Contexts(Rule):
+    """`with suppress(errors)` is a `try` with an `except`, and any other `with` has a `finally`."""
+
+    def rewrite_With(self, node: ast.With) -> list[ast.stmt]:
+        body = node.body
+        for item in reversed(node.items):
+            body = self._inside(item, body)
+        return body
+
+    def _inside(self, item: ast.withitem, body: list[ast.stmt]) -> list[ast.stmt]:
+        made = item.context_expr
+        match made:
+            case ast.Call(ast.Name("suppress") | ast.Attribute(_, "suppress"), errors):
+                handler = ast.ExceptHandler(_tuple(*errors), None, [ast.Pass()])
+                return [ast.Try(body, [handler], [], [])]
+        name = f"(context {made.lineno}:{made.col_offset})"
+        no_error = [constant(None)] * 3
+        enter = ast.Call(ast.Attribute(load(name), "__enter__", ast.Load()), [], [])
+        leave = ast.Call(ast.Attribute(load(name), "__exit__", ast.Load()), no_error, [])
+        return [
+            assign(name, made),
+            ast.Assign([item.optional_vars], enter) if item.optional_vars else ast.Expr(enter),
+            ast.Try(body, [], [], [ast.Expr(leave)]),
+        ]
 
 
 class ListsOnlyRead(Rule):

@@ -14,7 +14,7 @@ from games.lowering.flow import UNBOUND, Label
 from games.lowering.functions import Function, is_unrolled
 from games.lowering.instances import Callees, Instance
 from games.lowering.library import builtins, sequences, strings
-from games.lowering.obstacles import Obstacle, Place, Unsupported, problem_of
+from games.lowering.obstacles import Inexact, Obstacle, Place, Unsupported, problem_of
 from games.lowering.operations import Operations
 from games.lowering.syntax import Unrolled
 from games.lowering.types import NEVER, NONE, Object, Static
@@ -46,7 +46,6 @@ OPERATORS: dict[type, Any] = {
 }
 ADVICE: dict[type, str] = {
     ast.Global: "`global` does not compile. Keep all that changes in the state.",
-    ast.With: "`with` does not compile. Write its body without it.",
     ast.Match: "This `match` has a pattern that does not compile. Use `if` and `elif`.",
     ast.ClassDef: "A class inside a function does not compile. Move it to the top of the file.",
     ast.Import: "This import does not compile. Move it to the top of the file.",
@@ -57,6 +56,7 @@ MOST_PASTED = 60  # functions inside one another
 LONGEST_GROWN_TUPLE = 6
 MOST_NARROWED = 12  # members of a union
 MOST_BLOCKS = 50_000
+ERROR_IN_FINALLY = "an error left a `with`, or a `try` with `finally`. Catch it inside"
 TOO_MANY_CASES = (
     "The values here come in too many kinds to compile. Use numbers in place of strings."
 )
@@ -175,8 +175,6 @@ class Walker(Operations):
             frame.node, frame.line = outer
 
     def _refuse(self, node: ast.AST) -> None:
-        if isinstance(node, ast.With):  # its body may hold more obstacles
-            self.statements(node.body)
         raise Unsupported(ADVICE.get(type(node), "This syntax does not compile."))
 
     # Statements
@@ -273,6 +271,35 @@ class Walker(Operations):
         self.place(done)
 
     def _try(self, node: ast.Try) -> None:
+        (self._finally if node.finalbody else self._except)(node)
+
+    def _finally(self, node: ast.Try) -> None:
+        """Each way out of the body gets a copy of the last lines, except an error's."""
+        frame, handlers = self.frame, self.handlers
+        if _effects_of(node)[1]:
+            raise Unsupported("A `yield` in `with` or `finally` does not compile. Return a list.")
+        done, loops = frame.done, frame.loops
+        ended, returned, failed, after = Label(), Label(), Label(), Label()
+        jumps = [(Label(), Label()) for _ in loops[-1:]]
+        frame.done, frame.loops, self.handlers = returned, jumps, [(BaseException, failed)]
+        try:
+            self._except(node)
+        finally:
+            frame.done, frame.loops, self.handlers = done, loops, handlers
+        self.jump(ended)
+        if self.place(failed):
+            self.fail(Inexact, ERROR_IN_FINALLY)
+        result = self.arrive(returned)
+        self.statements(node.finalbody)
+        self.leave(done, result)
+        ways = zip(jumps[0], loops[-1], strict=True) if loops else ()
+        for way, target in (*ways, (ended, after)):
+            if self.place(way):
+                self.statements(node.finalbody)
+                self.jump(target)
+        self.place(after)
+
+    def _except(self, node: ast.Try) -> None:
         outer, done = self.handlers, Label()
         classes = [
             self.known_value(self.value(handler.type), "the exception's class")
@@ -290,8 +317,6 @@ class Walker(Operations):
             if self.place(label):
                 self.statements(handler.body)
         self.place(done)
-        if node.finalbody:
-            raise Unsupported("`finally` does not compile. Write its lines after the `try`.")
 
     def _break(self, node: ast.Break) -> None:
         self.jump(self.frame.loops[-1][1])

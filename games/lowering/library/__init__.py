@@ -10,6 +10,7 @@ This code is only ever lowered, never run. It differs from a user's in four ways
 
 from games.lowering.library import (
     builtins,
+    copies,
     creation,
     iterators,
     mathematics,
@@ -21,6 +22,7 @@ from games.lowering.library import (
 
 __all__ = [
     "builtins",
+    "copies",
     "creation",
     "iterators",
     "mathematics",

@@ -1,6 +1,5 @@
 """The built-in functions, the methods of numbers, and helpers for the rules of `syntax`."""
 
-import copy
 import dataclasses
 import functools
 import math
@@ -13,13 +12,13 @@ import numpy as np
 
 from games.lowering.library import records
 from games.lowering.library.arrays import Array
-from games.lowering.library.dicts import Dict
 from games.lowering.library.iterators import indexable
 from games.lowering.library.primitives import (
     cast,
     has,
     is_fixed,
     is_number,
+    is_object,
     primitive,
     refuse,
     stands_for,
@@ -30,7 +29,7 @@ from games.lowering.library.primitives import (
 from games.lowering.library.sequences import List
 from games.lowering.library.strings import Text, hash_of_constant
 from games.lowering.obstacles import Inexact, Unsupported
-from games.lowering.types import Number, Object
+from games.lowering.types import Number
 from games.lowering.values import Known, Lowerer, Primitive, Super, Value
 
 UNSET = object()
@@ -46,6 +45,24 @@ class Cell:
     def __init__(self, value: Any) -> None:
         if value is not UNSET:
             self.value = value
+
+
+class NoContext:
+    """A context manager that does nothing."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *error: Any) -> None:
+        pass
+
+
+@stands_for(np.errstate)
+@primitive
+def error_state(f: Lowerer, **modes: Value) -> Value:
+    if any(f.known_value(mode, "the mode") not in ("ignore", "warn") for mode in modes.values()):
+        raise Unsupported("np.errstate compiles with the modes 'ignore' and 'warn'.")
+    return f.run(NoContext)
 
 
 def once(items: Any) -> Iterator[Any]:
@@ -141,43 +158,16 @@ def set_attribute(f: Lowerer, owner: Value, name: Value, value: Value) -> Value:
     return f.set_attribute(owner, f.known_value(name, "the attribute's name"), value)
 
 
+@stands_for(type)
 @primitive
-def _is_object(f: Lowerer, value: Value) -> Value:
-    return f.known(f.class_of(value) is not None and isinstance(value.type, Object))
-
-
-@stands_for(copy.copy)
-def shallow_copy(value: Any) -> Any:
-    if isinstance(value, (List, Dict, set, Array)):
-        return value.copy()
-    return records.copy(value) if _is_object(value) and not has(value, "_at") else value
-
-
-@stands_for(copy.deepcopy)
-def deep_copy(value: Any) -> Any:
-    if isinstance(value, list):
-        return _copy_rows(value)
-    if isinstance(value, Dict):
-        made = value.copy()
-        Dict.update(made, zip(value, _copy_rows(List(value.values())), strict=True))
-        return made
-    if is_fixed(value):
-        for item in unrolled(value):
-            if _is_object(item) or isinstance(item, Array):
-                refuse("A deep copy of a tuple that holds lists does not compile. Copy each part.")
-    elif _is_object(value) and not isinstance(value, (set, frozenset)):
-        refuse("A deep copy of this object does not compile. Copy each of its parts.")
-    return copy.copy(value)
-
-
-def _copy_rows(rows: Any) -> Any:
-    """A list that is there twice is copied once, as in Python."""
-    made = List()
-    for i, row in enumerate(rows):
-        made.append(copy.deepcopy(row))
-        if _is_object(row):
-            made[i] = made[next(j for j in range(i + 1) if rows[j] is row)]
-    return made
+def type_of(f: Lowerer, value: Value) -> Value:
+    cls = f.class_of(value)
+    classes = value.type.classes if isinstance(value.type, Number) else [cls]
+    only, *others = (getattr(each, "python_class", each) for each in classes)
+    is_unsure = others or only in (None, dict)  # a dict may be an OrderedDict
+    if is_unsure or only.__module__.startswith("games.lowering."):
+        raise Unsupported(f"`type` of {f.describe(value)} does not compile. Use `isinstance`.")
+    return f.known(only)
 
 
 stands_for(dataclasses.replace)(records.replace)
@@ -345,7 +335,7 @@ def hash_of(value: Any) -> Any:
         return value.__hash__()
     if isinstance(value, str):
         return hash_of_constant(value)
-    return 0 if _is_object(value) else tag(value)
+    return 0 if is_object(value) else tag(value)
 
 
 # Functions of iterables

@@ -39,6 +39,24 @@ class Cursor:
             yield self._items[self._next - 1]
 
 
+class Endless:
+    """An iterator that is read item by item, since no list could hold it."""
+
+    _take: Any
+
+    def _has_more(self) -> bool:
+        return True
+
+    def __iter__(self) -> Iterator[Any]:
+        while self._has_more():
+            yield self._take()
+
+
+@by_cases
+def _for_zip(items: Any) -> Any:
+    return items if isinstance(items, Endless) else indexable(items)
+
+
 @stands_for(iter)
 def iterate(items: Any) -> Any:
     is_sequence = is_fixed(items) or isinstance(items, (Sequence, Array))
@@ -84,19 +102,29 @@ def zipped(leader: Any, *others: Any, strict: Any = False) -> Iterator[Any]:
     for other in unrolled(others):
         if isinstance(other, Cursor):
             refuse("An iterator compiles only as the first argument of zip. Slice the sequence.")
-    others = tuple(indexable(other) for other in others)
+    others = tuple(_for_zip(other) for other in others)
     i = 0
     for item in leader:
         for other in unrolled(others):
-            if i >= len(other):
+            if not _goes_on(other, i):
                 if strict:
                     raise ValueError
                 return
-        yield item, *tuple(other[i] for other in others)
+        yield item, *tuple(_item(other, i) for other in others)
         i += 1
     for other in unrolled(others):
-        if strict and len(other) > i:
+        if strict and _goes_on(other, i):
             raise ValueError
+
+
+@by_cases
+def _goes_on(items: Any, i: int) -> Any:
+    return items._has_more() if isinstance(items, Endless) else i < len(items)
+
+
+@by_cases
+def _item(items: Any, i: int) -> Any:
+    return items._take() if isinstance(items, Endless) else items[i]
 
 
 @stands_for(map)
@@ -195,22 +223,33 @@ def permutations(iterable: Any, r: Any = None) -> Iterator[Any]:
 
 
 @stands_for(itertools.count)
-def count(start: Any = 0, step: Any = 1) -> Iterator[Any]:
-    while True:
-        yield start
-        start = operator.add(start, step)
+class Count(Endless):
+    def __init__(self, start: Any = 0, step: Any = 1) -> None:
+        self._next, self._step = start, step
 
-
-@stands_for(itertools.repeat)
-def repeat(item: Any, times: Any) -> Iterator[Any]:
-    return (item for _ in range(times))
+    def _take(self) -> Any:
+        item = self._next
+        self._next = operator.add(item, self._step)
+        return item
 
 
 @stands_for(itertools.cycle)
-def cycle(items: Any) -> Iterator[Any]:
-    items = List(items)
-    while items:
-        yield from items
+class Cycle(Endless):
+    def __init__(self, items: Any) -> None:
+        self._pool, self._next = List(items), 0
+
+    def _has_more(self) -> bool:
+        return len(self._pool) > 0
+
+    def _take(self) -> Any:
+        item = self._pool._at(self._next)
+        self._next = (self._next + 1) % len(self._pool)
+        return item
+
+
+@stands_for(itertools.repeat)
+def repeat(item: Any, times: Any = None) -> Any:
+    return Cycle((item,)) if times is None else (item for _ in range(times))
 
 
 @stands_for(itertools.islice)
@@ -233,6 +272,42 @@ def takewhile(test: Any, items: Any) -> Iterator[Any]:
         yield item
 
 
+@stands_for(itertools.dropwhile)
+def dropwhile(test: Any, items: Any) -> Iterator[Any]:
+    started = False
+    for item in items:
+        started = started or not test(item)
+        if started:
+            yield item
+
+
+@stands_for(itertools.filterfalse)
+def filterfalse(test: Any, items: Any) -> Iterator[Any]:
+    return (item for item in items if not (item if test is None else test(item)))
+
+
+@stands_for(itertools.compress)
+def compress(items: Any, selectors: Any) -> Iterator[Any]:
+    return (item for item, is_wanted in zipped(items, selectors) if is_wanted)
+
+
+def _transposed_longest(rows: Any, fillvalue: Any = None) -> Iterator[Any]:
+    rows = [indexable(row) for row in rows]
+    for i in range(max((len(row) for row in rows), default=0)):
+        yield Tuple(row[i] if i < len(row) else fillvalue for row in rows)
+
+
+@stands_for(itertools.zip_longest)
+@starred_as(_transposed_longest)
+def zip_longest(*iterables: Any, fillvalue: Any = None) -> Iterator[Any]:
+    for each in unrolled(iterables):
+        if isinstance(each, Cursor):
+            refuse("An iterator does not compile in zip_longest. Slice the sequence.")
+    rows = tuple(indexable(each) for each in iterables)
+    for i in range(max(tuple(len(row) for row in rows), default=0)):
+        yield tuple(row[i] if i < len(row) else fillvalue for row in rows)
+
+
 @stands_for(itertools.pairwise)
 def pairwise(items: Any) -> Iterator[Any]:
     last = None
@@ -243,8 +318,11 @@ def pairwise(items: Any) -> Iterator[Any]:
 
 
 @stands_for(itertools.accumulate)
-def accumulate(items: Any, func: Any = operator.add) -> Iterator[Any]:
+def accumulate(items: Any, func: Any = operator.add, *, initial: Any = None) -> Iterator[Any]:
     total = None
+    if initial is not None:
+        total = (initial,)
+        yield initial
     for item in items:
         total = (item if total is None else func(total[0], item),)
         yield total[0]

@@ -79,6 +79,11 @@ def is_fixed(f: Lowerer, value: Value) -> Value:
 
 
 @primitive
+def is_object(f: Lowerer, value: Value) -> Value:
+    return f.known(f.class_of(value) is not None and isinstance(value.type, Object))
+
+
+@primitive
 def is_constant(f: Lowerer, value: Value) -> Value:
     return f.known(isinstance(value, Known) or getattr(value.type, "constant", False))
 

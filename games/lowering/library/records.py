@@ -105,14 +105,20 @@ def _comparison(op: Any) -> Primitive:
     return Primitive(lower)
 
 
+def own_fields(f: Lowerer, record: Value) -> list[str]:
+    """The names of an object's attributes."""
+    kind: Any = record.type
+    kind.read("", f.instance)  # so that a field which it gains later is seen too
+    return [name for name in kind.fields if flag_of(name) in kind.fields]
+
+
 @primitive
 def copy(f: Lowerer, record: Value) -> Value:
     """A new object with the same attributes."""
     source: Any = record.type
-    source.read("", f.instance)  # so that a field which it gains later is copied too
     kind = f.new_object(source.cls)
     made = f.step(kind, lambda e: e.allocate_object(kind))
-    for name in [name for name in source.fields if flag_of(name) in source.fields]:
+    for name in own_fields(f, record):
         f.set_attribute(made, name, f.attribute(record, name))
     return made
 

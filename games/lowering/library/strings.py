@@ -4,6 +4,7 @@ import operator
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from string import Formatter
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,10 @@ from games.lowering.library.primitives import by_cases, primitive, refuse, stand
 from games.lowering.library.sequences import List, Slice
 from games.lowering.obstacles import Inexact, Mismatch, Unsupported
 from games.lowering.values import Inline, Known, Lowerer, Value
+
+CAPITALS, SMALL, DIGITS = (range(ord(first), ord(last) + 1) for first, last in ("AZ", "az", "09"))
+CASE = ord("a") - ord("A")
+SPACES = tuple(code for code in range(128) if chr(code).isspace())
 
 
 @primitive
@@ -54,6 +59,12 @@ class Text(Inline):
 
     def __gt__(self, other: Any) -> Any:
         return self.codes > text(other).codes
+
+    def __le__(self, other: Any) -> Any:
+        return self.codes <= text(other).codes
+
+    def __ge__(self, other: Any) -> Any:
+        return self.codes >= text(other).codes
 
     def __add__(self, other: Any) -> "Text":
         return Text(self.codes + text(other).codes)
@@ -108,7 +119,68 @@ class Text(Inline):
     def endswith(self, part: Any) -> bool:
         return self[::-1].startswith(text(part)[::-1])
 
-    def split(self, separator: Any) -> Any:
+    def split(self, separator: Any = None) -> Any:
+        if separator is None:
+            spaced = Text([ord(" ") if code in SPACES else code for code in self._ascii()])
+            return [word for word in spaced._split_at(" ") if word]
+        return self._split_at(separator)
+
+    def partition(self, separator: Any) -> Any:
+        found = self.find(separator)
+        start, stop = (len(self), len(self)) if found < 0 else (found, found + len(separator))
+        return self[:start], self[start:stop], self[stop:]
+
+    def lstrip(self, letters: Any = None) -> Any:
+        codes = self._ascii() if letters is None else self.codes
+        gone = SPACES if letters is None else text(letters).codes
+        return self[next((i for i, code in enumerate(codes) if code not in gone), len(self)) :]
+
+    def rstrip(self, letters: Any = None) -> Any:
+        return self[::-1].lstrip(letters)[::-1]
+
+    def strip(self, letters: Any = None) -> Any:
+        return self.lstrip(letters).rstrip(letters)
+
+    def ljust(self, width: Any, letter: Any = " ") -> Any:
+        return self + text(letter) * (width - len(self))
+
+    def rjust(self, width: Any, letter: Any = " ") -> Any:
+        return text(letter) * (width - len(self)) + self
+
+    def _ascii(self) -> Any:
+        for code in self.codes:
+            if code > 127:
+                raise Inexact("only ASCII has cases, digits and spaces. Compare the letters")
+        return self.codes
+
+    def lower(self) -> "Text":
+        return Text([code + CASE if code in CAPITALS else code for code in self._ascii()])
+
+    def upper(self) -> "Text":
+        return Text([code - CASE if code in SMALL else code for code in self._ascii()])
+
+    def swapcase(self) -> "Text":
+        return Text([code ^ CASE if code | CASE in SMALL else code for code in self._ascii()])
+
+    def _has(self, wanted: Any) -> bool:
+        return any(code in wanted for code in self._ascii())
+
+    def islower(self) -> bool:
+        return self._has(SMALL) and not self._has(CAPITALS)
+
+    def isupper(self) -> bool:
+        return self._has(CAPITALS) and not self._has(SMALL)
+
+    def isalpha(self) -> bool:
+        return len(self) > 0 and all(code | CASE in SMALL for code in self._ascii())
+
+    def isdigit(self) -> bool:
+        return len(self) > 0 and all(code in DIGITS for code in self._ascii())
+
+    def isspace(self) -> bool:
+        return len(self) > 0 and all(code in SPACES for code in self._ascii())
+
+    def _split_at(self, separator: Any) -> Any:
         pieces, start = List(), 0
         for place in self._places(text(separator)):
             pieces.append(self[start:place])
@@ -189,3 +261,37 @@ def _digits(number: int, base: int, width: int) -> List:
 def concatenated(*strings: Any) -> Any:
     """An f-string."""
     return operator.add(strings[0], concatenated(*strings[1:])) if strings else ""
+
+
+@primitive
+def filled(f: Lowerer, template: Known, /, *args: Value, **named: Value) -> Value:
+    """`template.format(...)`"""
+    fields, pieces, count = {str(i): arg for i, arg in enumerate(args)} | named, list[Value](), 0
+    for literal, name, style, conversion in Formatter().parse(template.value):
+        pieces.append(f.known(literal))
+        if name is None:
+            continue
+        if name == "":
+            name, count = str(count), count + 1
+        if conversion or name not in fields:
+            raise Unsupported("This field of the template does not compile. Use an f-string.")
+        pieces.append(f.run(format, fields[name], f.known(style)))
+    return f.run(_joined, *pieces)
+
+
+@primitive
+def interpolated(f: Lowerer, template: Known, given: Value) -> Value:
+    """`template % given`"""
+    values = f.parts(given) if f.is_fixed(given) else [given]
+    parts = re.split(r"%(s|(?:0\d+)?d)", template.value)
+    literals, styles = parts[::2], parts[1::2]
+    if len(styles) != len(values) or "%" in "".join(literals):
+        raise Unsupported("Of the `%` formats, only those like %s and %03d compile.")
+    pieces: list[Value] = [f.known(literals[0])]
+    for value, style, literal in zip(values, styles, literals[1:], strict=True):
+        pieces += [f.run(format, value, f.known(style.strip("s"))), f.known(literal)]
+    return f.run(_joined, *pieces)
+
+
+def _joined(*pieces: Any) -> Any:
+    return text("").join(tuple(text(piece) for piece in pieces))

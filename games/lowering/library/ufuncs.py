@@ -13,6 +13,7 @@ from games.lowering.library.arrays import (
     ravel,
     scalar_if_0d,
 )
+from games.lowering.library.creation import full
 from games.lowering.library.primitives import is_number, refuse, stands_for
 from games.lowering.library.shapes import moveaxis, reshape
 
@@ -49,7 +50,7 @@ def _define_methods(ufunc: Any) -> None:
             return scalar_if_0d(rows.row(len(rows) - 1))
         if ufunc.identity is None:
             raise ValueError
-        return scalar_if_0d(np.full(rows.shape[1:], ufunc.identity).astype(rows.dtype))
+        return scalar_if_0d(full(rows.shape[1:], ufunc.identity).astype(rows.dtype))
 
     @stands_for(ufunc.outer)
     def outer(a: Any, b: Any) -> Any:
