@@ -21,6 +21,7 @@ from coach.examples import Shard, ShardDirectory, Table, Trajectory
 from coach.selfplay import SelfPlayJob
 from games import Rules
 from games.sampling import sample
+from nets.alphazero import is_board
 from nets.checkpoint import build_network
 from nets.network import Architecture, Network
 from nets.snapshot import Snapshot
@@ -89,9 +90,11 @@ class Algorithm(ABC):
     def rescale(self, network: Any, replay: Any) -> None:
         """Fit the units of a network's inputs or outputs to the replay window."""
 
-    @abstractmethod
     def activations(self) -> int:
         """A low estimate of the numbers that training holds for each example of a batch."""
+        shape, network = self.rules.observation_shape, self.config.network
+        cells = math.prod(shape[1:]) if is_board(shape) else 1
+        return (2 * (network.depth or 0) + 1) * (network.width or 0) * cells
 
     @property
     def untimed_examples(self) -> int:

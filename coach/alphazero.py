@@ -177,11 +177,6 @@ class AlphaZero(Algorithm):
             if size > 0:
                 network.value_scale.fill_(float(size))
 
-    def activations(self) -> int:
-        shape, network = self.rules.observation_shape, self.config.network
-        cells = math.prod(shape[1:]) if is_board(shape) else 1
-        return (2 * (network.depth or 0) + 1) * (network.width or 0) * cells
-
 
 def forecast_loss(forecasts: Tensor, observations: Tensor, later: Tensor) -> Tensor:
     """(batch,) the shares of variance unexplained: in the coming change, and in the last view."""

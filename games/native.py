@@ -59,7 +59,7 @@ class NativeRules(Rules):
             self._entries = self.compiled = compile_entries(self._interpreted, self._difference)
         except NotCompilable as reason:
             log.warning(
-                "%s runs interpreted, so its search is 10 to 100 times slower. %s",
+                "%s runs interpreted, so its search is 10 to 300 times slower. %s",
                 self.name,
                 reason,
             )

@@ -1,11 +1,14 @@
 """Learning by mirror descent, against hand-computed cases and OpenSpiel's exploitability."""
 
 import json
+import math
 import shutil
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from test_secrets import opinionated
 from toys import interpreted
 
@@ -16,12 +19,15 @@ from arena.loading import load_player
 from arena.settings import GateSettings
 from arena.workers import Workers
 from coach import Coach, Config
-from coach.mmd.games import Step, move_targets, play_batch
+from coach.defaults import choose_algorithm
+from coach.mmd.algorithm import LatestGames, logit_loss
+from coach.mmd.games import Step, move_targets, play_batch, turns_of
 from coach.report.exploiter import exploit
 from games import Game, RulesError
 from games.bundled.leduc import Leduc
 from games.watchdog import Stop
 from nets.checkpoint import Checkpoint
+from nets.server import TorchEvaluator
 
 SMALL = {"threads": 1, "network": {"width": 32, "depth": 1}, "selfplay": {"examples": 6000}}
 

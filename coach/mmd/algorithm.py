@@ -141,11 +141,6 @@ class MirrorDescent(Algorithm):
     def rescale(self, network: Any, replay: Any) -> None:
         """The step and the magnet are in units of the first scale, so that one stays."""
 
-    def activations(self) -> int:
-        shape, network = self.rules.observation_shape, self.config.network
-        cells = math.prod(shape[1:]) if is_board(shape) else 1
-        return (2 * (network.depth or 0) + 1) * (network.width or 0) * cells
-
 
 def logit_loss(logits: Tensor, log_target: Tensor, legal: Tensor) -> Tensor:
     """(batch,) half the variance of the logits' errors over the moves.

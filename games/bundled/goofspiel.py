@@ -85,7 +85,9 @@ class Goofspiel(Game):
 
     def draw_for(self, state: State, seat: int) -> str:
         rows = [" ".join(map(str, np.flatnonzero(self.row(state, row)) + 1)) for row in range(3)]
-        lines = [f"player {i + 1}, with {state[POINTS + i]} points: {rows[i]}" for i in range(2)]
+        lines = [
+            f"player {i + 1}, with a score of {state[POINTS + i]}: {rows[i]}" for i in range(2)
+        ]
         lines.append(f"prizes: {rows[DECK]}")
         if state[PRIZE] != NONE:
             lines.append(f"on offer: {state[PRIZE] + 1}")
