@@ -26,6 +26,7 @@ log = logging.getLogger("zerocoach")
 CORE_MINUTES_AN_ITERATION = 0.1
 SIMS, LEAST_SIMS, MOST_ROOT_MOVES = 20, 2, 16
 WANTED_GAMES = 2000  # in a run
+DECIDED_SEARCHES = 0.15
 FORECAST_WEIGHT = 1.0
 SOON = 3  # of a seat's own moves
 GPU_CORES = 32  # a guess at what one is worth
@@ -60,7 +61,7 @@ class AlphaZero(Algorithm):
                 "lookahead": sample(self.rules).sudden_wins,
             },
             "network": {"width": width, "depth": depth, "family": POOLED},
-            "selfplay": self._exploration_defaults(),
+            "selfplay": {"decided_searches": DECIDED_SEARCHES, **self._exploration_defaults()},
         }
 
     def grown_size(self, minutes: float) -> dict[str, int]:

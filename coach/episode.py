@@ -23,11 +23,11 @@ from coach.records import PlayedGame
 from games import Position, Rules
 from games.rules import NO_MOVES
 from mcts.search import Analysis, Request, Search, Task
-from mcts.selfplay import EndedGame, SelfPlaySearch, Style, sims_for, temperature
-from mcts.settings import SearchSettings
+from mcts.selfplay import EndedGame, SelfPlaySearch, Style, full_share, sims_for, temperature
 from mcts.tree import GUMBEL, PUCT
 
 OPENING_TRIES = 20
+CLEAR_LEAD = 0.7  # of the way from a draw to the best result
 LONGEST_HOLD = 32  # of a repeated random move, in steps on average
 
 
@@ -63,8 +63,9 @@ def play_episode(
         if state.steps_left <= 0:
             return None
         state.steps_left -= 1
-        style = style_of(search.settings, settings, state)
-        is_full = style.full_searches == 1 or rng.random() < style.full_searches
+        style = style_of(search, settings, state)
+        lead = decisions[-1].analysis.value.max() if decisions else -math.inf
+        is_full = rng.random() < full_share(style, lead)
         sims = sims_for(style, len(position.moves), is_full)
         analysis = yield search, Request(position, sims, rng, explore=is_full)
         move = random_move(position)
@@ -85,17 +86,23 @@ def play_episode(
     return _finished(trajectory, end.capped, began)
 
 
-def style_of(search: SearchSettings, settings: SelfPlaySettings, state: SelfPlayState) -> Style:
+def style_of(search: Search, settings: SelfPlaySettings, state: SelfPlayState) -> Style:
+    rules = search.rules
+    best = float(rules.result_range[1])
+    clear_lead = rules.draw_result + CLEAR_LEAD * (best - rules.draw_result)
     first = settings.temperature
     if first is None:
-        first = 0.0 if search.rule == "gumbel" else 1.0  # Gumbel's noise has drawn the move
+        first = 0.0 if search.settings.rule == "gumbel" else 1.0  # Gumbel's noise draws the move
     last = min(first, settings.final_temperature)
     if state.temperature is not None:
         first = last = state.temperature
     return Style(
-        sims=search.sims,
+        sims=search.settings.sims,
         full_searches=settings.full_searches,
-        quick_rule=GUMBEL if search.match_rule == "gumbel" else PUCT,
+        clear_lead=clear_lead if clear_lead < best and not rules.scored else math.inf,
+        certain_lead=best,
+        least_share=float(settings.decided_searches or 1),
+        quick_rule=GUMBEL if search.settings.match_rule == "gumbel" else PUCT,
         random_moves=float(settings.random_moves or 0),
         first_temperature=float(first),
         last_temperature=float(last),
@@ -121,7 +128,7 @@ class KernelGames:
 
     def run(self, stop: threading.Event) -> Iterator[tuple[Trajectory, PlayedGame]]:
         search, settings, state = self._search, self._settings, self._state
-        style = style_of(search.settings, settings, state)
+        style = style_of(search, settings, state)
         while not stop.is_set():
             for seed in itertools.islice(self._seeds, search.vacancies):
                 dice, rng = np.random.default_rng(seed).spawn(2)

@@ -73,6 +73,9 @@ class Style(NamedTuple):
 
     sims: int
     full_searches: float
+    clear_lead: float  # the value from which a seat counts as far ahead
+    certain_lead: float  # and as sure to win
+    least_share: float  # of the full searches, that is left then
     quick_rule: int  # at the root of the other searches, which is that of matches
     random_moves: float
     first_temperature: float
@@ -102,6 +105,19 @@ class EndedGame(NamedTuple):
     observations: NDArray[np.float32]  # (T + 1, ...) before each decision, then zeros
     paid: Floats  # (plies + 1, players) the totals so far
     capped: bool
+
+
+@helper
+def full_share(style: Style, lead: float) -> float:
+    """The chance that a move gets a full search, after one that gave its best seat this value.
+
+    Moves hardly matter once a game is decided, so the chance falls in a line from a clear lead to a
+    certain one. Unlike a resignation, that still plays the game out, and so corrects a wrong value.
+    """
+    if lead <= style.clear_lead:
+        return style.full_searches
+    doubt = (style.certain_lead - lead) / (style.certain_lead - style.clear_lead)
+    return style.full_searches * max(doubt, style.least_share)
 
 
 @helper
@@ -185,7 +201,7 @@ class SelfPlaySearch(Search):
 
     def _load_kernels(self) -> None:
         """By calls that have nothing to do."""
-        expander, style = self._expander, Style(0, 1.0, GUMBEL, 0.0, 0.0, 0.0, 1.0)
+        expander, style = self._expander, Style(0, 1.0, 0.0, 0.0, 0.0, GUMBEL, 0.0, 0.0, 0.0, 1.0)
         arrays = expander.rules, expander.states, expander.trail
         play_on(self._forest, self._constants, self._games, style, *arrays)
         start = self.rules.start().state
@@ -353,7 +369,11 @@ def open_move(tree: Tree, games: GamesInFlight, t: int, style: Style, legal_move
     if legal_moves > min(len(tree.root), games.options.shape[1] - game.options):
         game.room = legal_moves
         return
-    is_full = style.full_searches == 1 or random(rng) < style.full_searches
+    lead = -math.inf
+    if game.decisions:
+        for value in games.values[t, game.decisions - 1]:
+            lead = max(lead, value)
+    is_full = random(rng) < full_share(style, lead)
     rule = GUMBEL if is_full else style.quick_rule
     sims = sims_for(style, legal_moves, is_full)
     seed = next_bits(rng.function, rng.state)

@@ -31,7 +31,7 @@ def in_the_kernel(rules, search, settings, count, evaluator=None, state=None):
     [
         ("connect4", None, {"opening_plies": 6, "random_moves": 0.2}),
         ("connect4", 9, {"temperature": 1.5, "full_searches": 0.5}),
-        ("othello:size=4", None, {"random_moves": 0.3}),
+        ("othello:size=4", None, {"random_moves": 0.3, "decided_searches": 0.2}),
         ("pig:players=3", 300, {"random_moves": 0.1}),
         ("2048", 150, {"temperature": 0.5}),
     ],
@@ -52,6 +52,21 @@ def test_the_kernel_plays_the_same_games_as_python(name, cap, settings):
         assert replace(played, seconds=0) == replace(own, seconds=0)
         for field in fields(path):
             assert np.array_equal(getattr(path, field.name), getattr(own_path, field.name)), field
+
+
+@pytest.mark.parametrize(("lead", "share"), [(0.6, 1), (0.85, 0.5), (-0.85, 0.5), (0.99, 0.15)])
+def test_a_decided_game_gets_fewer_full_searches(lead, share):
+    rules = games.load("hex")
+
+    def evaluator(views):  # the first seat, which moves when the stones are even, has the lead
+        is_first = views[:, :2].sum((1, 2, 3)) % 2 == 0
+        values = np.outer(np.where(is_first, lead, -lead), [1, -1])
+        return np.zeros((len(views), rules.actions)), values
+
+    search, settings = SearchSettings(sims=5), SelfPlaySettings(decided_searches=0.15)
+    _, pool = in_the_kernel(rules, search, settings, 100, evaluator)
+    is_example = np.array([path.is_example[:10] for path, _ in pool.run(NEVER)])
+    assert is_example[:, 0].all() and is_example[:, 1:].mean() == pytest.approx(share, abs=0.05)
 
 
 def test_games_in_flight_go_on_under_new_weights():
