@@ -17,7 +17,7 @@ import numpy as np
 import pytest
 from lowered import assert_same, compiled, states
 
-from games.lowering.obstacles import Inexact
+from games.lowering.obstacles import Inexact, Obstacles
 
 CASES = []
 
@@ -432,6 +432,49 @@ def deep_copies_keep_what_is_shared(s):
     return [([w.at for w in each.cards], each.board, each.seen) for each in (hand, twin)]
 
 
+class Pawn:
+    def __init__(self, at):
+        self.at = at
+        if at > 2:
+            self.crowns = [at]
+
+    @functools.cached_property
+    def home(self):
+        return self.at
+
+    def __call__(self, by=1):
+        return self.at + by
+
+
+@case
+def copies_lack_what_was_never_set(s):
+    pawn, out = Pawn(s[0]), []
+    home = pawn.home if s[1] > 2 else None
+    for twin in (copy.copy(pawn), copy.deepcopy(pawn)):
+        twin.at += 1
+        try:
+            twin.crowns.append(twin.home)
+        except AttributeError:
+            out.append(twin.home)
+    return home, out, pawn.crowns if s[0] > 2 else None
+
+
+@case
+def deep_copies_bind_methods_to_the_copy(s):
+    walker = Walker(s[0])
+    walker.go, walker.hop = walker.step, functools.partial(Walker.step, walker)
+    walker.pull = lambda: walker.step()
+    twin = copy.deepcopy(walker)
+    twin.go().hop().hop().pull()
+    return walker.at, twin.at, copy.deepcopy(walker.step)().at, walker.at
+
+
+@case
+def keywords_of_partials_and_of_objects(s):
+    heavy = functools.partial(weighted, s[0], weight=s[1])
+    return heavy(2, 3), heavy(2, weight=5), functools.partial(max, key=abs)(s), Pawn(s[2])(by=5)
+
+
 # Containers
 
 
@@ -544,6 +587,23 @@ def endless_iterators(s):
     seats, numbers = itertools.cycle(s[: s[0] % 4].tolist()), itertools.count(s[1], 2)
     dealt = list(zip(s[:5], seats, numbers, itertools.repeat(0.5), strict=False))
     return dealt, next(seats, None), next(numbers), [*itertools.accumulate(s, initial=0)]
+
+
+def upwards(asked):
+    while True:
+        asked.append(len(asked))
+        yield asked[-1]
+
+
+@case
+def endless_generators_later_in_zip(s):
+    few, asked, turns = s[: s[0] % 4].tolist(), [], itertools.count()
+    rows = [*zip(few, upwards(asked), strict=False)], [*zip([], upwards(asked), strict=False)]
+    wide = [*zip(turns, "abc", upwards(asked), reversed(few), strict=False)], next(turns)
+    small = [*map(operator.add, few, (n for n in itertools.count() if n < 3))]
+    exact = [*zip(few, neighbours(0, 1), strict=True)] if s[1] > 3 else None
+    longer = [*zip(few, (x for x in s[:2]), strict=True)] if s[1] < 0 else None
+    return rows, wide, small, exact, longer, asked
 
 
 # NumPy
@@ -677,6 +737,19 @@ def methods_of_ufuncs(s):
 @pytest.mark.parametrize("function", CASES, ids=lambda function: function.__name__)
 def test_it_gives_pythons_results(function):
     assert_same(function)
+
+
+@pytest.mark.parametrize(
+    ("function", "problem"),
+    [
+        (lambda s: [*zip(upwards([]), upwards([]), s, strict=False)], "only one generator"),
+        (lambda s: [*zip(reversed(s), enumerate(itertools.count()), strict=False)], "only one"),
+        (lambda s: len(copy.deepcopy(Hand([1].append)).cards(2)), "a method of a list"),
+    ],
+)
+def test_a_refusal_names_what_was_written(function, problem):
+    with pytest.raises(Obstacles, match=problem):
+        compiled(function)
 
 
 def test_what_python_would_do_otherwise_is_an_error_and_never_another_result():

@@ -32,6 +32,7 @@ from games.lowering.values import (
     Inline,
     Known,
     Method,
+    Partial,
     Primitive,
     Super,
     Value,
@@ -161,12 +162,17 @@ class Operations(Flow, ABC):
         field = kind.read(name, self.instance)
         return self.step(field, lambda e, at: e.builder.load(e.field(at, kind, name)), owner)
 
+    def is_set(self, owner: Value, name: str) -> Value:
+        """Whether an object has an attribute of its own."""
+        assert isinstance(owner.type, Object)
+        flag = records.flag_of(name)
+        may_be_set = owner.type.read(flag, self.instance) is not NEVER
+        return self._field(owner, flag) if may_be_set else self.known(False)
+
     def _field_or(self, owner: Value, name: str, inherited: Any) -> Value:
         """A field if it has been set, and otherwise what the class defines."""
-        assert isinstance(owner.type, Object)
-        flag, own, unset, done = records.flag_of(name), Label(), Label(), Label()
-        may_be_set = owner.type.read(flag, self.instance) is not NEVER
-        self.branch(self._field(owner, flag) if may_be_set else self.known(False), own, unset)
+        own, unset, done = Label(), Label(), Label()
+        self.branch(self.is_set(owner, name), own, unset)
         if self.place(own):
             self.leave(done, self._field(owner, name))
         if self.place(unset):
@@ -512,6 +518,13 @@ class Operations(Flow, ABC):
             nested = self.known_value(function, "a function")
             values = self._arguments(nested, args, keywords, self.parts(defaults))
             return self._invoke(nested, [*self.parts(captured), *values])
+        if cls is Partial:
+            function, first, names, given = self.parts(callee)
+            fixed = [self.known_value(name, "a keyword") for name in self.parts(names)]
+            named = dict(zip(fixed, self.parts(given), strict=True))
+            return self.call(function, [*self.parts(first), *args], {**named, **keywords})
+        if found := self._find(callee, "__call__") if cls else None:
+            return self.call(self.known(found), [callee, *args], keywords)
         if cls is not None or not isinstance(callee, Known) or callee.value is None:
             return self.method(callee, "__call__", *args)
         return self._call_known(callee.value, args, keywords)

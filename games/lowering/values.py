@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Protocol
 
 from games.lowering.types import NEVER, Object, Reader, Struct, Type
@@ -74,6 +74,15 @@ class Method(Inline):
 
 
 @dataclass
+class Partial(Inline):
+    python_class = partial
+    func: Any
+    args: tuple[Any, ...]
+    names: tuple[str, ...]  # of the keywords
+    values: tuple[Any, ...]
+
+
+@dataclass
 class Closure(Inline):
     function: Any
     captured: tuple[Any, ...]
@@ -128,6 +137,7 @@ class Lowerer(Protocol):
     def describe(self, value: Value) -> str: ...
 
     def attribute(self, owner: Value, name: str) -> Value: ...
+    def is_set(self, owner: Value, name: str) -> Value: ...
     def set_attribute(self, owner: Value, name: str, value: Value) -> Value: ...
     def item(self, owner: Value, index: Value) -> Value: ...
     def method(self, owner: Value, name: str, *args: Value) -> Value: ...

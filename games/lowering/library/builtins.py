@@ -30,7 +30,7 @@ from games.lowering.library.sequences import List
 from games.lowering.library.strings import Text, hash_of_constant
 from games.lowering.obstacles import Inexact, Unsupported
 from games.lowering.types import Number
-from games.lowering.values import Known, Lowerer, Primitive, Super, Value
+from games.lowering.values import Known, Lowerer, Partial, Primitive, Super, Value
 
 UNSET = object()
 HASH_MODULUS = 2**61 - 1
@@ -430,5 +430,7 @@ def attribute_getter(name: str) -> Any:
 
 
 @stands_for(functools.partial)
-def partial(function: Any, *first: Any) -> Any:
-    return lambda *rest: function(*first, *rest)
+@primitive
+def partial(f: Lowerer, function: Value, /, *first: Value, **named: Value) -> Value:
+    names, values = f.known(tuple(named)), f.pack(tuple, list(named.values()))
+    return f.pack(Partial, [function, f.pack(tuple, first), names, values])

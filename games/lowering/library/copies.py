@@ -22,7 +22,7 @@ from games.lowering.library.sequences import List, Tuple
 from games.lowering.memory import BYTES, WORD
 from games.lowering.obstacles import Inexact
 from games.lowering.types import INT, Object, Struct
-from games.lowering.values import Lowerer, Value
+from games.lowering.values import Known, Lowerer, Method, Partial, Value
 
 
 @stands_for(copy.copy)
@@ -70,9 +70,12 @@ def _copy_rows(rows: Any) -> Any:
 
 @primitive
 def _holds_records(f: Lowerer, value: Value) -> Value:
-    """Whether it leads to an object of a user's class that a rule has made."""
+    """Whether it leads to an object of a user's class that a rule has made, or to a function that
+    is bound to something."""
     kinds = list(value.type.members)
     for kind in kinds:  # which grows
+        if isinstance(kind, Struct) and kind.cls in (Method, Partial):
+            return f.known(True)
         inner = kind.items if isinstance(kind, Struct) else ()
         if isinstance(kind, Object) and not kind.constant:
             if not kind.cls.__module__.startswith("games.lowering."):
@@ -92,7 +95,9 @@ def _deep(value: Any, copies: Any, arrays: Any) -> Any:
             raise Inexact("a deep copy met one array twice. Copy each part")
         arrays.append(key)
         return value.copy()
-    if is_fixed(value):
+    if isinstance(value, Method) and _is_built_in(value.function):
+        refuse("A deep copy of a method of a list or its like does not compile. Keep the list.")
+    if is_fixed(value) or isinstance(value, (Method, Partial)):
         return _with_parts(value, lambda part: _deep(part, copies, arrays))
     if not is_object(value):
         return value
@@ -129,6 +134,11 @@ def _deep_entry(source: Any, target: Any, key: Any, copies: Any, arrays: Any) ->
 
 
 @primitive
+def _is_built_in(f: Lowerer, function: Known) -> Value:
+    return f.known(function.value.__module__.startswith("games.lowering."))
+
+
+@primitive
 def _address(f: Lowerer, value: Value) -> Value:
     return f.step(INT, lambda e, at: e.builder.ptrtoint(at, WORD), value)
 
@@ -147,5 +157,10 @@ def _with_parts(f: Lowerer, items: Value, change: Value) -> Value:
 @primitive
 def _change_fields(f: Lowerer, record: Value, change: Value) -> Value:
     for name in records.own_fields(f, record):
-        f.set_attribute(record, name, f.call(change, [f.attribute(record, name)], {}))
+        f.run(_change_field, record, f.known(name), change)
     return f.known(None)
+
+
+def _change_field(record: Any, name: str, change: Any) -> None:
+    if records.is_set(record, name):
+        setattr(record, name, change(getattr(record, name)))

@@ -10,6 +10,7 @@ from games.lowering.library.primitives import (
     by_cases,
     is_constant,
     is_fixed,
+    primitive,
     refuse,
     stands_for,
     starred_as,
@@ -17,6 +18,8 @@ from games.lowering.library.primitives import (
     whole,
 )
 from games.lowering.library.sequences import List, Sequence, Tuple
+from games.lowering.types import Object, Static, Struct, Type
+from games.lowering.values import Generator, Lowerer, Value
 
 MISSING = object()
 
@@ -52,8 +55,41 @@ class Endless:
             yield self._take()
 
 
+def _may_be_endless(kind: Type) -> bool:
+    """Whether it draws on an endless iterator, or on a user's function that yields."""
+    match kind:
+        case Struct(cls, (Static(value=function), variables)) if cls is Generator:
+            is_users = not function.in_library and function.name != "(comprehension)"
+            return is_users or _may_be_endless(variables)
+        case Struct(_, items):
+            return any(_may_be_endless(member) for item in items for member in item.members)
+        case Object():
+            is_users = not kind.cls.__module__.startswith("games.lowering.")
+            return issubclass(kind.cls, Endless) or (is_users and hasattr(kind.cls, "__iter__"))
+    return False
+
+
+@primitive
+def _cannot_be_listed(f: Lowerer, items: Value) -> Value:
+    return f.known(_may_be_endless(items.type))
+
+
+@primitive
+def _first_stream(f: Lowerer, iterables: Value) -> Value:
+    """The place of the first that only a loop of its own can read item by item, or 0."""
+    for place, each in enumerate(f.parts(iterables)):
+        cls = f.class_of(each) or object
+        if cls in (Generator, Cursor) or (
+            _may_be_endless(each.type) and not issubclass(cls, Endless)
+        ):
+            return f.known(place)
+    return f.known(0)
+
+
 @by_cases
 def _for_zip(items: Any) -> Any:
+    if not isinstance(items, Endless) and _cannot_be_listed(items):
+        refuse("zip compiles with only one generator that might not end. Put it first, or list it.")
     return items if isinstance(items, Endless) else indexable(items)
 
 
@@ -102,6 +138,42 @@ def zipped(leader: Any, *others: Any, strict: Any = False) -> Iterator[Any]:
     for other in unrolled(others):
         if isinstance(other, Cursor):
             refuse("An iterator compiles only as the first argument of zip. Slice the sequence.")
+    every = leader, *others
+    place = _first_stream(every)
+    if place == 0:
+        return _led_by_first(leader, others, strict)
+    return _led_by_later(every[:place], every[place], every[place + 1 :], strict)
+
+
+def _led_by_later(before: Any, leader: Any, after: Any, strict: Any) -> Iterator[Any]:
+    """As in Python, the leader is not asked for an item once one before it has ended."""
+    before = tuple(_for_zip(each) for each in before)
+    i, heads = 0, _row(before, 0)
+    if heads is None and not strict:
+        return
+    for tails in _led_by_first(leader, after, strict):
+        if heads is None:
+            raise ValueError
+        yield *heads, *tails
+        i += 1
+        heads = _row(before, i)
+        if heads is None and not strict:
+            return
+    for each in unrolled(before):
+        if strict and _goes_on(each, i):
+            raise ValueError
+
+
+def _row(iterables: Any, i: int) -> Any:
+    row: Any = ()
+    for each in unrolled(iterables):
+        if not _goes_on(each, i):
+            return None
+        row = *row, _item(each, i)
+    return row
+
+
+def _led_by_first(leader: Any, others: Any, strict: Any) -> Iterator[Any]:
     others = tuple(_for_zip(other) for other in others)
     i = 0
     for item in leader:

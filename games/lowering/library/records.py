@@ -113,13 +113,23 @@ def own_fields(f: Lowerer, record: Value) -> list[str]:
 
 
 @primitive
+def is_set(f: Lowerer, record: Value, name: Value) -> Value:
+    return f.is_set(record, f.known_value(name, "the attribute's name"))
+
+
+def _copy_field(source: Any, target: Any, name: str) -> None:
+    if is_set(source, name):
+        setattr(target, name, getattr(source, name))
+
+
+@primitive
 def copy(f: Lowerer, record: Value) -> Value:
     """A new object with the same attributes."""
     source: Any = record.type
     kind = f.new_object(source.cls)
     made = f.step(kind, lambda e: e.allocate_object(kind))
     for name in own_fields(f, record):
-        f.set_attribute(made, name, f.attribute(record, name))
+        f.run(_copy_field, record, made, f.known(name))
     return made
 
 
