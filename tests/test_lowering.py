@@ -8,8 +8,9 @@ import heapq
 import itertools
 import math
 import operator
+import statistics
 from collections import Counter, defaultdict, deque, namedtuple
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from enum import Enum, IntEnum, IntFlag
 from typing import NamedTuple
 
@@ -324,6 +325,13 @@ def cases_words_and_templates(s):
     return tests, [letters(each) for each in words], "a" <= word <= "q"
 
 
+@case
+def numbers_from_strings_and_several_endings(s):
+    word = "".join("1aF"[x % 3] for x in s[: s[0] % 5])
+    ends = word.startswith(("a", "1F")), word.endswith((word[:1] + "a", "F")), word.endswith("")
+    return ends, int(bin(s[1]), 2), int(f"{s[2]:04b}", base=2), int(str(s[3])), int(word, 16)
+
+
 MOVES = ["pass", {"kind": "take", "gems": (0, 1)}, {"kind": "buy", "slot": 2}]
 
 
@@ -470,6 +478,21 @@ def deep_copies_bind_methods_to_the_copy(s):
 
 
 @case
+def asking_for_attributes(s):
+    pawn, mixed = Pawn(s[0]), [1] if s[1] > 2 else Point(1) if s[1] > 0 else s[1]
+    own = hasattr(pawn, "crowns"), hasattr(pawn, "home"), hasattr(pawn, "wings")
+    return own, hasattr(mixed, "__len__"), hasattr(mixed, "row"), hasattr(pawn, "__eq__")
+
+
+@case
+def dataclasses_as_tuples(s):
+    hand = Hand([Card(s[0]), Card(s[1], "y")])
+    rows = astuple(hand)
+    rows[0].pop()
+    return rows, len(hand), astuple(Card(Point(s[2], Card(1)))), astuple(DECK[s[3] % 6])
+
+
+@case
 def keywords_of_partials_and_of_objects(s):
     heavy = functools.partial(weighted, s[0], weight=s[1])
     return heavy(2, 3), heavy(2, weight=5), functools.partial(max, key=abs)(s), Pawn(s[2])(by=5)
@@ -548,6 +571,15 @@ def dicts(s):
         groups[key % 3].append(i)
     table.setdefault(5, -1)
     return {**table, 3: 9} | dict.fromkeys([1], 0), groups, table == table.copy(), table.popitem()
+
+
+@case
+def updates_by_keyword_and_bounded_searches(s):
+    view, counts = {"turn": s[0]}, Counter(["red"])
+    view.update(turn=s[1], items=[1])
+    view.update({"seat": 2, "cell": 0}, seat=s[2])
+    counts.update(red=s[3])
+    return view, counts, s.tolist().index(s[4], s[5], s[6] * 2), (1, s[0], 1).index(1, -2, 9)
 
 
 @case
@@ -734,6 +766,40 @@ def methods_of_ufuncs(s):
     return running, folded, np.gcd.reduce(board, None), np.subtract.outer(board, few)
 
 
+@case
+def selecting_and_applying(s):
+    board, small = s.reshape(3, 4), s.astype(np.int8)
+    chosen = np.select([board > 1, board < 0], [1, 2]), np.select((s > 3, s > 0), [small, 7], -1)
+    sums, runs = np.apply_along_axis(np.sum, 1, board), np.apply_along_axis(np.roll, 0, board, 1)
+    return chosen, np.select([s > 2], [s], 0.5), sums, runs
+
+
+@case
+def cutting_putting_and_meshes(s):
+    board = s.reshape(3, 4)
+    np.put(board.T, [1, s[0], -1], [8, 9])
+    s.put(s[1] * 3, 7)
+    meshes = np.mgrid[:3, 1 : s[2] % 4 + 1], np.mgrid[s[3] : 9 : 2], np.ogrid[:2, 4:0:-2]
+    return meshes, np.array_split(s[:5], s[4]), np.array_split(board, 3, axis=1)
+
+
+@case
+def options_of_reductions(s):
+    board = s.reshape(3, 4)
+    ends = s[s > 5].max(initial=0), np.min(board[: s[0] % 3], axis=0, initial=s[1])
+    steps = np.diff(s > 0, prepend=0), np.diff(board, axis=0, prepend=board[:1], append=0.5)
+    made = np.fromiter((x for x in s if x), int, count=s[2] * 2)
+    return ends, steps, made, np.cumsum(s, dtype=float), (board * 30).cumsum(1, np.int8)
+
+
+@case
+def lengths_and_means(s):
+    board, few = s.reshape(3, 4), s[: s[0] % 5].tolist()
+    norms = np.linalg.norm(board), np.linalg.norm(s, 1), np.linalg.norm(board, np.inf, axis=1)
+    means = statistics.mean(few), statistics.mean(x / 2 for x in s)
+    return norms, np.linalg.norm(few, 2), math.dist((1, 2), s[:2]), means
+
+
 @pytest.mark.parametrize("function", CASES, ids=lambda function: function.__name__)
 def test_it_gives_pythons_results(function):
     assert_same(function)
@@ -745,6 +811,12 @@ def test_it_gives_pythons_results(function):
         (lambda s: [*zip(upwards([]), upwards([]), s, strict=False)], "only one generator"),
         (lambda s: [*zip(reversed(s), enumerate(itertools.count()), strict=False)], "only one"),
         (lambda s: len(copy.deepcopy(Hand([1].append)).cards(2)), "a method of a list"),
+        (lambda s: s.max(where=s > 0, initial=0), r"call of max\(\)"),
+        (lambda s: s.sum(where=s > 0), r"call of sum\(\)"),
+        (lambda s: Pawn(1)[s[0]], "Indexing of a Pawn"),
+        (lambda s: statistics.mean(s), "Use np.mean"),
+        (lambda s: np.linalg.norm(s.reshape(3, 4), 2), "only for vectors"),
+        (lambda s: np.apply_along_axis(lambda row: row[0] or 0.5, 0, s), "of one type"),
     ],
 )
 def test_a_refusal_names_what_was_written(function, problem):

@@ -93,6 +93,8 @@ def _read(function: FunctionType) -> Function:
     in_library = is_in_library(function)
     tree = source.tree_of(function, trusted=in_library)
     definition = syntax.rewrite(tree, function.__code__.co_qualname, in_library)
+    if in_library:  # which names a method as the user does
+        definition.name = function.__name__.strip("<>")
     cells = {}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         with suppress(ValueError):  # empty

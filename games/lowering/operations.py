@@ -42,6 +42,7 @@ from games.lowering.values import (
 Keywords = Mapping[str, Value]
 
 MIRRORED = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq"}
+SPELLED = {"__getitem__": "Indexing", "__setitem__": "Setting an item", "__len__": "`len`"}
 READ_ONLY = (
     "Compiled rules cannot change `self`, a global or a default argument. "
     "Keep what changes in the state, or change a copy."
@@ -271,7 +272,8 @@ class Operations(Flow, ABC):
             return self.fail(TypeError)
         if name == "__iter__" or name == "__contains__":
             return self.run(getattr(builtins.Fallbacks, name), owner, *args)
-        raise Mismatch(f"`{name}` of {self.describe(owner)} does not compile.")
+        written = SPELLED.get(name, f"`{name}`")
+        raise Mismatch(f"{written} of {self.describe(owner)} does not compile.")
 
     def has_method(self, owner: Value, name: str) -> bool:
         return self._find(owner, name) is not None

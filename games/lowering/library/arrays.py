@@ -118,12 +118,18 @@ def layout_of(f: Lowerer, value: Value) -> Value:
     return f.known((max(depths), np.result_type(*dtypes or [float])))
 
 
+@primitive
+def has_one_dtype(f: Lowerer, value: Value) -> Value:
+    """Whether all the numbers in nested sequences are of one dtype."""
+    return f.known(len({dtype for _, dtype in _leaves(f, value.type) if dtype is not None}) < 2)
+
+
 def _leaves(f: Lowerer, kind: Type, depth: int = 0) -> Iterator[tuple[int, Any]]:
     yield depth, None
     for member in kind.members:
         match member:
             case Number():
-                yield depth, member.dtype
+                yield from ((depth, number(cls).dtype) for cls in member.classes)
             case Struct(cls, (Pointer(dtype), Struct(_, sizes), _)) if cls is Array:
                 yield depth + len(sizes), dtype
             case Struct(cls, items) if issubclass(cls, tuple | Range):
@@ -261,6 +267,7 @@ def method(name: str) -> Callable[[T], T]:
     """Make a function of NumPy's a method of arrays too."""
 
     def register(function: T) -> T:
+        function.__name__ = name  # type: ignore[attr-defined]
         setattr(Array, name, function)
         return function
 

@@ -5,7 +5,7 @@ import functools
 import math
 import operator
 from collections.abc import Iterator
-from enum import IntFlag
+from enum import Enum, IntFlag
 from typing import Any
 
 import numpy as np
@@ -27,9 +27,9 @@ from games.lowering.library.primitives import (
     unrolled,
 )
 from games.lowering.library.sequences import List
-from games.lowering.library.strings import Text, hash_of_constant
+from games.lowering.library.strings import Text, hash_of_constant, parsed, text
 from games.lowering.obstacles import Inexact, Unsupported
-from games.lowering.types import Number
+from games.lowering.types import Number, Object
 from games.lowering.values import Known, Lowerer, Partial, Primitive, Super, Value
 
 UNSET = object()
@@ -152,18 +152,47 @@ def get_attribute(f: Lowerer, owner: Value, name: Value) -> Value:
     return f.attribute(owner, f.known_value(name, "the attribute's name"))
 
 
+@stands_for(hasattr)
+@primitive
+def has_attribute(f: Lowerer, owner: Value, name: Value) -> Value:
+    wanted = f.known_value(name, "the attribute's name")
+    classes = _python_classes(f, owner)
+    answers = {any(wanted in vars(base) for base in cls.__mro__) for cls in classes if cls}
+    if len(answers) != 1 or any(map(_hides_attributes, classes)):
+        raise Unsupported(f"`hasattr` of {f.describe(owner)} does not compile. Use `isinstance`.")
+    if isinstance(owner.type, Object) and owner.type.cls in classes and wanted not in vars(object):
+        return f.run(_can_get, owner, name)
+    return f.known(*answers)
+
+
+def _hides_attributes(cls: Any) -> bool:
+    is_ours = cls.__module__.startswith("games.lowering.")
+    return is_ours or issubclass(cls, Enum) or hasattr(cls, "__getattr__")
+
+
+def _can_get(owner: Any, name: str) -> bool:
+    try:
+        getattr(owner, name)
+    except AttributeError:
+        return False
+    return True
+
+
 @stands_for(setattr)
 @primitive
 def set_attribute(f: Lowerer, owner: Value, name: Value, value: Value) -> Value:
     return f.set_attribute(owner, f.known_value(name, "the attribute's name"), value)
 
 
+def _python_classes(f: Lowerer, value: Value) -> list[Any]:
+    classes = value.type.classes if isinstance(value.type, Number) else [f.class_of(value)]
+    return [getattr(each, "python_class", each) for each in classes]
+
+
 @stands_for(type)
 @primitive
 def type_of(f: Lowerer, value: Value) -> Value:
-    cls = f.class_of(value)
-    classes = value.type.classes if isinstance(value.type, Number) else [cls]
-    only, *others = (getattr(each, "python_class", each) for each in classes)
+    only, *others = _python_classes(f, value)
     is_unsure = others or only in (None, dict)  # a dict may be an OrderedDict
     if is_unsure or only.__module__.startswith("games.lowering."):
         raise Unsupported(f"`type` of {f.describe(value)} does not compile. Use `isinstance`.")
@@ -236,11 +265,11 @@ def _python_class(f: Lowerer, value: Value) -> Value:
 
 
 def _conversion(cls: Any) -> Primitive:
-    def lower(f: Lowerer, value: Value) -> Value:
+    def lower(f: Lowerer, value: Value, base: Value | None = None) -> Value:
+        if cls is int and (base or f.class_of(value) is Text):
+            return f.run(parsed, f.run(text, value), base or f.known(10))
         if issubclass(cls, np.generic) and not f.is_number(value):
             return f.run(np.array, value, f.known(cls))
-        if f.class_of(value) is Text and cls is int:
-            return f.method(value, "__int__")
         if f.class_of(value) is Array:
             value = f.call(f.attribute(value, "item"), [], {})
         return f.run(cast, value, f.known(cls))

@@ -1,6 +1,7 @@
-"""`copy.copy` and `copy.deepcopy`."""
+"""`copy.copy`, `copy.deepcopy` and `dataclasses.astuple`, which copies too."""
 
 import copy
+import dataclasses
 from typing import Any
 
 from games.lowering.library import records
@@ -44,7 +45,7 @@ def deep_copy(value: Any) -> Any:
         return _copy_rows(value)
     if isinstance(value, Dict):
         made = value.copy()
-        Dict.update(made, zip(value, _copy_rows(List(value.values())), strict=True))
+        Dict._update(made, zip(value, _copy_rows(List(value.values())), strict=True))
         return made
     if is_fixed(value):
         for item in unrolled(value):
@@ -63,6 +64,31 @@ def _copy_rows(rows: Any) -> Any:
         if is_object(row):
             made[i] = made[next(j for j in range(i + 1) if rows[j] is row)]
     return made
+
+
+@stands_for(dataclasses.astuple)
+@primitive
+def as_tuple(f: Lowerer, obj: Value) -> Value:
+    cls = f.class_of(obj)
+    if cls is None or not dataclasses.is_dataclass(cls):
+        return f.fail(TypeError)
+    values = [f.attribute(obj, field.name) for field in dataclasses.fields(cls)]
+    return f.pack(tuple, [f.run(_as_item, value) for value in values])
+
+
+@by_cases
+def _as_item(value: Any) -> Any:
+    if is_object(value) and has(value, "__dataclass_fields__"):
+        return as_tuple(value)
+    if is_fixed(value):
+        return _with_parts(value, _as_item)
+    if isinstance(value, list):
+        return [_as_item(item) for item in value]
+    if isinstance(value, Tuple):
+        return Tuple(_as_item(item) for item in value)
+    if is_object(value):
+        refuse("astuple compiles for numbers, strings, arrays, lists and tuples. Name each field.")
+    return deep_copy(value)
 
 
 # Objects of a user's classes, which may share their parts and lead back to one another

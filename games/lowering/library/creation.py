@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from games.lowering.library.arrays import Array, asarray, assign, layout_of, new, ravel
-from games.lowering.library.iterators import product
+from games.lowering.library.iterators import islice, product
 from games.lowering.library.primitives import by_cases, is_number, stands_for, unrolled, whole
 
 
@@ -77,8 +77,11 @@ def eye(N: Any, *, dtype: Any = float) -> Array:
 
 
 @stands_for(np.fromiter)
-def fromiter(iter: Any, dtype: Any) -> Any:
-    return np.array(list(iter), dtype)
+def fromiter(iter: Any, dtype: Any, count: Any = -1) -> Any:
+    items = list(iter) if count == -1 else list(islice(iter, max(count, 0)))
+    if len(items) < count:
+        raise ValueError
+    return np.array(items, dtype)
 
 
 @stands_for(np.ndindex)

@@ -186,7 +186,14 @@ class Dict:
                 return self._keys[entry], self.pop(self._keys[entry])
         raise KeyError
 
-    def update(self, items: Any) -> None:
+    @primitive
+    @staticmethod
+    def update(f: Lowerer, table: Value, /, *pieces: Value, **named: Value) -> Value:
+        for piece in (*pieces, f.call(f.known(dict), [], named)) if named else pieces:
+            f.method(table, "_update", piece)
+        return f.known(None)
+
+    def _update(self, items: Any) -> None:
         if isinstance(items, Dict):
             for entry in items._live():
                 _copy_entry(items, self, entry, items._keys[entry])
@@ -316,7 +323,7 @@ class Counter(Dict):
         for key, count in items.items() if isinstance(items, Dict) else ((key, 1) for key in items):
             self[key] = op(self[key], count)
 
-    def update(self, items: Any) -> None:
+    def _update(self, items: Any) -> None:
         self._count(operator.add, items)
 
     def subtract(self, items: Any) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from games.lowering import numbers
 from games.lowering.library.arrays import (
     Array,
     addresses,
@@ -14,14 +15,26 @@ from games.lowering.library.arrays import (
     dtype_from,
     elements,
     elementwise,
+    has_one_dtype,
     method,
     new,
+    operand,
     ravel,
     scalar_if_0d,
 )
 from games.lowering.library.creation import as_shape, ndenumerate, ndindex, zeros
-from games.lowering.library.primitives import cast, is_number, refuse, stands_for, unrolled, whole
+from games.lowering.library.primitives import (
+    cast,
+    is_number,
+    primitive,
+    refuse,
+    stands_for,
+    unrolled,
+    whole,
+)
 from games.lowering.library.shapes import axis_of, moveaxis, permuted, reshape
+from games.lowering.types import Number
+from games.lowering.values import Lowerer, Value
 
 
 def _reduction(function: Any, *originals: Any) -> Any:
@@ -33,19 +46,33 @@ def _reduction(function: Any, *originals: Any) -> Any:
     def reduce(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False) -> Any:
         a = asarray(a, dtype)
         dtype = dtype_from(original, a) if dtype is None else a.dtype
-        if axis is None and not keepdims:
-            return cast(function(a, dtype), dtype)
-        gone = tuple(axis_of(a, i) for i in (range(a.ndim) if axis is None else as_shape(axis)))
-        if len(gone) == 1:
-            kept = tuple(i + (1 if i >= gone[0] else 0) for i in range(a.ndim - 1))
-        else:
-            kept = tuple(i for i in range(a.ndim) if i not in gone)
-        made = _over_axes(function, permuted(a, kept), permuted(a, gone), dtype)
-        if keepdims:
-            return reshape(made, tuple(1 if i in gone else a.shape[i] for i in range(a.ndim)))
-        return scalar_if_0d(made)
+        return _reduced(function, a, axis, dtype, keepdims)
 
     return reduce
+
+
+def _extreme(beats: Any, *originals: Any) -> Any:
+    @stands_for(*originals)
+    @method(originals[0].__name__)
+    def extreme(a: Any, axis: Any = None, *, keepdims: Any = False, initial: Any = None) -> Any:
+        a = asarray(a)
+        return _reduced(lambda a, _: _best_from(beats, a, initial), a, axis, a.dtype, keepdims)
+
+    return extreme
+
+
+def _reduced(function: Any, a: Array, axis: Any, dtype: Any, keepdims: Any) -> Any:
+    if axis is None and not keepdims:
+        return cast(function(a, dtype), dtype)
+    gone = tuple(axis_of(a, i) for i in (range(a.ndim) if axis is None else as_shape(axis)))
+    if len(gone) == 1:
+        kept = tuple(i + (1 if i >= gone[0] else 0) for i in range(a.ndim - 1))
+    else:
+        kept = tuple(i for i in range(a.ndim) if i not in gone)
+    made = _over_axes(function, permuted(a, kept), permuted(a, gone), dtype)
+    if keepdims:
+        return reshape(made, tuple(1 if i in gone else a.shape[i] for i in range(a.ndim)))
+    return scalar_if_0d(made)
 
 
 def _over_axes(function: Any, kept: Array, gone: Array, dtype: Any) -> Array:
@@ -96,23 +123,44 @@ def _best(beats: Any, a: Array) -> Any:
     return best, place
 
 
+def _best_from(beats: Any, a: Array, initial: Any) -> Any:
+    if initial is None:
+        return _best(beats, a)[0]
+    start = cast(initial, a.dtype)
+    best = _best(beats, a)[0] if a.size else start
+    return best if beats(best, start) or best != best else start
+
+
 _reduction(_total, np.sum)
 _reduction(_product, np.prod)
 _reduction(_mean, np.mean)
 _reduction(_any, np.any)
 _reduction(_all, np.all)
 _reduction(_count, np.count_nonzero)
-_reduction(lambda a, dtype: _best(operator.lt, a)[0], np.min, np.amin)
-_reduction(lambda a, dtype: _best(operator.gt, a)[0], np.max, np.amax)
+_extreme(operator.lt, np.min, np.amin)
+_extreme(operator.gt, np.max, np.amax)
 _reduction(lambda a, dtype: _best(operator.lt, a)[1], np.argmin)
 _reduction(lambda a, dtype: _best(operator.gt, a)[1], np.argmax)
 
 
+@stands_for(np.apply_along_axis)
+def apply_along_axis(func1d: Any, axis: Any, arr: Any, *args: Any) -> Any:
+    rows = moveaxis(arr, axis, -1)
+    results = [func1d(rows[index], *args) for index in ndindex(rows.shape[:-1])]
+    if not results:
+        raise ValueError
+    made = np.array(results)
+    if made.ndim > 2 or not has_one_dtype(results):  # NumPy casts them all to the first one's
+        refuse("np.apply_along_axis compiles for numbers or rows of one type. Write it as a loop.")
+    shaped = reshape(made, (*rows.shape[:-1], *made.shape[1:]))
+    return shaped if made.ndim == 1 else moveaxis(shaped, -1, axis)
+
+
 @stands_for(np.cumsum)
 @method("cumsum")
-def cumsum(a: Any, axis: Any = None) -> Any:
+def cumsum(a: Any, axis: Any = None, dtype: Any = None) -> Any:
     a = ravel(a) if axis is None else asarray(a)
-    made = a.astype(dtype_from(np.cumsum, a))
+    made = a.astype(dtype_from(np.cumsum, a) if dtype is None else dtype)
     rows = moveaxis(made, axis or 0, 0)
     for i in range(1, len(rows)):
         rows[i] += rows[i - 1]
@@ -120,11 +168,19 @@ def cumsum(a: Any, axis: Any = None) -> Any:
 
 
 @stands_for(np.diff)
-def diff(a: Any, *, axis: Any = -1) -> Any:
+def diff(a: Any, *, axis: Any = -1, prepend: Any = None, append: Any = None) -> Any:
     rows = moveaxis(a, axis, 0)
+    if prepend is not None:
+        rows = np.concatenate((_as_rows(prepend, axis, rows), rows))  # type: ignore[assignment]
+    if append is not None:
+        rows = np.concatenate((rows, _as_rows(append, axis, rows)))  # type: ignore[assignment]
     return moveaxis(
         rows[1:] != rows[:-1] if rows.dtype.kind == "b" else rows[1:] - rows[:-1], 0, axis
     )
+
+
+def _as_rows(edge: Any, axis: Any, like: Array) -> Any:
+    return np.full((1, *like.shape[1:]), edge) if is_number(edge) else moveaxis(edge, axis, 0)
 
 
 @stands_for(np.dot, np.matmul)
@@ -192,6 +248,28 @@ def where(condition: Any, *choices: Any) -> Any:
 
 def _choose(condition: Any, x: Any, y: Any) -> Any:
     return x if condition else y
+
+
+@stands_for(np.select)
+def select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
+    if len(condlist) != len(choicelist) or len(condlist) == 0:
+        raise ValueError
+    choices = [operand(choice) for choice in choicelist]
+    dtype = _common_dtype(choices[0], operand(default))
+    made = where(condlist[-1], choices[-1], default).astype(dtype)
+    for i in range(len(choices) - 2, -1, -1):
+        made = where(condlist[i], choices[i], made).astype(dtype)
+    return made
+
+
+@primitive
+def _common_dtype(f: Lowerer, *operands: Any) -> Value:
+    """Of all the numbers and arrays that these may be."""
+    samples = []
+    for kind in (member for each in operands for member in each.type.members):
+        is_scalar = isinstance(kind, Number)
+        samples += map(numbers.sample, kind.classes) if is_scalar else [kind.items[0].dtype]
+    return f.known(np.result_type(*samples))
 
 
 @stands_for(np.unravel_index)

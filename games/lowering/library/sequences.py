@@ -88,16 +88,17 @@ class Sequence:
         return List(items) if isinstance(self, List) else Tuple(items)
 
     def __contains__(self, wanted: Any) -> bool:
-        return self._find(wanted, 0) >= 0
+        return self._find(wanted, 0, len(self)) >= 0
 
-    def _find(self, wanted: Any, start: int) -> int:
-        for i in range(start, len(self)):
+    def _find(self, wanted: Any, start: int, stop: int) -> int:
+        for i in range(start, stop):
             if self._at(i) == wanted:
                 return i
         return -1
 
-    def index(self, wanted: Any, start: int = 0) -> int:
-        found = self._find(wanted, max(start + len(self), 0) if start < 0 else start)
+    def index(self, wanted: Any, start: Any = None, stop: Any = None) -> int:
+        part = Slice(start, stop, None).of(len(self))
+        found = self._find(wanted, part.start, part.stop)
         if found < 0:
             raise ValueError
         return found

@@ -323,6 +323,15 @@ def take(a: Any, indices: Any, axis: Any = None) -> Any:
     return moveaxis(moveaxis(a, axis, 0)[ravel(indices)], 0, axis)
 
 
+@stands_for(np.put)
+@method("put")
+def put(a: Any, ind: Any, v: Any) -> None:
+    values = ravel(np.array(v))
+    if len(values) > 0:
+        for i, place in enumerate(ravel(np.array(ind, int))):
+            a.flat[place] = values[i % len(values)]
+
+
 @stands_for(np.repeat)
 @method("repeat")
 def repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
@@ -371,12 +380,20 @@ def _with_depth(a: Any) -> Any:
 
 @stands_for(np.split)
 def split(ary: Any, indices_or_sections: Any, axis: Any = 0) -> Any:
+    if is_number(indices_or_sections) and asarray(ary).shape[axis] % indices_or_sections:
+        raise ValueError
+    return array_split(ary, indices_or_sections, axis)
+
+
+@stands_for(np.array_split)
+def array_split(ary: Any, indices_or_sections: Any, axis: Any = 0) -> Any:
     a, cuts = asarray(ary), indices_or_sections
     size = a.shape[axis]
     if is_number(cuts):
-        if size % cuts:
+        if cuts <= 0:
             raise ValueError
-        cuts = range(size // cuts, size, size // cuts)
+        each, extra = divmod(size, cuts)
+        cuts = [i * each + min(i, extra) for i in range(1, cuts)]
     ends = pairwise([0, *cuts, size])
     return [along(a, axis_of(a, axis), Slice(start, stop, None)) for start, stop in ends]
 
@@ -412,6 +429,24 @@ def meshgrid(x: Any, y: Any, indexing: Any = "xy") -> Any:
     return tuple((grid.T if indexing == "xy" else grid).copy() for grid in grids)
 
 
+def _line(part: Slice) -> Any:
+    return np.array(range(part.start or 0, part.stop, 1 if part.step is None else part.step))
+
+
+def _open_grid(parts: Any) -> Any:
+    """`np.ogrid[:a, :b]`"""
+    return open_mesh(*tuple(_line(part) for part in parts)) if is_fixed(parts) else _line(parts)
+
+
+def _full_grid(parts: Any) -> Any:
+    """`np.mgrid[:a, :b]`"""
+    if not is_fixed(parts):
+        return _line(parts)
+    lines = _open_grid(parts)
+    sizes = tuple(line.size for line in lines)
+    return stack(tuple(broadcast(line, sizes) for line in lines))
+
+
 def _in_a_row(parts: Any) -> Array:
     """`np.r_[a, b]`"""
     return concatenate(
@@ -425,5 +460,7 @@ def _in_a_row(parts: Any) -> Array:
 
 
 SUBSCRIPTED[id(np.r_)] = _in_a_row
+SUBSCRIPTED[id(np.ogrid)] = _open_grid
+SUBSCRIPTED[id(np.mgrid)] = _full_grid
 SUBSCRIPTED[id(np.c_)] = column_stack
 SUBSCRIPTED[id(np.s_)] = lambda index: index

@@ -77,16 +77,6 @@ class Text(Inline):
 
     __rmul__ = __mul__
 
-    def __int__(self) -> int:
-        number = 0
-        for code in self.codes:
-            if not ord("0") <= code <= ord("9"):
-                raise Inexact("int() compiles only for strings of digits")
-            number = operator.add(operator.mul(number, 10), code - ord("0"))
-        if not self.codes:
-            raise ValueError
-        return number
-
     def _is_at(self, part: "Text", start: int) -> bool:
         return all(self.codes[start + i] == code for i, code in enumerate(part.codes))
 
@@ -114,10 +104,10 @@ class Text(Inline):
         return sum(1 for _ in self._places(text(part)))
 
     def startswith(self, part: Any) -> bool:
-        return self.find(part) == 0
+        return any(self.find(each) == 0 for each in _alternatives(part))
 
     def endswith(self, part: Any) -> bool:
-        return self[::-1].startswith(text(part)[::-1])
+        return any(self[::-1].find(text(each)[::-1]) == 0 for each in _alternatives(part))
 
     def split(self, separator: Any = None) -> Any:
         if separator is None:
@@ -202,6 +192,29 @@ class Text(Inline):
 
     def replace(self, old: Any, new: Any) -> Any:
         return text(new).join(self.split(old))
+
+
+@by_cases
+def _alternatives(part: Any) -> Any:
+    return part if isinstance(part, tuple) else (part,)
+
+
+def parsed(string: Text, base: Any = 10) -> int:
+    """`int(string, base)`"""
+    codes, number = string.codes, 0
+    is_negative = len(codes) > 0 and codes[0] == ord("-")
+    start = int(is_negative)
+    if base == 2 and codes[start : start + 2] == [ord("0"), ord("b")]:
+        start += 2
+    if start == len(codes):
+        raise ValueError
+    for code in codes[start:]:
+        letter = (code | CASE) - ord("a") + 10 if code | CASE in SMALL else base
+        digit = code - ord("0") if code in DIGITS else letter
+        if digit >= base or not 2 <= base <= 36:
+            raise Inexact("int() compiles only for strings of digits")
+        number = operator.add(operator.mul(number, int(base)), int(digit))
+    return -number if is_negative else number
 
 
 @stands_for(str)
