@@ -32,7 +32,7 @@ from games.lowering.library.primitives import (
     unrolled,
     whole,
 )
-from games.lowering.library.shapes import axis_of, moveaxis, permuted, reshape
+from games.lowering.library.shapes import axis_of, concatenate, moveaxis, permuted, reshape
 from games.lowering.types import Number
 from games.lowering.values import Lowerer, Value
 
@@ -171,9 +171,9 @@ def cumsum(a: Any, axis: Any = None, dtype: Any = None) -> Any:
 def diff(a: Any, *, axis: Any = -1, prepend: Any = None, append: Any = None) -> Any:
     rows = moveaxis(a, axis, 0)
     if prepend is not None:
-        rows = np.concatenate((_as_rows(prepend, axis, rows), rows))  # type: ignore[assignment]
+        rows = concatenate((_as_rows(prepend, axis, rows), rows))
     if append is not None:
-        rows = np.concatenate((rows, _as_rows(append, axis, rows)))  # type: ignore[assignment]
+        rows = concatenate((rows, _as_rows(append, axis, rows)))
     return moveaxis(
         rows[1:] != rows[:-1] if rows.dtype.kind == "b" else rows[1:] - rows[:-1], 0, axis
     )
@@ -265,7 +265,7 @@ def select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
 @primitive
 def _common_dtype(f: Lowerer, *operands: Any) -> Value:
     """Of all the numbers and arrays that these may be."""
-    samples = []
+    samples: list[Any] = []
     for kind in (member for each in operands for member in each.type.members):
         is_scalar = isinstance(kind, Number)
         samples += map(numbers.sample, kind.classes) if is_scalar else [kind.items[0].dtype]
