@@ -152,7 +152,8 @@ def logit_loss(logits: Tensor, log_target: Tensor, legal: Tensor) -> Tensor:
     weights = (1 - EVEN_SHARE) * log_target.exp() + EVEN_SHARE * uniform
     errors = logits - log_target.maximum((LEAST_SHARE * uniform.amax(1, keepdim=True)).log())
     errors = errors - (weights * errors).sum(1, keepdim=True)  # logits may all shift alike
-    return (weights * errors.square()).sum(1) / 2
+    variance: Tensor = (weights * errors.square()).sum(1)
+    return variance / 2
 
 
 def merge_equal_turns(turns: Turns) -> tuple[Turns, NDArray[np.int64]]:
