@@ -25,6 +25,7 @@ log = logging.getLogger("zerocoach")
 
 CORE_MINUTES_AN_ITERATION = 0.1
 SIMS, LEAST_SIMS, MOST_ROOT_MOVES = 20, 2, 16
+EXPLORATION, URGENCY = 0.9, 0.1
 WANTED_GAMES = 2000  # in a run
 DECIDED_SEARCHES = 0.15
 FORECAST_WEIGHT = 1.0
@@ -58,6 +59,8 @@ class AlphaZero(Algorithm):
             "search": {
                 "sims": sims,
                 "gumbel_moves": min(max(sims // 2, 2), MOST_ROOT_MOVES),
+                "exploration": EXPLORATION,
+                "first_play_urgency": URGENCY,
                 "lookahead": sample(self.rules).sudden_wins,
             },
             "network": {"width": width, "depth": depth, "family": POOLED},

@@ -27,7 +27,7 @@ from mcts.selfplay import EndedGame, SelfPlaySearch, Style, full_share, sims_for
 from mcts.tree import GUMBEL, PUCT
 
 OPENING_TRIES = 20
-CLEAR_LEAD = 0.7  # of the way from a draw to the best result
+CLEAR_LEAD = 0.5  # of the way from a draw to the best result
 LONGEST_HOLD = 32  # of a repeated random move, in steps on average
 
 

@@ -20,11 +20,11 @@ class SearchSettings(Section):
     match_rule: Literal["gumbel", "puct"] = "puct"
     """How matches and analysis spend simulations at the root. They add no noise."""
     exploration: float = Field(default=1.5, ge=0, le=1e6)
-    """PUCT's constant: how much the prior counts against the values found."""
+    """PUCT's constant: how much the prior counts against the values. AlphaZero takes 0.9."""
     exploration_base: float = Field(default=19652.0, gt=0, le=1e12)
     """MuZero: that constant grows by ln(1 + (visits + 1) / this)."""
     first_play_urgency: float = Field(default=0.2, ge=0, le=1e6)
-    """PUCT: how far below its position's value an untried move starts."""
+    """PUCT: how far below its position's value an untried move starts. AlphaZero takes 0.1."""
     noise: float = Field(default=0.25, ge=0, le=1)
     """PUCT: the share of Dirichlet noise in the root's prior during self-play."""
     noise_concentration: float = Field(default=10.0, gt=0, le=1e6)
@@ -33,7 +33,7 @@ class SearchSettings(Section):
     """PUCT: insist on trying noised moves, then prune those visits from the target."""
     gumbel_moves: int = Field(default=16, ge=1, le=10**6)
     """Gumbel: how many moves are tried at the root. AlphaZero takes half of the simulations."""
-    gumbel_scale: float = Field(default=0.7, gt=0, le=1e6)
+    gumbel_scale: float = Field(default=1.0, gt=0, le=1e6)
     """Gumbel: how much the values found count against the prior."""
     children: int = Field(default=0, ge=0, le=10**6)
     """MuZero: below the root, try only so many moves, drawn by their priors. 0 is all."""

@@ -54,7 +54,7 @@ def test_the_kernel_plays_the_same_games_as_python(name, cap, settings):
             assert np.array_equal(getattr(path, field.name), getattr(own_path, field.name)), field
 
 
-@pytest.mark.parametrize(("lead", "share"), [(0.6, 1), (0.85, 0.5), (-0.85, 0.5), (0.99, 0.15)])
+@pytest.mark.parametrize(("lead", "share"), [(0.4, 1), (0.75, 0.5), (-0.75, 0.5), (0.99, 0.15)])
 def test_a_decided_game_gets_fewer_full_searches(lead, share):
     rules = games.load("hex")
 
