@@ -152,8 +152,7 @@ def logit_loss(logits: Tensor, log_target: Tensor, legal: Tensor) -> Tensor:
     weights = (1 - EVEN_SHARE) * log_target.exp() + EVEN_SHARE * uniform
     errors = logits - log_target.maximum((LEAST_SHARE * uniform.amax(1, keepdim=True)).log())
     errors = errors - (weights * errors).sum(1, keepdim=True)  # logits may all shift alike
-    variance: Tensor = (weights * errors.square()).sum(1)
-    return variance / 2
+    return (weights * errors.square()).sum(1) / 2
 
 
 def merge_equal_turns(turns: Turns) -> tuple[Turns, NDArray[np.int64]]:
@@ -169,7 +168,7 @@ def merge_equal_turns(turns: Turns) -> tuple[Turns, NDArray[np.int64]]:
     counts = np.bincount(firsts, minlength=len(turns))[is_first]
 
     def means(column: NDArray[np.float32]) -> NDArray[np.float32]:
-        return (np.bincount(firsts, column, len(turns))[is_first] / counts).astype(np.float32)
+        return np.asarray(np.bincount(firsts, column, len(turns))[is_first] / counts, np.float32)
 
     merged = replace(
         turns.where(is_first),
