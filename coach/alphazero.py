@@ -27,7 +27,7 @@ CORE_MINUTES_AN_ITERATION = 0.1
 SIMS, LEAST_SIMS, MOST_ROOT_MOVES = 20, 2, 16
 EXPLORATION, URGENCY = 0.9, 0.1
 WANTED_GAMES = 2000  # in a run
-DECIDED_SEARCHES = 0.15
+DECIDED_SEARCHES, LONG_GAME = 0.15, 30  # a game of fewer moves has no tail worth saving
 FORECAST_WEIGHT = 1.0
 SOON = 3  # of a seat's own moves
 GPU_CORES = 32  # a guess at what one is worth
@@ -54,6 +54,7 @@ class AlphaZero(Algorithm):
         stated = config.search.model_fields_set
         sims = config.search.sims if "sims" in stated else self._affordable_sims(minutes, threads)
         width, depth = self._size(minutes)
+        decided = DECIDED_SEARCHES if sample(self.rules).length >= LONG_GAME else 1.0
         return {
             "threads": threads,
             "search": {
@@ -64,7 +65,7 @@ class AlphaZero(Algorithm):
                 "lookahead": sample(self.rules).sudden_wins,
             },
             "network": {"width": width, "depth": depth, "family": POOLED},
-            "selfplay": {"decided_searches": DECIDED_SEARCHES, **self._exploration_defaults()},
+            "selfplay": {"decided_searches": decided, **self._exploration_defaults()},
         }
 
     def grown_size(self, minutes: float) -> dict[str, int]:

@@ -41,7 +41,7 @@ class SelfPlaySettings(Section):
     full_searches: float = Field(default=1.0, gt=0, le=1)
     """The share of moves that yield an example. The rest get a fifth of the simulations."""
     decided_searches: float | None = Field(default=None, gt=0, le=1)
-    """What is left of that share once a game is decided. By default 0.15, or 1 in MuZero."""
+    """What is left of that share once a game is decided. AlphaZero takes 0.15 in long games."""
     outcome_weight: float = Field(default=0.95, ge=0, le=1)
     """Lambda of the value target: 1 is the game's result, and 0 the search's value."""
 

@@ -24,6 +24,7 @@ from games import Position, Rules
 from games.rules import NO_MOVES
 from mcts.search import Analysis, Request, Search, Task
 from mcts.selfplay import EndedGame, SelfPlaySearch, Style, full_share, sims_for, temperature
+from mcts.settings import SearchSettings
 from mcts.tree import GUMBEL, PUCT
 
 OPENING_TRIES = 20
@@ -63,7 +64,7 @@ def play_episode(
         if state.steps_left <= 0:
             return None
         state.steps_left -= 1
-        style = style_of(search, settings, state)
+        style = style_of(search.rules, search.settings, settings, state)
         lead = decisions[-1].analysis.value.max() if decisions else -math.inf
         is_full = rng.random() < full_share(style, lead)
         sims = sims_for(style, len(position.moves), is_full)
@@ -86,23 +87,24 @@ def play_episode(
     return _finished(trajectory, end.capped, began)
 
 
-def style_of(search: Search, settings: SelfPlaySettings, state: SelfPlayState) -> Style:
-    rules = search.rules
+def style_of(
+    rules: Rules, search: SearchSettings, settings: SelfPlaySettings, state: SelfPlayState
+) -> Style:
     best = float(rules.result_range[1])
     clear_lead = rules.draw_result + CLEAR_LEAD * (best - rules.draw_result)
     first = settings.temperature
     if first is None:
-        first = 0.0 if search.settings.rule == "gumbel" else 1.0  # Gumbel's noise draws the move
+        first = 0.0 if search.rule == "gumbel" else 1.0  # Gumbel's noise draws the move
     last = min(first, settings.final_temperature)
     if state.temperature is not None:
         first = last = state.temperature
     return Style(
-        sims=search.settings.sims,
+        sims=search.sims,
         full_searches=settings.full_searches,
         clear_lead=clear_lead if clear_lead < best and not rules.scored else math.inf,
         certain_lead=best,
         least_share=float(settings.decided_searches or 1),
-        quick_rule=GUMBEL if search.settings.match_rule == "gumbel" else PUCT,
+        quick_rule=GUMBEL if search.match_rule == "gumbel" else PUCT,
         random_moves=float(settings.random_moves or 0),
         first_temperature=float(first),
         last_temperature=float(last),
@@ -128,7 +130,7 @@ class KernelGames:
 
     def run(self, stop: threading.Event) -> Iterator[tuple[Trajectory, PlayedGame]]:
         search, settings, state = self._search, self._settings, self._state
-        style = style_of(search, settings, state)
+        style = style_of(search.rules, search.settings, settings, state)
         while not stop.is_set():
             for seed in itertools.islice(self._seeds, search.vacancies):
                 dice, rng = np.random.default_rng(seed).spawn(2)

@@ -106,7 +106,8 @@ class Learner:
             fresh_loss = self.measure(self.replay.sample(MEASURED_ROWS, rng, self._newest))
         self._newest = 0
         reanalysed = self.replay.reanalyse(latest, workers, offline_rows, rng, stop)
-        rows = min(self.unseen, len(self.replay)) + reanalysed
+        # An on-policy buffer drops the games of earlier champions, and may merge the rest.
+        rows = len(self.replay) if self.algorithm.is_on_policy else self.unseen + reanalysed
         updates = max(self.algorithm.updates_for(rows), 1)
         return TrainStats(updates, reanalysed, fresh_loss=fresh_loss)
 

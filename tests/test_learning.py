@@ -171,7 +171,10 @@ def test_a_forecast_is_turned_like_its_position():
 def test_schedules():
     settings = SelfPlaySettings(temperature=1, final_temperature=0.2, temperature_half_life=4)
     cases = ("puct", settings), ("puct", SelfPlaySettings()), ("gumbel", SelfPlaySettings())
-    styles = [style_of(SearchSettings(rule=rule), each, SelfPlayState()) for rule, each in cases]
+    rules = games.load("tictactoe")
+    styles = [
+        style_of(rules, SearchSettings(rule=rule), each, SelfPlayState()) for rule, each in cases
+    ]
     assert [temperature(styles[0], n) for n in (0, 4, 8)] == pytest.approx([1, 0.6, 0.4])
     assert [temperature(style, 0) for style in styles[1:]] == [1, 0]
     rates = [learning_rate(LearnerSettings(learning_rate=1), 99, at) for at in (0, 0.5, 0.75, 1)]

@@ -127,7 +127,7 @@ def test_a_run_keeps_the_helpers_beside_the_game(interpreted, tmp_path):
     (tmp_path / "parts/limit.py").write_text("MOST = 3")
     (tmp_path / "heap.py").write_text(heap(imports="import parts.limit", most="parts.limit.MOST"))
     rules = games.load(tmp_path / "heap.py")
-    with Store(tmp_path / "run", rules).opened(Config(algorithm="alphazero"), None):
+    with Store(tmp_path / "run", rules).opened(Config(algorithm="alphazero"), None, {}):
         assert len(games.load(tmp_path / "run/sources/heap.py").start().moves) == 3
 
 

@@ -129,14 +129,15 @@ def test_a_bad_strength_is_named(cli, exported, suffix, flags, cause):
 
 
 def test_an_exported_file_sees_what_its_checkpoint_sees(cli, tiny_run, exported):
-    """So does one without search settings, as the first release wrote them."""
+    """One without search settings, as the first release wrote them, gets that release's."""
     model = onnx.load(exported)
     facts = {each.key: each.value for each in model.metadata_props if each.key != "search"}
     onnx.helper.set_model_props(model, facts)
     onnx.save(model, "old.onnx")
-    players = (tiny_run.path, exported, "old.onnx")
+    as_released = f"{tiny_run.path}:exploration=1.5,first_play_urgency=0.2"
+    players = (tiny_run.path, exported, as_released, "old.onnx")
     views = [cli("analyse", player, "--moves", "b2", "--json").json for player in players]
-    assert views[0] == views[1] == views[2]
+    assert views[0] == views[1] != views[2] == views[3]
 
 
 def test_an_exported_model_needs_both_of_its_files(cli):
