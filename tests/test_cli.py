@@ -40,7 +40,8 @@ def test_help_imports_neither_torch_nor_numba():
 def test_no_command_trains_connect_four_and_says_what_to_type_next(cli):
     result = cli("--iterations", 1, "--verbose", *TINY)
     assert (result.status, result.err) == (0, "")
-    line = r"iteration +1: +\d+ games, +\d+ examples, policy loss .* gate +\d+% of +\d+: \w+"
+    line = r"iteration +1: +\d+ games, +\d+ examples, policy loss .* gate +\d+% of +\d+"
+    line += r"(, then \d+% without search)?: (accepted|rejected)"  # a level match has a tie-break
     assert re.search(line, result.out)
     assert "\r" not in result.out
     suggested = next(line for line in result.out.splitlines() if " pit " in line)
