@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from games.game import PRESENTATION, Game
+from games.game import OPTIONAL, PRESENTATION, Game
 
 
 def fingerprint(value: object, whole_classes: bool = False) -> str:
@@ -57,7 +57,11 @@ def globals_of(function: FunctionType) -> dict[str, Any]:
 def members_of(game: Game) -> dict[str, Any]:
     """A game's attributes and methods, unbound, but for those that only display it."""
     names = (name for name in dir(game) if not name.startswith(("__", "_abc")))
-    return {name: inspect.getattr_static(game, name) for name in names if name not in PRESENTATION}
+    members = {name: inspect.getattr_static(game, name) for name in names}
+    others = (member for name, member in members.items() if name not in OPTIONAL)
+    used = {name for each in filter(inspect.isfunction, others) for name in names_in(each.__code__)}
+    unused = set(PRESENTATION) - used  # a rule's own helper may have such a name
+    return {name: member for name, member in members.items() if name not in unused}
 
 
 def is_library(module: str | None) -> bool:

@@ -2,8 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from inspect import signature
 from numbers import Integral, Real
-from typing import Any, TypeAlias
+from types import MethodType, SimpleNamespace
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +32,7 @@ CHANCE = -1
 
 PRESENTATION = ("picture", "narrate", "draw_for")
 """The methods that only show a game to people. Editing them leaves a game's edition as it is."""
+OPTIONAL = ("score", "move_name", "symbols", "draw", *PRESENTATION)
 
 
 class Game(ABC):
@@ -138,6 +141,37 @@ class Game(ABC):
         It follows the name of the player who moved last. It is never compiled, and is no rule.
         """
         return ""
+
+
+def optional_methods(game: Game) -> tuple[Game, list[str]]:
+    """A stand-in that has only these, and a note on each name that the author has taken.
+
+    A member that cannot be called as such a method is the author's own, like a `draw` that takes a
+    card for a seat. It is left alone, and the default serves.
+    """
+    methods = SimpleNamespace(
+        layout=game.layout, scored=game.scored, mover=game.mover, results=game.results
+    )
+    notes = []
+    for name in OPTIONAL:
+        method = getattr(game, name)
+        default = MethodType(getattr(Game, name), methods)
+        arguments = list(signature(default).parameters)
+        if not _takes(method, arguments):
+            usage = f"{name}({', '.join(arguments)})"
+            notes.append(f"Its `{name}` cannot be called as {usage}, so the default is used.")
+            method = default
+        is_inherited = getattr(method, "__func__", None) is default.__func__
+        setattr(methods, name, default if is_inherited else method)
+    return cast(Game, methods), notes
+
+
+def _takes(function: Any, arguments: list[str]) -> bool:
+    try:
+        signature(function).bind(*arguments)
+    except TypeError:
+        return False
+    return True
 
 
 def check_declarations(game: Game, name: str) -> None:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from games.errors import RulesError
 from games.fingerprint import edition
-from games.game import CHANCE, Game, State, check_declarations, require_within
+from games.game import CHANCE, Game, State, check_declarations, optional_methods, require_within
 from games.laws import Entries, LawError, bind
 from games.layout import Symmetry
 from games.picture import Picture
@@ -41,6 +41,7 @@ class NativeRules(Rules):
         self.hidden_information = bool(game.hidden_information)
         self.layout, self.symmetries = game.layout, list(game.symmetries)
         self.defaults, self.version = game.defaults, game.version
+        self._optional, self.notes = optional_methods(game)
         self._entries = bind(game, ())
         self.observation_shape = supervised(self._probe)
         require_within(name, "numbers in a state", len(self.start().state))
@@ -59,7 +60,7 @@ class NativeRules(Rules):
             self._entries = self.compiled = compile_entries(self._interpreted, self._difference)
         except NotCompilable as reason:
             log.warning(
-                "%s runs interpreted, so its search is 10 to 300 times slower. %s",
+                "%s runs interpreted, so its search is tens or hundreds of times slower. %s",
                 self.name,
                 reason,
             )
@@ -136,7 +137,10 @@ class NativeRules(Rules):
     def _start(self) -> State:
         state = np.asarray(self.game.start())
         if state.ndim != 1 or state.dtype.kind not in "iu":
-            raise LawError("must return a flat array of integers, such as np.zeros(10, np.int64)")
+            raise LawError(
+                "must return a flat array of integers, such as np.zeros(10, np.int64). "
+                "The board, the hands and each counter get their own places in it"
+            )
         return state.astype(np.int64)
 
     def _play(self, state: State, move: int) -> State:
@@ -166,31 +170,31 @@ class NativeRules(Rules):
         return state.tobytes()
 
     def _move_name(self, state: State, move: int) -> str:
-        return self.game.move_name(state, move)
+        return self._optional.move_name(state, move)
 
     def _score(self, state: State) -> Any:
-        score = self.game.score(state)
+        score = self._optional.score(state)
         if score is not None and np.ndim(score) != 1:
             raise LawError("did not return one number per seat")
         return score
 
     def _symbols(self, state: State) -> Sequence[str] | None:
-        return self.game.symbols(state)
+        return self._optional.symbols(state)
 
     def _draw(self, state: State) -> str:
-        return self.game.draw(state)
+        return self._optional.draw(state)
 
     def _draw_for(self, state: State, seat: int) -> str | None:
-        return self.game.draw_for(state, seat)
+        return self._optional.draw_for(state, seat)
 
     def _picture(self, state: State, seat: int) -> Picture | None:
-        picture = self.game.picture(state, seat)
+        picture = self._optional.picture(state, seat)
         if not isinstance(picture, Picture | None):
             raise LawError("must return a Picture")
         return picture
 
     def _narrate(self, state: State, move: int, seat: int) -> str:
-        return str(self.game.narrate(state, move, seat) or "")
+        return str(self._optional.narrate(state, move, seat) or "")
 
     def _cause(self, error: Exception, rule: str, args: tuple[Any, ...]) -> Exception:
         """Compiled code has no traceback, so fail once more in Python."""

@@ -93,7 +93,7 @@ class Rules(ABC):
     sources: Sequence[Path] = ()  # a user's files, as absolute paths: the game's own, then helpers
     trusted = False  # whether a stored file may ask for it, since it imports no user's code
     foreign = False  # written for another framework, whose habits earn warnings and never fail
-    notes: Sequence[str] = ()  # what an adapter found out about it
+    notes: Sequence[str] = ()  # on what was guessed about it
     players: int
     actions: int
     observation_shape: tuple[int, ...]

@@ -232,6 +232,25 @@ def test_a_slip_in_the_file_is_named_on_loading(tmp_path, old, new, error, words
         games.load(write(tmp_path, NIM.replace(old, new)))
 
 
+@pytest.mark.parametrize("name", ["score", "draw", "symbols", "picture", "narrate"])
+def test_a_helper_may_have_the_name_of_an_optional_method(tmp_path, name):
+    helper = f"""
+    def {name}(self, state, seat, stones, more):
+        return stones + more
+
+    def start(self):"""
+    source = NIM.replace("\n    def start(self):", helper)
+    source = source.replace("self.sizes[move]", f"self.{name}(state, state[1], move, 1)")
+    rules = NativeRules(import_file(Path(write(tmp_path, source))).Nim(), "Nim")
+    position = rules.play(rules.start(), 2)
+    assert (rules.draw(position), rules.picture(position, 0)) == ("[7 1]", None)
+    (note,) = rules.notes
+    assert note.startswith(f"Its `{name}` cannot be called as {name}(state")
+
+    edited = write(tmp_path, source.replace("stones + more", "stones + 2 * more"))
+    assert fingerprint(import_file(Path(edited)).Nim()) != fingerprint(rules.game)
+
+
 def test_a_users_game_and_network_train_and_pit(cli, tmp_path):
     write(tmp_path, NIM)
     write(tmp_path, NET, "net.py")

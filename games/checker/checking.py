@@ -174,8 +174,9 @@ def _failure_of(rules: Rules, fault: Fault) -> Failure:
         moves = rules.history(fault.position)
     except RulesError:
         moves = [str(move) for move in faults.moves_to(fault.position)]
+    state = fault.position.state  # None if `start` itself has failed
     try:
-        board = str(rules.draw(fault.position))
+        board = "" if state is None else str(rules.draw(fault.position))
     except RulesError:
-        board = "" if fault.position.state is None else str(fault.position.state)
+        board = str(state)
     return Failure(fault.law, fault.function, fault.problem, moves, board)

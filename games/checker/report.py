@@ -62,7 +62,7 @@ class Report:
     failure: Failure | None = None
     warnings: list[str] = field(default_factory=list)
     profile: Profile | None = None  # none after a failure, or if no game was finished in time
-    notes: Sequence[str] = ()  # what an adapter found out about the game
+    notes: Sequence[str] = ()  # on what was guessed about the game
 
     @property
     def passed(self) -> bool:
