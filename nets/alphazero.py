@@ -127,7 +127,9 @@ class Residual(nn.Module):
         self.first, self.second = first, second
 
     def forward(self, features: Tensor) -> Tensor:
-        return torch.relu(features + self.second(torch.relu(self.first(features))))
+        # In place, since a CPU takes as long to fill new memory as to do these sums.
+        change: Tensor = self.second(self.first(features).relu_())
+        return change.add_(features).relu_()
 
 
 class CellLogits(nn.Module):
@@ -179,7 +181,7 @@ class PairLogits(nn.Module):
 
 def residual_trunk(planes: int, width: int, depth: int) -> nn.Module:
     blocks = [Residual(convolution(width, width), convolution(width, width)) for _ in range(depth)]
-    return nn.Sequential(convolution(planes, width), nn.ReLU(), *blocks)
+    return nn.Sequential(convolution(planes, width), nn.ReLU(inplace=True), *blocks)
 
 
 def reads_cells(layout: Layout | None, rows: int, columns: int) -> TypeGuard[Layout]:
