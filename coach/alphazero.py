@@ -54,12 +54,15 @@ class AlphaZero(Algorithm):
         stated = config.search.model_fields_set
         sims = config.search.sims if "sims" in stated else self._affordable_sims(minutes, threads)
         width, depth = self._size(minutes)
-        decided = DECIDED_SEARCHES if sample(self.rules).length >= LONG_GAME else 1.0
+        length = sample(self.rules).length
+        decided = DECIDED_SEARCHES if length >= LONG_GAME else 1.0
         return {
             "threads": threads,
             "search": {
                 "sims": sims,
                 "gumbel_moves": min(max(sims // 2, 2), MOST_ROOT_MOVES),
+                # The shorter the game, the wider the gaps between its moves' values.
+                "gumbel_scale": round(min(length / LONG_GAME, 1.0), 2),
                 "exploration": EXPLORATION,
                 "first_play_urgency": URGENCY,
                 "lookahead": sample(self.rules).sudden_wins,
