@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from arena.faults import Resignation
-from arena.players import Player, SearchPlayer
-from arena.workers import TaskMaker, Workers, pool_size, run_in_order
+from arena.players import Player, SearchPlayer, tasks_at_once
+from arena.workers import TaskMaker, Workers, run_in_order
 from games import InputError, Position, Rules
 from mcts.search import Analysis
 
@@ -47,13 +47,6 @@ def choose_moves(
             moves.append(move)
             progress(1)
     return moves
-
-
-def tasks_at_once(players: Sequence[Player], most: int = 128) -> int:
-    """For one worker. A player on the clock must have the core to itself."""
-    if any(player.move_seconds for player in players):
-        return 1
-    return pool_size(players[0].rules, max(player.sims for player in players), most)
 
 
 def searcher(player: Player) -> SearchPlayer:

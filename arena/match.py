@@ -11,12 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from arena.analysis import tasks_at_once
 from arena.elo import MatchResult, Round
 from arena.gamefile import GameFolder, SavedGame
 from arena.loading import PlayerLike, load_player
 from arena.outcomes import awarded
-from arena.players import Player, play_game
+from arena.players import Player, play_game, tasks_at_once
 from arena.workers import TaskMaker, Workers, run_in_order
 from games import InputError, Position, Rules, load
 from games.loading import GameLike

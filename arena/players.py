@@ -16,6 +16,7 @@ import numpy as np
 
 from arena.levels import FULL_STRENGTH, LEVELS
 from arena.settings import DEFAULT_SIMS
+from arena.workers import pool_size
 from games import InputError, Position, Rules
 from games.evaluator import Evaluator, Model
 from games.watchdog import supervise
@@ -299,3 +300,10 @@ def _greedy_move(rules: Rules, position: Position, rng: np.random.Generator) -> 
         return bool(wins), score[position.mover] if score else 0.0
 
     return int(max(rng.permutation(position.moves).tolist(), key=merit))
+
+
+def tasks_at_once(players: Sequence[Player], most: int = 128) -> int:
+    """For one worker. A player on the clock must have the core to itself."""
+    if any(player.move_seconds for player in players):
+        return 1
+    return pool_size(players[0].rules, max(player.sims for player in players), most)

@@ -13,11 +13,11 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from arena.analysis import line_names, searcher, tasks_at_once
+from arena.analysis import line_names, searcher
 from arena.gamefile import SavedGame
 from arena.levels import stake
 from arena.outcomes import outlook
-from arena.players import LINE_LENGTH, Player, SearchPlayer
+from arena.players import LINE_LENGTH, Player, SearchPlayer, tasks_at_once
 from arena.workers import TaskMaker, Workers, run_in_order
 from games import CHANCE, InputError, Position
 from mcts.search import Analysis, Analyst, Task

@@ -17,10 +17,7 @@ import tyro
 from games.loading import bundled_class, bundled_names
 
 MAIN = Path(__file__).resolve().parent.parent / "main.py"
-ROW = (
-    "| {game} | {wins} | {draws} | {losses} | {score:.1%} "
-    "| {elo:+.0f} ({elo_low:+.0f} to {elo_high:+.0f}) |"
-)
+ROW = "| {game} | {wins} | {draws} | {losses} |"
 
 
 @dataclass

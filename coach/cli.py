@@ -83,7 +83,7 @@ def _main(words: list[str], began: float) -> int:
         return FAILED
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
-        whole = " What was saved before is whole." * (error.errno in (ENOSPC, EROFS, EFBIG))
+        whole = " What was saved before is whole." if error.errno in (ENOSPC, EROFS, EFBIG) else ""
         print(f"error: {where}{error.strerror or error}.{whole}", file=sys.stderr)
         return FAILED
     except (InputError, RulesError, FloatingPointError) as error:

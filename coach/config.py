@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 from pydantic import Field, field_validator
 
 from arena.settings import GateSettings
-from coach.schedules import Temperatures
+from coach.temperatures import Temperatures
 from games.settings import Section
 from mcts.settings import SearchSettings
 from nets.settings import NetworkSettings

@@ -31,6 +31,10 @@ def progress_bar(name: str, total: int | None, hidden: bool = False) -> "tqdm[An
     return tqdm(desc=name, total=total, unit="", leave=False, delay=0.2, disable=hidden or None)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count} {noun}s"
+
+
 @contextmanager
 def show_warnings() -> Iterator[None]:
     class AboveBars(logging.Handler):
@@ -70,9 +74,11 @@ class Console:
 
     def _started(self, record: "Started") -> None:
         self._out = record.out
-        where = f"{record.threads} thread{'s' * (record.threads > 1)}"
-        where += f" and Ray ({record.ray})" * bool(record.ray)
-        where += "" if record.device == "cpu" else f" and {record.device}"
+        where = counted(record.threads, "thread")
+        if record.ray:
+            where += f" and Ray ({record.ray})"
+        if record.device != "cpu":
+            where += f" and {record.device}"
         self._say(f"Learning {record.game} in {record.out}, on {where}: a {record.network}.")
         for note in self.rules.notes:
             self._say(note)
@@ -109,7 +115,8 @@ class Console:
                 yield f"{record.steps:6} steps, {games.count:3} episodes"
                 yield f"return {games.mean_results[0]:7.1f}"
             else:
-                yield f"{games.count:4} games" + f" ({games.capped} capped)" * bool(games.capped)
+                capped = f" ({games.capped} capped)" if games.capped else ""
+                yield f"{games.count:4} games{capped}"
                 yield f"{record.examples:5} examples"
         elif record.reanalysed:
             yield f"{record.reanalysed} steps reanalysed"
@@ -137,7 +144,7 @@ class Console:
             "interrupted": "Interrupted, with everything saved,",
         }[record.reason]
         champion = f"from iteration {record.champion}" if record.champion else "still untrained"
-        count = f"{record.iterations} iteration{'s' * (record.iterations != 1)}"
+        count = counted(record.iterations, "iteration")
         self._say(f"\n{reason} after {count}. The champion is {champion}.")
         for match in record.strength:
             self._say(f"  {self._strength(match)}")
@@ -158,12 +165,15 @@ class Console:
                 f"It returns {result.mean_result:,.5g} {how}, and beats {match.opponent} "
                 f"on {result.wins} of {result.games} seeds."
             )
-        return (
+        text = (
             f"Against {match.opponent} it scores {result.score:.0%}: won {result.wins}, "
             f"drew {result.draws}, lost {result.losses}, {how}."
-            + f" Its mean result is {result.mean_result:,.5g}." * (players == 1)
-            + f" Even is {1 / players:.0%}." * (players > 2)
         )
+        if players == 1:
+            text += f" Its mean result is {result.mean_result:,.5g}."
+        if players > 2:
+            text += f" Even is {1 / players:.0%}."
+        return text
 
     def _next_steps(self) -> list[str]:
         out, spec = self._out, self.rules.spec
@@ -193,9 +203,11 @@ def _details(record: "Iteration") -> Iterator[str]:
             f"games of {games.mean_length:.1f} moves, results by seat {results}, "
             f"{games.distinct_share:.0%} distinct; window {record.window}"
         )
-    fresh = "".join(f", {term}" for term in _losses(record.fresh_loss, "loss", True))
-    again = f"{record.reanalysed} steps reanalysed; " * bool(record.reanalysed)
-    yield f"{again}{record.updates} updates" + f"; on fresh examples{fresh}" * bool(fresh)
+    parts = [f"{record.reanalysed} steps reanalysed"] if record.reanalysed else []
+    parts.append(f"{record.updates} updates")
+    if fresh := _losses(record.fresh_loss, "loss", all_terms=True):
+        parts.append(f"on fresh examples, {', '.join(fresh)}")
+    yield "; ".join(parts)
     seconds = record.seconds
     yield (
         f"{record.backend}; self-play {seconds.selfplay:.1f} s, "

@@ -61,7 +61,7 @@ def on_its_device(
 
 
 class Learner:
-    """Its weights and optimisers go on from one iteration to the next, whatever the gate says."""
+    """Its weights and optimisers outlast a rejection, unless the gate is set to roll back."""
 
     def __init__(self, algorithm: Algorithm, untrained: Network, device: torch.device) -> None:
         self.algorithm = algorithm

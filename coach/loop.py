@@ -32,9 +32,9 @@ from coach.records import (
 )
 from coach.report.closing import close
 from coach.run import Run
-from coach.schedules import Temperatures
 from coach.selfplay import SelfPlay
 from coach.store import Store
+from coach.temperatures import Temperatures
 from games.loading import GameLike
 from games.sampling import sample
 from games.watchdog import Stop, stopping_on_signals
@@ -200,11 +200,15 @@ class Loop:
         if schedule := self._config.selfplay.temperature_schedule:
             temperatures = Temperatures(schedule)
             selfplay.state.temperature = temperatures.at(self._budget.progress(), selfplay.steps)
-        # Slow games may run late, since nothing can be learned before one has ended.
-        before = selfplay.steps - selfplay.examples
-        for wanted, until in ((plan.examples, plan.play_until), (1, plan.train_until)):
-            for _ in selfplay.play(wanted, Stop(self._stop, until)):  # unfinished games count too
-                self._emit(Progress("self-play", selfplay.steps - before, plan.examples))
+        earlier_moves = selfplay.steps - selfplay.examples
+
+        def play_until(examples: int, deadline: float) -> None:
+            for _ in selfplay.play(examples, Stop(self._stop, deadline)):
+                moves = selfplay.steps - earlier_moves  # in unfinished games too
+                self._emit(Progress("self-play", moves, plan.examples))
+
+        play_until(plan.examples, plan.play_until)
+        play_until(1, plan.train_until)  # nothing can be learned before a slow game has ended
         return selfplay.examples > 0 and not self._stop.is_set()
 
     def store_examples(self, plan: Plan | None = None) -> Games | None:

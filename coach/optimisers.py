@@ -2,20 +2,35 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from coach.config import LearnerSettings
-from coach.schedules import RATES
 from games import InputError
 from nets.network import Network
 
 PEAK_RATES = {"muon": 8e-3, "adam": 3e-3, "sgd": 3e-2}
 WARM_UP_UPDATES = 10
 LEAST_SHARE = 0.02  # of the peak rate
+
+
+def _cosine(part: float) -> float:
+    return (1 + math.cos(math.pi * part)) / 2
+
+
+# Shares of the peak, by the run's progress from 0 to 1.
+RATES: dict[str, Callable[[float], float]] = {
+    "linear": lambda u: min(1.0, 2 * (1 - u)),
+    "constant": lambda u: 1.0,
+    "step": lambda u: 1.0 if u < 0.5 else 0.3 if u < 0.75 else 0.1,
+    "cosine": _cosine,
+    "restarts": lambda u: _cosine(4 * u % 1 if u < 1 else 1),
+    "one_cycle": lambda u: _cosine(1 - u / 0.3 if u < 0.3 else (u - 0.3) / 0.7),
+    "exponential": lambda u: math.pow(0.02, u),
+}
 
 
 def learning_rate(settings: LearnerSettings, updates_made: int, progress: float) -> float:

@@ -113,7 +113,8 @@ def _play_word(rules: Rules, position: Position, word: str) -> Position:
     try:
         return ends[0] if ends else rules.play(furthest[0], rules.parse_move(*furthest))
     except InputError as error:
-        raise InputError(f"In {word}: " * (furthest[1] != word) + str(error)) from None
+        where = "" if furthest[1] == word else f"In {word}: "
+        raise InputError(f"{where}{error}") from None
 
 
 def _one_move_on(rules: Rules, position: Position, text: str) -> Iterator[tuple[Position, str]]:

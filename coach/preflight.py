@@ -64,7 +64,8 @@ def prepare(
     _check_rules(rules)
     stored = store.settings()
     resumed = merged(stored, _shape_of(checkpoint, stored))
-    if given.device == "auto" and _card_is_slower(choose_algorithm(rules, given, resumed), net):
+    has_card = given.device == "auto" and find_device(given.device).type != "cpu"
+    if has_card and _card_is_slower(choose_algorithm(rules, given, resumed), net):
         given = given.changed(device="cpu")
     algorithm = choose_algorithm(rules, given, resumed, 0.0 if net else store.run.history().elapsed)
     config = algorithm.config
@@ -117,8 +118,6 @@ def _card_is_slower(algorithm: Algorithm, net: str | None) -> bool:
     """For a tiny network, the way to a GPU and back takes longer than a core's whole answer."""
     rules, config = algorithm.rules, algorithm.config
     device = find_device(config.device)
-    if device.type == "cpu":
-        return False
     require_room(algorithm, net)
     network = algorithm.untrained_network(net)
     batch = config.selfplay.parallel_games or USUAL_BATCH

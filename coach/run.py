@@ -116,8 +116,9 @@ class Run(os.PathLike[str]):
         """A sentence on how to keep what a run has learned, if it cannot resume."""
         weights = [path for path in (self.best, *self.checkpoints[-1:]) if path.exists()]
         words = ["--init", str(weights[0])] if weights else []
-        words += ["--examples", str(self.path)] * bool(self.shards)
-        return f" To go on, train into another --out with: {command_line(*words)}" * bool(words)
+        if self.shards:
+            words += ["--examples", str(self.path)]
+        return f" To go on, train into another --out with: {command_line(*words)}" if words else ""
 
     def _parse(self, place: Path | str, data: bytes, shape: TypeAdapter[Any]) -> dict[str, Any]:
         try:

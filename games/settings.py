@@ -29,7 +29,8 @@ class Section(BaseModel):
         try:
             return cls.model_validate(merged(*layers))
         except ValidationError as error:
-            raise InputError(f"{source}: " * bool(source) + cls._explain(error)) from None
+            where = f"{source}: " if source else ""
+            raise InputError(where + cls._explain(error)) from None
 
     @classmethod
     def names(cls) -> list[str]:
@@ -58,7 +59,8 @@ class Section(BaseModel):
             leaf = first["loc"][-1]
             elsewhere = [known for known in cls.names() if known.split(".")[-1] == leaf]
             hint = f" Did you mean {elsewhere[0]}?" if elsewhere else nearest(name, cls.names())
-            hint += " It goes above the first section." * (elsewhere[:1] == [leaf])
+            if elsewhere[:1] == [leaf]:
+                hint += " It goes above the first section."
             return f"There is no setting {name}.{hint}"
         if first["type"] == "value_error":
             return first["msg"].removeprefix("Value error, ")

@@ -45,7 +45,8 @@ def required_visits(moves: int, sims: int, done: int) -> int:
 def best_with_visits(root: Records, visits: int) -> int:
     """The highest g + logit + sigma(q) among the moves with so many visits.
 
-    If the solver has ruled all of those out, the nearest number of visits will do.
+    `improve_logits` has left logit + sigma(q) in `policy`, and g is the `noise`. If the solver has
+    ruled all of those moves out, the nearest number of visits will do.
     """
     best = NONE
     best_rank = (0, 0.0, 0.0)

@@ -41,7 +41,7 @@ def choose_edge(tree: Tree, c: Constants, slot: int) -> int:
             prior_tried += tree.edges[edge].prior
     untried_q = tree.value[slot, node.mover] / unit - c.first_play_urgency * math.sqrt(prior_tried)
     weight = exploration_weight(total, c)
-    forcing = c.forced_playouts and slot == ROOT and tree.head.noisy != 0
+    forcing = c.forced_playouts and slot == ROOT and tree.head.explores != 0
 
     best = NONE
     best_score = -math.inf

@@ -322,9 +322,9 @@ class Search:
 
 @kernel
 def open_tree(
-    forest: Forest, t: int, rule: int, noisy: bool, sims: int, ply: int, seed: np.uint64
+    forest: Forest, t: int, rule: int, explores: bool, sims: int, ply: int, seed: np.uint64
 ) -> None:
-    open_search(tree_at(forest, t), rule, noisy, sims, ply, seed)
+    open_search(tree_at(forest, t), rule, explores, sims, ply, seed)
 
 
 def _expected_edge(tree: Tree, c: Constants, slot: int) -> int:

@@ -184,7 +184,7 @@ class SelfPlaySearch(Search):
         expander, head = self._expander, self._games.head
         arrays = expander.rules, expander.states, expander.trail
         with watched(self.rules, lambda: self._position(int(expander.trail[AT_TREE]))):
-            moves, sims = play_on(self._forest, self._constants, self._games, style, *arrays)
+            moves, sims = make_moves(self._forest, self._constants, self._games, style, *arrays)
         self.counts.update(moves=moves, sims=sims)
         if room := int(head["room"].max()):
             self._make_room_for(room)
@@ -203,7 +203,7 @@ class SelfPlaySearch(Search):
         """By calls that have nothing to do."""
         expander, style = self._expander, Style(0, 1.0, 0.0, 0.0, 0.0, GUMBEL, 0.0, 0.0, 0.0, 1.0)
         arrays = expander.rules, expander.states, expander.trail
-        play_on(self._forest, self._constants, self._games, style, *arrays)
+        make_moves(self._forest, self._constants, self._games, style, *arrays)
         start = self.rules.start().state
         rows = np.zeros((0, 0), np.float32), np.zeros((0, 0))
         transcribe(self._expander.rules, self._constants, start, start[:0], *rows)
@@ -258,7 +258,7 @@ def _addresses(rng: np.random.Generator) -> tuple[int, int]:
 
 
 @kernel
-def play_on(
+def make_moves(
     forest: Forest,
     c: Constants,
     games: GamesInFlight,
@@ -276,15 +276,15 @@ def play_on(
         if games.head[t].stage == SEARCHING and tree.head.phase == DONE:
             moves += 1
             sims += tree.head.sims
-            rules.play(state, decide(tree, games, t, style))
+            rules.play(state, choose_and_record(tree, games, t, style))
         if games.head[t].stage == MOVED:
-            go_on(tree, c, games, t, style, rules, state)
+            roll_and_open(tree, c, games, t, style, rules, state)
             copy_state(state, states[t, ROOT])
     return moves, sims
 
 
 @helper
-def decide(tree: Tree, games: GamesInFlight, t: int, style: Style) -> int:
+def choose_and_record(tree: Tree, games: GamesInFlight, t: int, style: Style) -> int:
     """Choose the move to play, and note it with all that its search has found."""
     game = games.head[t]
     node = tree.nodes[ROOT]
@@ -311,7 +311,7 @@ def decide(tree: Tree, games: GamesInFlight, t: int, style: Style) -> int:
     decision.move_count = len(root)
     decision.is_proven = is_proven(tree, ROOT)
     decision.is_exploratory = chosen != tree.head.best and chosen != favourite
-    decision.is_example = tree.head.noisy != 0  # only a full search explores
+    decision.is_example = tree.head.explores != 0  # only a full search explores
     for seat in range(len(tree.carry)):  # which now holds the best move's value
         games.values[t, game.decisions, seat] = tree.carry[seat]
     games.moves[t, game.plies] = decision.move
@@ -338,7 +338,7 @@ def draw_move(root: Records, top: float, heat: float, share: float) -> int:
 
 
 @array_helper
-def go_on(
+def roll_and_open(
     tree: Tree,
     c: Constants,
     games: GamesInFlight,

@@ -163,7 +163,7 @@ def looks_for_wins(tree: Tree, c: Constants, moves: int) -> bool:
     At the root it always does, since the solver might prove a slower win first. Self-play does not
     try many moves, which would cost more than the evaluations that it saves.
     """
-    is_cheap = moves <= FEW_MOVES or not tree.head.noisy
+    is_cheap = moves <= FEW_MOVES or not tree.head.explores
     wanted = (c.lookahead and is_cheap) or tree.head.slot == NONE
     return bool(wanted and c.solver and not c.scored and tree.head.budget > 0)
 
@@ -212,7 +212,7 @@ def open_root(tree: Tree, c: Constants) -> None:
     for i in range(node.count):
         tree.root[i].prior = tree.edges[i].prior
         tree.root[i].lot = uniform(tree.rng)
-    if head.noisy and head.rule == PUCT:
+    if head.explores and head.rule == PUCT:
         puct.add_root_noise(tree, c)
 
 
@@ -273,7 +273,7 @@ def conclude(tree: Tree, c: Constants) -> None:
         gumbel.weigh_by_logits(root)
     else:
         head.best = puct.most_visited(root)
-        if c.forced_playouts and head.noisy:
+        if c.forced_playouts and head.explores:
             puct.prune_forced_visits(root, tree.edges, c, unit, head.best)
 
     total = 0.0

@@ -37,7 +37,7 @@ def record(**fields: str) -> np.dtype[Any]:
 HEAD = record(
     # What was asked for.
     rule="i8",
-    noisy="i8",  # whether the root explores, as in self-play
+    explores="i8",  # whether the root gets noise, as in self-play's full searches
     budget="i8",  # of simulations
     ply="i8",  # of the root, in the real game
     # How far the search is.
@@ -146,11 +146,13 @@ def tree_at(forest: Forest, t: int) -> Tree:
 
 
 @helper
-def open_search(tree: Tree, rule: int, noisy: bool, sims: int, ply: int, seed: np.uint64) -> None:
+def open_search(
+    tree: Tree, rule: int, explores: bool, sims: int, ply: int, seed: np.uint64
+) -> None:
     """Empty a tree, which will next expand its root."""
     head = tree.head
     head.rule = rule
-    head.noisy = noisy
+    head.explores = explores
     head.budget = sims
     head.ply = ply
     head.phase = EXPAND

@@ -90,7 +90,8 @@ def refuse_newer(path: Path | str, version: int, known: int) -> None:
 
 def spare_name(path: Path, label: str) -> Path:
     """`best.pt.replaced` or, if that is taken, `best.pt.2.replaced` and so on."""
-    names = (f"{path.name}{f'.{n}' * (n > 1)}.{label}" for n in itertools.count(1))
+    numbers = itertools.chain([""], (f".{n}" for n in itertools.count(2)))
+    names = (f"{path.name}{number}.{label}" for number in numbers)
     return next(spare for spare in map(path.with_name, names) if not spare.exists())
 
 

@@ -35,8 +35,8 @@ from coach.positions import position_after, read_positions
 from coach.records import Iteration
 from coach.report import advice, charts, findings
 from coach.report.rundata import RunData
-from coach.schedules import Temperatures
 from coach.store import Store
+from coach.temperatures import Temperatures
 from coach.tuning import Range
 from games import InputError
 from games.errors import command_line

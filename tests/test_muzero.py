@@ -20,7 +20,8 @@ from coach.muzero.loss import Targets, value_targets
 from coach.muzero.priorities import Sampler
 from coach.muzero.reanalyse import EpisodePools
 from coach.muzero.replay import EpisodeBuffer
-from coach.schedules import RATES, Temperatures
+from coach.optimisers import RATES
+from coach.temperatures import Temperatures
 from games.sampling import sample
 from mcts import SearchSettings
 from mcts.search import Search

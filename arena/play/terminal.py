@@ -174,4 +174,5 @@ def _table(view: Json, is_scored: bool) -> str:
         lines.append(
             f"{move['name']:>{width}}  {move['prior']:6.1%}  {move['visits']:6}  {value:>10}"
         )
-    return "\n".join([*lines, f"Best: {view['best']}" + ", by proof" * view["proven"]])
+    how = ", by proof" if view["proven"] else ""
+    return "\n".join([*lines, f"Best: {view['best']}{how}"])

@@ -7,6 +7,7 @@ import numpy as np
 from tyro.conf import Positional, arg
 
 from coach.commands.options import OutputOptions, Switch
+from coach.console import counted
 from coach.shell import program
 from games import InputError, load
 from games.errors import command_line
@@ -72,7 +73,7 @@ def run(arguments: Arguments) -> None:
         if not end.over:
             break
         print(f"\n{ending(rules, end)}")
-    text = f"Recorded {len(returns)} episode{'s' * (len(returns) != 1)}."
+    text = f"Recorded {counted(len(returns), 'episode')}."
     if returns:
         words = ["train", rules.spec, "--examples", str(out)]
         text += f" Next: {program()} {command_line(*words)}"

@@ -70,7 +70,8 @@ def load(text: str) -> Rules:
         except FAILURES as error:
             raise InputError(f"{call} {explain(error)}") from error
         rules = supervised(lambda: adapt(game, f"azg:{call}", options))
-    suffix = ":" * bool(options) + ",".join(f"{key}={options[key]}" for key in sorted(options))
+    listed = ",".join(f"{key}={options[key]}" for key in sorted(options))
+    suffix = f":{listed}" if listed else ""
     rules.name, rules.spec = f"azg:{call}{suffix}", f"azg:{path}:{call}{suffix}"
     rules.sources, rules.fingerprint = files_behind(module), repository.digest.hexdigest()[:20]
     for note in rules.notes:

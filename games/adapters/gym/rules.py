@@ -210,8 +210,10 @@ class EnvironmentRules(Rules):
         if state is None:
             return "(not yet reset)"
         view = state.observation
-        shown = np.array2string(view, precision=3, suppress_small=True, threshold=40)
-        return f"step {state.steps}, return {state.paid:.6g}" + f"\n{shown}" * (view.ndim == 1)
+        text = f"step {state.steps}, return {state.paid:.6g}"
+        if view.ndim == 1:
+            text += "\n" + np.array2string(view, precision=3, suppress_small=True, threshold=40)
+        return text
 
     def _ask(self, position: Position, rule: Callable[..., T], *args: Any) -> T:
         """Python heeds Ctrl-C and has tracebacks, so there is no watchdog and no write-up."""

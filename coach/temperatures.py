@@ -1,25 +1,7 @@
-"""How the learning rate and the temperature change over a run."""
+"""How self-play's temperature changes over a run."""
 
 import math
-from collections.abc import Callable
 from itertools import pairwise
-
-Curve = Callable[[float], float]  # of the run's progress, from 0 to 1
-
-
-def _cosine(part: float) -> float:
-    return (1 + math.cos(math.pi * part)) / 2
-
-
-RATES: dict[str, Curve] = {  # as shares of the peak
-    "linear": lambda u: min(1.0, 2 * (1 - u)),
-    "constant": lambda u: 1.0,
-    "step": lambda u: 1.0 if u < 0.5 else 0.3 if u < 0.75 else 0.1,
-    "cosine": _cosine,
-    "restarts": lambda u: _cosine(4 * u % 1 if u < 1 else 1),
-    "one_cycle": lambda u: _cosine(1 - u / 0.3 if u < 0.3 else (u - 0.3) / 0.7),
-    "exponential": lambda u: math.pow(0.02, u),
-}
 
 _SEVENTHS = (3, 2, 1, 0.7, 0.5, 0.4, 0.0625)
 TEMPERATURES = {
