@@ -25,7 +25,7 @@ log = logging.getLogger("zerocoach")
 
 CORE_MINUTES_AN_ITERATION = 0.1
 SIMS, LEAST_SIMS, MOST_ROOT_MOVES = 20, 2, 16
-EXPLORATION, URGENCY = 0.9, 0.1
+EXPLORATION, URGENCY, LEAST_SCALE = 0.9, 0.1, 0.2
 WANTED_GAMES = 2000  # in a run
 DECIDED_SEARCHES, LONG_GAME = 0.15, 30  # a game of fewer moves has no tail worth saving
 FORECAST_WEIGHT = 1.0
@@ -62,7 +62,7 @@ class AlphaZero(Algorithm):
                 "sims": sims,
                 "gumbel_moves": min(max(sims // 2, 2), MOST_ROOT_MOVES),
                 # The shorter the game, the wider the gaps between its moves' values.
-                "gumbel_scale": round(min(length / LONG_GAME, 1.0), 2),
+                "gumbel_scale": round(min(max(length / LONG_GAME, LEAST_SCALE), 1.0), 2),
                 "exploration": EXPLORATION,
                 "first_play_urgency": URGENCY,
                 "lookahead": sample(self.rules).sudden_wins,

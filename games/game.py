@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from inspect import signature
 from numbers import Integral, Real
 from types import MethodType, SimpleNamespace
@@ -168,7 +169,8 @@ def optional_methods(game: Game) -> tuple[Game, list[str]]:
 
 def _takes(function: Any, arguments: list[str]) -> bool:
     try:
-        signature(function).bind(*arguments)
+        with suppress(ValueError):  # a built-in function may not say what it takes
+            signature(function, follow_wrapped=False).bind(*arguments)
     except TypeError:
         return False
     return True

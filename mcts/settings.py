@@ -34,7 +34,7 @@ class SearchSettings(Section):
     gumbel_moves: int = Field(default=16, ge=1, le=10**6)
     """Gumbel: how many moves are tried at the root. AlphaZero takes half of the simulations."""
     gumbel_scale: float = Field(default=1.0, gt=0, le=1e6)
-    """Gumbel: how much the values found count against the prior."""
+    """Gumbel: the weight of the values against the prior. AlphaZero takes less in a short game."""
     children: int = Field(default=0, ge=0, le=10**6)
     """MuZero: below the root, try only so many moves, drawn by their priors. 0 is all."""
     solver: bool = True

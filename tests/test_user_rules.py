@@ -251,6 +251,12 @@ def test_a_helper_may_have_the_name_of_an_optional_method(tmp_path, name):
     assert fingerprint(import_file(Path(edited)).Nim()) != fingerprint(rules.game)
 
 
+def test_a_built_in_function_serves_as_an_optional_method(tmp_path):
+    source = NIM.replace("actions = 3", "actions, draw = 3, staticmethod(str)")
+    rules = NativeRules(import_file(Path(write(tmp_path, source))).Nim(), "Nim")
+    assert (rules.draw(rules.start()), rules.notes) == ("[10  0]", [])
+
+
 def test_a_users_game_and_network_train_and_pit(cli, tmp_path):
     write(tmp_path, NIM)
     write(tmp_path, NET, "net.py")
