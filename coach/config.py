@@ -152,12 +152,12 @@ class ReanalyseSettings(Section):
 class MirrorSettings(Section):
     """Mirror descent, for games with hidden information. Its unit is a random game's result."""
 
-    step: float = Field(default=0.6, gt=0, le=1000)
+    step: float = Field(default=1.2, gt=0, le=1000)
     """How far an iteration moves the logits at first, for each unit of a move's value."""
-    magnet: float = Field(default=0.15, ge=0, le=1000)
+    magnet: float = Field(default=0.2, ge=0, le=1000)
     """The pull towards uniform play, at first. More is steadier, and settles on looser play."""
     half_life: float = Field(default=15.0, gt=0, le=1e9)
-    """The iterations after which both have halved. They go on falling, as a square root."""
+    """The iterations after which the magnet has halved. It goes on falling, and the step faster."""
 
 
 class Config(Section):

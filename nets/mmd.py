@@ -9,7 +9,7 @@ from games import Rules
 from nets.alphazero import build_body
 from nets.network import Architecture, Network, Part
 
-OPTIMISM = 1.0  # at 0 the policy swings, and at 3 it chases the noise in the values
+OPTIMISM = 0.6  # at 0 the policy swings, and from about 1 it chases the noise in the values
 
 
 class MirrorNetwork(Network):

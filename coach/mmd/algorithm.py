@@ -6,8 +6,8 @@ what the mover observes, and learns the value Q of each move. An iteration then 
     log target = (log policy + step * Q) / (1 + step * magnet), up to a constant
 
 The magnet pulls towards uniform play, which makes the steps settle. It weakens over the run, and in
-a zero-sum game of two they then settle ever nearer to a Nash equilibrium. The step shrinks too, so
-that the noise in Q is averaged over more games.
+a zero-sum game of two they then settle ever nearer to a Nash equilibrium. The step shrinks faster,
+so that the noise in Q is averaged over ever more games.
 """
 
 import itertools
@@ -194,7 +194,7 @@ class LatestGames(ReplayBuffer):
         self.window, counts = merge_equal_turns(played.where(is_latest))
         self._ends = counts.cumsum()  # a row is drawn as often as it was played
         self._first_moves = self.window.first_moves()
-        self._share = (1 + 3 * champion / self._settings.half_life) ** -0.5
+        self._age = 1 + 3 * champion / self._settings.half_life
 
     def add_external(self, shards: Iterable[Shard]) -> None:
         raise InputError(f"{ONLY_OWN_GAMES}.")
@@ -220,6 +220,6 @@ class LatestGames(ReplayBuffer):
             played=self._move_images[symmetries, window.move[rows]][:, None],
             returns=window.move_target[rows, None],
             values=window.value_target[rows[:, None], seats],
-            step=self._share * self._settings.step,
-            magnet=self._share * self._settings.magnet,
+            step=self._settings.step / self._age**0.75,
+            magnet=self._settings.magnet / self._age**0.5,
         )
