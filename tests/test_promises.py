@@ -220,15 +220,17 @@ def test_the_keys_of_a_record(cli):
 def test_a_stored_run_opens_and_resumes(cli, stored):
     run = Run(shutil.copytree(stored, "run"))
     lines, game = run.metrics(), run.card()["game"]["spec"]
-    assert [len(Shard.read(path).table) for path in run.shards] == [m["examples"] for m in lines]
+    keeps_games = run.card()["algorithm"] != "mmd"
+    rows = [line["examples"] for line in lines if keeps_games]
+    assert [len(Shard.read(path).table) for path in run.shards] == rows
     assert (cli("report", "run", "--seconds", 0).err, run.report_file.exists()) == ("", True)
     assert cli("pit", "run", run.checkpoints[0], "--games", 2, "--sims", 2).status == 0
     resumed = cli("train", game, "--out", "run", "--iterations", len(lines) + 1, "--threads", 1)
     complaints = [line for line in resumed.err.splitlines() if "another Python" not in line]
     assert (resumed.status, complaints) == (0, [])
-    assert (
-        run.metrics()[:-1] == lines and run.metrics()[-1]["window"] > run.metrics()[-1]["examples"]
-    )
+    *earlier, last = run.metrics()
+    assert earlier == lines
+    assert (last["window"] > last["examples"]) == keeps_games
 
 
 def test_the_settings_reference_is_the_codes():
