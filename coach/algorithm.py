@@ -105,6 +105,10 @@ class Algorithm(ABC):
         """The larger width and depth that a run of so many minutes in all should have, if any."""
         return {}
 
+    def early_architectures(self) -> dict[float, Architecture]:
+        """Smaller networks that a new run may learn with first, each until so many minutes."""
+        return {}
+
     def game_seconds(self) -> float:
         """About what one game of self-play costs a core, or 0 if that is too little to matter."""
         if self.rules.compiled or self.rules.costly_steps:
@@ -114,9 +118,13 @@ class Algorithm(ABC):
         return sims * (games.step_seconds + PYTHON_SIM_SECONDS)
 
     def untrained_network(self, net: str | None = None) -> Network:
+        return self.build(self.architecture(net))
+
+    def build(self, architecture: Architecture) -> Network:
+        """An untrained network, from the run's seed."""
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(self.config.seed)
-            return build_network(self.rules, self.architecture(net))
+            return build_network(self.rules, architecture)
 
     def _exploration_defaults(self) -> dict[str, float]:
         """About one random move a game, and random openings unless dice give the variety."""

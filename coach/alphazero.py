@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,6 +32,7 @@ DECIDED_SEARCHES, LONG_GAME = 0.15, 30  # a game of fewer moves has no tail wort
 FORECAST_WEIGHT = 1.0
 SOON = 3  # of a seat's own moves
 GPU_CORES = 32  # a guess at what one is worth
+EARLY_SHARE = 0.2  # of the longest run that a size suits: so long it serves in a longer one
 
 
 class Batch(NamedTuple):
@@ -80,13 +82,24 @@ class AlphaZero(Algorithm):
             return {}
         return {"width": width, "depth": depth}
 
+    def early_architectures(self) -> dict[float, Architecture]:
+        """A small network learns the first lessons as well as a large one, and from more games."""
+        last = self.architecture(None)
+        return {
+            EARLY_SHARE * core_minutes / self._cores(): replace(last, width=width, depth=depth)
+            for core_minutes, (width, depth) in default_sizes(self.rules.observation_shape).items()
+            if (width, depth) < (last.width, last.depth)
+        }
+
+    def _cores(self) -> int:
+        on_cpu = find_device(self.config.device).type == "cpu"
+        return (self.config.threads or usable_cores()) if on_cpu else GPU_CORES
+
     def _size(self, minutes: float | None) -> tuple[int, int]:
-        config = self.config
         if minutes:
-            on_cpu = find_device(config.device).type == "cpu"
-            core_minutes = minutes * ((config.threads or usable_cores()) if on_cpu else GPU_CORES)
+            core_minutes = minutes * self._cores()
         else:
-            by_iterations = CORE_MINUTES_AN_ITERATION * (config.iterations or 0)
+            by_iterations = CORE_MINUTES_AN_ITERATION * (self.config.iterations or 0)
             core_minutes = max(2 * DEFAULT_MINUTES, by_iterations)
         return default_size(self.rules.observation_shape, core_minutes)
 
@@ -128,8 +141,8 @@ class AlphaZero(Algorithm):
             network |= {name: max(network[name], own.get(name, 0)) for name in ("width", "depth")}
         return {"network": network}
 
-    def untrained_network(self, net: str | None = None) -> Network:
-        network = super().untrained_network(net)
+    def build(self, architecture: Architecture) -> Network:
+        network = super().build(architecture)
         if self.rules.scored:
             network.value_scale.fill_(sample(self.rules).return_size or 1.0)
         return network

@@ -73,13 +73,16 @@ class Learner:
         self.rescales = True  # given weights keep the units that they were trained in
         self.warm_starts: list[str] = []  # the digests of those taken
         self._newest = 0  # rows that came since it last trained
-        self._untrained = untrained
 
         precision = choose_precision(self.settings, untrained, device)
         self._dtype = torch.float64 if precision == torch.float64 else torch.float32
         self._mixed = None if precision == self._dtype else precision
         self._scaler = torch.GradScaler(device.type, enabled=precision == torch.float16)
         self._channels_last = untrained.architecture.custom is None  # a user's may call `view`
+        self._take(untrained)
+
+    def _take(self, untrained: Network) -> None:
+        self._untrained = untrained
         self.network = self._uploaded(untrained)
         self._averaged: dict[str, Tensor] = {}  # those of its tensors that a candidate averages
         self._means: dict[str, Tensor] = {}  # of those, over the latest fit
@@ -175,6 +178,13 @@ class Learner:
             self.unseen = len(self.replay)
         self._load(network.state_dict())
         self._optimisers = build_optimisers(self._weights, self.settings)
+
+    def grow_into(self, untrained: Network) -> None:
+        """Go on with a larger network, which at first gives the latest candidate's answers."""
+        larger = copy.deepcopy(untrained)
+        grow(self.frozen_network(), larger)
+        self._take(untrained)
+        self.roll_back(larger)
 
     def start_over(self, champion: Network) -> None:
         """After a divergence, whose weights must not be what a resume finds."""

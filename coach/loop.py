@@ -147,11 +147,12 @@ class Loop:
         self._history = store.run.history()
         self._iterations_before = self._history.iterations
         self._budget = Budget(algorithm, self._history, began)
+        self._growth = dict(setup.growth)  # still to come
         self._counted = min(store.examples.total, self._history.examples)  # by the records
         self._emit(
             Started(
                 game=rules.name,
-                network=setup.untrained.describe(),
+                network=setup.describe_network(),
                 out=store.run.path,
                 threads=config.threads or 1,
                 device=str(setup.device),
@@ -164,8 +165,7 @@ class Loop:
         if stored is None:  # a new run, whose first champion is the untrained network
             stored = Checkpoint.of(setup.untrained, rules, config.search.model_dump(), iteration=0)
             store.checkpoints.promote(stored)
-        is_timed = config.minutes is not None
-        self._server = Server(setup.device, config.network.backend, measure=is_timed)
+        self._server = self._new_server()
         self.champion = self._candidate = Snapshot.served(
             self._server,
             stored.network(rules, setup.net),
@@ -233,6 +233,7 @@ class Loop:
             return self._take_warm_start(plan)
         if config.collect_only:
             return TrainStats()
+        self._grow_if_due()
         cores = max(1, (config.threads or 1) // 2) if self._setup.device.type == "cpu" else 1
         algorithm = self._setup.algorithm
         waits = plan.is_last or algorithm.is_offline or algorithm.is_on_policy
@@ -347,6 +348,16 @@ class Loop:
             self.save_learner()
             self._nominate()
         return stats
+
+    def _grow_if_due(self) -> None:
+        due = [minutes for minutes in self._growth if 60 * minutes <= self._budget.elapsed()]
+        for minutes in due:
+            self.learner.grow_into(self._growth.pop(minutes))
+            self._server = self._new_server()  # another back end may be the fastest now
+
+    def _new_server(self) -> Server:
+        is_timed = self._config.minutes is not None
+        return Server(self._setup.device, self._config.network.backend, measure=is_timed)
 
     def _schedule(self, plan: Plan, updates: int) -> Iterator[float]:
         for done, share in enumerate(self._budget.schedule(plan, updates, self._stop), start=1):

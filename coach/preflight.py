@@ -44,9 +44,16 @@ class Setup(NamedTuple):
     algorithm: Algorithm  # with the rules and the settings
     net: str | None
     untrained: Network
+    growth: dict[float, Network]  # the larger ones that follow it, each from so many minutes
     device: torch.device
     warm_start: WarmStart | None
     derived: dict[str, int]  # those of `FOLLOW_THE_BUDGET` that nobody has stated
+
+    def describe_network(self) -> str:
+        if not self.growth:
+            return self.untrained.describe()
+        last = self.algorithm.config.network
+        return f"{self.untrained.describe()}, which will grow to {last.depth} x {last.width}"
 
 
 def prepare(
@@ -78,9 +85,17 @@ def prepare(
     device = find_device(config.device)
     choose_precision(config.learner, untrained, device)
     warm_start = WarmStart.of(algorithm, untrained, net, checkpoint, examples, tests)
-    stated = merged(rules.defaults, resumed, given.given()).get("search", {})
-    derived = config.search.model_dump(include=set(FOLLOW_THE_BUDGET) - stated.keys())
-    return Setup(store, algorithm, net, untrained, device, warm_start, derived)
+    stated = merged(rules.defaults, resumed, given.given())
+    unstated = set(FOLLOW_THE_BUDGET) - stated.get("search", {}).keys()
+    derived = config.search.model_dump(include=unstated)
+    is_sized = net or any(stated.get("network", {}).get(name) for name in ("width", "depth"))
+    is_from_scratch = not (store.card or warm_start or config.collect_only)
+    goes_by_the_clock = config.minutes and not config.iterations
+    may_grow = is_from_scratch and goes_by_the_clock and not is_sized
+    early = algorithm.early_architectures() if may_grow else {}
+    untrained, *larger = [*map(algorithm.build, early.values()), untrained]
+    growth = dict(zip(early, larger, strict=True))
+    return Setup(store, algorithm, net, untrained, growth, device, warm_start, derived)
 
 
 @contextmanager

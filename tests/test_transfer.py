@@ -10,7 +10,7 @@ from conftest import TINY
 from toys import ignorant, self_play
 
 import games
-from coach import Coach, Config, Run
+from coach import Coach, Config, Iteration, Run
 from coach.alphazero import AlphaZero
 from coach.configfile import read_config
 from coach.learner import Learner
@@ -114,6 +114,61 @@ def test_a_longer_resume_grows_the_network_unless_its_size_was_chosen(tiny_run, 
     assert not caplog.text
     assert np.greater(size(run.path, minutes=600), (first.width, first.depth)).all()
     assert "The network grows" in caplog.text
+
+
+def planned_sizes(out, game="connect4", **settings):
+    """The depth and width of a run's networks, by the minute at which each takes over."""
+    setup = Coach(game, Config(threads=2, device="cpu", **settings), out)._setup
+    networks = {0: setup.untrained, **setup.growth}
+    return {
+        round(minute, 2): (network.architecture.depth, network.architecture.width)
+        for minute, network in networks.items()
+    }
+
+
+def test_a_new_timed_run_passes_through_the_sizes_of_shorter_ones(tmp_path):
+    # 42 cells on two cores: the first two sizes suit runs of up to 2.1 and 8.4 minutes.
+    assert planned_sizes(tmp_path, minutes=2) == {0: (1, 32)}
+    assert planned_sizes(tmp_path, minutes=10) == {0: (1, 32), 0.42: (2, 32), 1.68: (3, 32)}
+    assert planned_sizes(tmp_path, minutes=10, network={"depth": 3}) == {0: (3, 32)}
+    assert planned_sizes(tmp_path, minutes=10, iterations=5) == {0: (3, 32)}
+
+
+@pytest.mark.parametrize("resumes", [False, True])
+def test_a_run_grows_when_it_is_due_or_else_on_its_resume(tmp_path, monkeypatch, learners, resumes):
+    config = Config(minutes=10, threads=1, selfplay={"examples": 20}, gate={"test": "none"})
+    minutes = []
+    monkeypatch.setattr("coach.budget.Budget.elapsed", lambda self: sum(minutes) * 60.0)
+    monkeypatch.setattr("coach.loop.close", lambda *args: [])
+
+    def observe(record):
+        if isinstance(record, Iteration):
+            minutes.append(0.4)  # 9 cells on one core: it is due at 0.18 and at 0.72 minutes
+            if resumes or record.iteration == 3:
+                coach.stop()
+
+    for _ in range(1 + resumes):
+        coach = Coach("tictactoe", config, tmp_path, observers=[observe])
+        run = coach.learn()
+    depths = [Checkpoint.load(path).architecture.depth for path in run.checkpoints]
+    assert depths == ([1, 1, 3] if resumes else [1, 1, 2, 3])
+    assert learners[-1].updates == sum(line["updates"] for line in run.metrics()[resumes:])
+
+
+def test_a_learner_that_grows_keeps_its_answers_and_owes_no_more_updates():
+    rules = games.load("tictactoe")
+    algorithm = AlphaZero(rules, Config(learner={"batch_size": 8}))
+    learner = Learner(algorithm, opinionated(rules), torch.device("cpu"))
+    learner.add(self_play(Search(rules, SearchSettings(), ignorant(rules)), 1)[0].examples)
+    learner.fit([0, 0, 0], np.random.default_rng(0))
+    learner.unseen = 0
+    views = torch.from_numpy(sample(rules).observations)
+    before = learner.frozen_network()(views)
+    learner.grow_into(algorithm.build(Architecture(12, 2, family="pooled")))
+    torch.testing.assert_close(learner.frozen_network()(views), before)
+    assert learner.unseen == 0
+    learner.fit([0, 0, 0], np.random.default_rng(0))
+    assert learner.network.body.trunk[-1].second[1].weight.any()  # the new block has woken
 
 
 def test_a_variant_keeps_its_own_range_of_values():
