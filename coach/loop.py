@@ -39,6 +39,7 @@ from games.loading import GameLike
 from games.sampling import sample
 from games.watchdog import Stop, stopping_on_signals
 from nets.checkpoint import Checkpoint
+from nets.network import Network
 from nets.server import Server
 from nets.snapshot import Snapshot
 
@@ -147,12 +148,14 @@ class Loop:
         self._history = store.run.history()
         self._iterations_before = self._history.iterations
         self._budget = Budget(algorithm, self._history, began)
-        self._growth = dict(setup.growth)  # still to come
         self._counted = min(store.examples.total, self._history.examples)  # by the records
+        stored = store.checkpoints.champion()
+        self._early = {} if stored else setup.early  # a resume goes to the full size at once
+        untrained = self._untrained_now()
         self._emit(
             Started(
                 game=rules.name,
-                network=setup.describe_network(),
+                network=setup.untrained.describe(),
                 out=store.run.path,
                 threads=config.threads or 1,
                 device=str(setup.device),
@@ -161,9 +164,8 @@ class Loop:
             )
         )
 
-        stored = store.checkpoints.champion()
         if stored is None:  # a new run, whose first champion is the untrained network
-            stored = Checkpoint.of(setup.untrained, rules, config.search.model_dump(), iteration=0)
+            stored = Checkpoint.of(untrained, rules, config.search.model_dump(), iteration=0)
             store.checkpoints.promote(stored)
         self._server = self._new_server()
         self.champion = self._candidate = Snapshot.served(
@@ -172,7 +174,7 @@ class Loop:
             sample(rules).observations,
             stored.iteration,
         )
-        self.learner = Learner(algorithm, setup.untrained, setup.device)
+        self.learner = Learner(algorithm, untrained, setup.device)
         self.learner.restore(
             store.learner_state(), store.examples, store.borrowed, self.champion.network
         )
@@ -349,10 +351,16 @@ class Loop:
             self._nominate()
         return stats
 
+    def _untrained_now(self) -> Network:
+        """Of the size that suits the run so far."""
+        minutes = self._budget.elapsed() / 60
+        early = (network for until, network in self._early.items() if minutes < until)
+        return next(early, self._setup.untrained)
+
     def _grow_if_due(self) -> None:
-        due = [minutes for minutes in self._growth if 60 * minutes <= self._budget.elapsed()]
-        for minutes in due:
-            self.learner.grow_into(self._growth.pop(minutes))
+        untrained = self._untrained_now()
+        if untrained.architecture != self.learner.network.architecture:
+            self.learner.grow_into(untrained)
             self._server = self._new_server()  # another back end may be the fastest now
 
     def _new_server(self) -> Server:

@@ -44,16 +44,10 @@ class Setup(NamedTuple):
     algorithm: Algorithm  # with the rules and the settings
     net: str | None
     untrained: Network
-    growth: dict[float, Network]  # the larger ones that follow it, each from so many minutes
+    early: dict[float, Network]  # smaller ones for a new run, each until so many minutes
     device: torch.device
     warm_start: WarmStart | None
     derived: dict[str, int]  # those of `FOLLOW_THE_BUDGET` that nobody has stated
-
-    def describe_network(self) -> str:
-        if not self.growth:
-            return self.untrained.describe()
-        last = self.algorithm.config.network
-        return f"{self.untrained.describe()}, which will grow to {last.depth} x {last.width}"
 
 
 def prepare(
@@ -89,13 +83,11 @@ def prepare(
     unstated = set(FOLLOW_THE_BUDGET) - stated.get("search", {}).keys()
     derived = config.search.model_dump(include=unstated)
     is_sized = net or any(stated.get("network", {}).get(name) for name in ("width", "depth"))
-    is_from_scratch = not (store.card or warm_start or config.collect_only)
     goes_by_the_clock = config.minutes and not config.iterations
-    may_grow = is_from_scratch and goes_by_the_clock and not is_sized
-    early = algorithm.early_architectures() if may_grow else {}
-    untrained, *larger = [*map(algorithm.build, early.values()), untrained]
-    growth = dict(zip(early, larger, strict=True))
-    return Setup(store, algorithm, net, untrained, growth, device, warm_start, derived)
+    may_grow = goes_by_the_clock and not (is_sized or warm_start or config.collect_only)
+    stages = algorithm.early_architectures() if may_grow else {}
+    early = {minutes: algorithm.build(architecture) for minutes, architecture in stages.items()}
+    return Setup(store, algorithm, net, untrained, early, device, warm_start, derived)
 
 
 @contextmanager

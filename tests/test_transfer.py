@@ -117,9 +117,9 @@ def test_a_longer_resume_grows_the_network_unless_its_size_was_chosen(tiny_run, 
 
 
 def planned_sizes(out, game="connect4", **settings):
-    """The depth and width of a run's networks, by the minute at which each takes over."""
+    """The depth and width of a run's networks, by the minute until which each serves."""
     setup = Coach(game, Config(threads=2, device="cpu", **settings), out)._setup
-    networks = {0: setup.untrained, **setup.growth}
+    networks = {**setup.early, settings["minutes"]: setup.untrained}
     return {
         round(minute, 2): (network.architecture.depth, network.architecture.width)
         for minute, network in networks.items()
@@ -128,10 +128,10 @@ def planned_sizes(out, game="connect4", **settings):
 
 def test_a_new_timed_run_passes_through_the_sizes_of_shorter_ones(tmp_path):
     # 42 cells on two cores: the first two sizes suit runs of up to 2.1 and 8.4 minutes.
-    assert planned_sizes(tmp_path, minutes=2) == {0: (1, 32)}
-    assert planned_sizes(tmp_path, minutes=10) == {0: (1, 32), 0.42: (2, 32), 1.68: (3, 32)}
-    assert planned_sizes(tmp_path, minutes=10, network={"depth": 3}) == {0: (3, 32)}
-    assert planned_sizes(tmp_path, minutes=10, iterations=5) == {0: (3, 32)}
+    assert planned_sizes(tmp_path, minutes=2) == {2: (1, 32)}
+    assert planned_sizes(tmp_path, minutes=10) == {0.42: (1, 32), 1.68: (2, 32), 10: (3, 32)}
+    assert planned_sizes(tmp_path, minutes=10, network={"depth": 3}) == {10: (3, 32)}
+    assert planned_sizes(tmp_path, minutes=10, iterations=5) == {10: (3, 32)}
 
 
 @pytest.mark.parametrize("resumes", [False, True])
@@ -147,8 +147,8 @@ def test_a_run_grows_when_it_is_due_or_else_on_its_resume(tmp_path, monkeypatch,
             if resumes or record.iteration == 3:
                 coach.stop()
 
+    coach = Coach("tictactoe", config, tmp_path, observers=[observe])
     for _ in range(1 + resumes):
-        coach = Coach("tictactoe", config, tmp_path, observers=[observe])
         run = coach.learn()
     depths = [Checkpoint.load(path).architecture.depth for path in run.checkpoints]
     assert depths == ([1, 1, 3] if resumes else [1, 1, 2, 3])
