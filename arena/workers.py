@@ -53,6 +53,7 @@ class Worker:
         self.failure: Exception | None = None  # why it will never be ready
         self._runner: Runner | Connection = Runner(number)
         self._calls: SimpleQueue[tuple[Future[Any], Job, tuple[Any, ...]] | None] = SimpleQueue()
+        self._closed = threading.Event()
         # A daemon, so that a rule that never returns cannot keep the program from ending.
         self.thread = threading.Thread(target=self._work, name="zerocoach-worker", daemon=True)
 
@@ -62,6 +63,7 @@ class Worker:
         return future
 
     def close(self) -> None:
+        self._closed.set()
         self._calls.put(None)
 
     def _connect(self) -> None:
@@ -77,6 +79,8 @@ class Worker:
                 future.set_result(self._runner.run(job, *arguments))
             except WorkerLost as error:
                 self.is_ready = False
+                if not self._closed.is_set():  # said here, since nobody may wait for this call
+                    log.warning("A worker was lost with its games in play. Another is asked for.")
                 future.set_exception(error)
                 self._connect()
             except BaseException as error:
@@ -102,13 +106,11 @@ class RemoteWorker(Worker):
         self._files = files
         self._open_channel = open_channel
         self._channel: Channel | None = None
-        self._closed = threading.Event()
         self._lock = threading.Lock()  # no channel may open after `close`
 
     def close(self) -> None:
-        self._closed.set()
-        self._close_channel()
         super().close()
+        self._close_channel()
 
     def _connect(self) -> None:
         while not (self.is_ready or self.failure or self._closed.is_set()):
@@ -245,7 +247,6 @@ class Workers:
                 results.append((worker, future.result()))
                 self._alone_since = None  # only finished work counts: workers may die on each try
             except (WorkerLost, futures.CancelledError):
-                log.warning("A worker was lost with its unfinished games. Another is asked for.")
                 results.append((worker, None))
         return results
 

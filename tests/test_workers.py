@@ -17,7 +17,8 @@ from toys import Table, self_play
 import arena
 import games
 from arena.match import play_rounds
-from arena.workers import NumberedTasks, Workers, run_in_order
+from arena.remote import WorkerLost
+from arena.workers import NumberedTasks, Worker, Workers, run_in_order
 from coach import Config, Run
 from coach.defaults import choose_algorithm
 from coach.examples import Shard
@@ -191,3 +192,19 @@ def test_training_an_interpreted_game_plays_in_two_processes_and_leaves_none(
     if sys.platform != "win32":
         with pytest.raises(ProcessLookupError):
             os.kill(other, 0)
+
+
+@pytest.mark.parametrize("is_closed", [False, True])
+def test_a_loss_is_told_even_if_nobody_collects_the_call(caplog, monkeypatch, is_closed):
+    def lose(*args):
+        raise WorkerLost
+
+    worker = Worker(0)
+    monkeypatch.setattr(worker._runner, "run", lose)
+    call = worker.submit(None)
+    if is_closed:
+        worker.close()
+    worker.thread.start()
+    assert isinstance(call.exception(), WorkerLost)
+    worker.close()
+    assert ("A worker was lost" in caplog.text) != is_closed
