@@ -7,7 +7,7 @@ GYM = ["gymnasium>=1.0,<2", "pillow>=10", "pygame-ce>=2.4"]
 
 setup(
     name="zerocoach",
-    version="0.1.0",
+    version="0.2.0",
     description="Teach a computer a board game from its rules alone, in minutes, on a CPU.",
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",

@@ -29,9 +29,9 @@ from arena.elo import (
 from arena.exact import Solution, Unsolved, solve
 from arena.levels import stake
 from arena.match import play_rounds
-from arena.players import Player, SearchPlayer, play_game
+from arena.players import Player, SearchPlayer, play_game, tasks_at_once
 from arena.reviewing import expected_results
-from arena.workers import TaskMaker, Workers, pool_size, run_in_order
+from arena.workers import TaskMaker, Workers, run_in_order
 from games import InputError, Position, Rules
 from games.sampling import sample
 from games.watchdog import Stop, supervise
@@ -217,6 +217,8 @@ def require_measurable(player: Player) -> SearchPlayer:
             f"balance compares searches, and they would see the secrets of {rules.name}. For each "
             "seat's share of the wins, pit a trained player against itself."
         )
+    if engine.level or engine.move_seconds:
+        raise InputError("balance compares numbers of simulations, and takes no level or clock.")
     if engine.sims < LEAST_SIMS:
         raise InputError(
             f"{engine.name} has {engine.sims} simulations, and comparing strengths of play takes "
@@ -260,7 +262,7 @@ def _self_play(
     first_move: int | None = None,
 ) -> list[Played]:
     prepare = partial(_prepare_games, engine, seed, is_random, first_move)
-    at_once, played = pool_size(engine.rules, engine.sims), []
+    at_once, played = tasks_at_once([engine]), []
     for game in run_in_order(workers, prepare, games, at_once, portable=engine.portable):
         played.append(game)
         progress(1)
@@ -344,7 +346,7 @@ def _notable_openings(engine: SearchPlayer, workers: Workers, seed: int) -> list
         search = engine.search()
         return lambda n: expected_results(engine, search, start, groups[n][0], [seed])
 
-    results = run_in_order(workers, prepare, len(groups), pool_size(engine.rules, engine.sims))
+    results = run_in_order(workers, prepare, len(groups), tasks_at_once([engine]))
     order = np.argsort([each[start.mover] for each in results])
     return [groups[n] for n in (*order[:SHOWN_OPENINGS], *order[-SHOWN_OPENINGS:])]
 

@@ -26,6 +26,8 @@ from arena import sgf
 from arena.outcomes import ending
 from games import CHANCE, InputError, Position, Rules, load
 from games.loading import GameLike, imports_nothing
+from games.native import NativeRules
+from games.specs import parameters_of, parse_parameters
 from games.textfiles import read_text
 from games.watchdog import supervised
 from nets.files import refuse_newer, write_whole
@@ -71,7 +73,7 @@ class SavedGame:
 
         tags, words = _split(text, source)
         with _on_line(source, tags["game"].line):
-            if _folded(tags["game"].value) != _folded(rules.name):
+            if not _is_name_of(tags["game"].value, rules):
                 raise InputError(f"This is a game of {tags['game'].value}, not of {rules.name}.")
         refuse_newer(source, _whole_number(tags, "format", source), VERSION)
         end = supervised(lambda: _replayed(rules, words, tags["game"].line, source))
@@ -227,6 +229,16 @@ def _whole_number(tags: dict[str, Tag], name: str, source: str) -> int:
     if not (value.isdecimal() and len(value) < 10):
         raise InputError(f"{source}, line {line}: {name.capitalize()} must be a whole number.")
     return int(value)
+
+
+def _is_name_of(name: str, rules: Rules) -> bool:
+    """Parameters may come in any order, and may state their defaults."""
+    game, _, given = _folded(name).partition(":")
+    own_game, _, own = _folded(rules.name).partition(":")
+    if game != own_game or not isinstance(rules, NativeRules):
+        return (game, given) == (own_game, own)
+    defaults = {key.casefold(): value for key, value in parameters_of(type(rules.game)).items()}
+    return defaults | parse_parameters(given) == defaults | parse_parameters(own)
 
 
 def _folded(name: str) -> str:

@@ -69,6 +69,8 @@ def pit(
         )
     load_one = partial(load_player, sims=sims, net=net, level=level, move_seconds=move_seconds)
     seated = [load_one(rules, player) for player in players]
+    if rules.hidden_information and sum(player.interactive for player in seated) > 1:
+        raise InputError(f"{rules.name} has secrets, so a terminal seats only one person.")
     names = [player.name for player in seated]
     plies = default_plies(rules) if opening_plies is None else opening_plies
     folder = None if save is None else GameFolder(Path(save))

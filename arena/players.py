@@ -20,7 +20,7 @@ from arena.workers import pool_size
 from games import InputError, Position, Rules
 from games.evaluator import Evaluator, Model
 from games.watchdog import supervise
-from mcts.search import Analysis, Analyst, Pool, Request, Search, Task, tree_bytes
+from mcts.search import Analysis, Analyst, Pool, Request, Search, Task, branching_of, tree_bytes
 from mcts.settings import MAX_SIMS, SearchSettings
 from mcts.unsearched import Unsearched
 from nets.runtime import SplittingEvaluator
@@ -57,6 +57,7 @@ class Player(ABC):
     name: str
     rules: Rules
     sims = 0
+    branching: int | None = None  # the edges of a node in its searches, if not the legal moves
     level: int | None = None
     move_seconds: float | None = None
     has_network = False
@@ -115,6 +116,7 @@ class SearchPlayer(Player):
     ) -> None:
         self.name, self.rules, self.sims = name, rules, sims
         self.evaluator, self.settings = evaluator, settings
+        self.branching = branching_of(rules, settings, evaluator)
         self.has_network = evaluator is not None
         self.portable = evaluator is None
         self.is_fair = self.has_network and rules.hidden_information
@@ -252,13 +254,13 @@ def check_strength(sims: Any, level: Any, move_seconds: Any) -> None:
         raise InputError("A level sets its own simulations. Give either the level or the sims.")
 
 
-def function_player(rules: Rules, function: Strategy) -> Player:
+def function_player(rules: Rules, function: Callable[..., int | str | None]) -> Player:
     name = getattr(function, "__name__", "function")
 
     def strategy(position: Position, rng: np.random.Generator) -> int:
         if (move := function(position, rng)) is None:  # a forgotten `return`, and no resignation
             raise InputError(f"{name} returned no move {rules.whereabouts(position)}.")
-        return move
+        return rules.parse_move(position, move) if isinstance(move, str) else move
 
     return SimplePlayer(name, rules, strategy)
 
@@ -307,4 +309,4 @@ def tasks_at_once(players: Sequence[Player], most: int = 128) -> int:
     """For one worker. A player on the clock must have the core to itself."""
     if any(player.move_seconds for player in players):
         return 1
-    return pool_size(players[0].rules, max(player.sims for player in players), most)
+    return min(pool_size(each.rules, each.sims, most, each.branching) for each in players)

@@ -185,7 +185,7 @@ class Host:
             result = self._load(*contents) if self._game is None else self._run(*contents)
             return pickle.dumps((result, None))
         except Exception as error:
-            for kind in (InputError, RulesError, FloatingPointError):
+            for kind in (InputError, RulesError, FloatingPointError, MemoryError):
                 if isinstance(error, kind):
                     return pickle.dumps((None, kind(str(error))))
             return pickle.dumps((None, WorkerFailure(traceback.format_exc().rstrip())))

@@ -47,6 +47,7 @@ class ResultStore:
         editions = _read(path)
         self.path, self.edition = path, edition or next(reversed(editions), "")
         self._matches = editions.get(self.edition, {})
+        self._had_folder = path.parent.is_dir()
 
     def rounds(self, player: str, opponent: str) -> list[Round]:
         return self._matches.get((player, opponent), [])
@@ -72,6 +73,8 @@ class ResultStore:
 
     def save(self) -> None:
         """Write the file, keeping whatever another process has added meanwhile."""
+        if self._had_folder and not self.path.parent.is_dir():  # a new one would split a run
+            raise InputError(f"Cannot write {self.path}: its folder was moved or deleted.")
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(self.path.with_name(f".{self.path.name}.lock")):

@@ -18,9 +18,11 @@ class GateSettings(Section):
     """Sequential stops once the evidence is clear. Classic wants a share of the decisive games.
     Guard, the default with hidden information, passes all but a clearly weaker candidate."""
     games: int | None = Field(default=None, ge=1, le=10**6)
-    """The most games to play. By default 128, fewer if games are slow, or 40 if classic."""
+    """The most games to play. By default half of the iteration's games, from 16 to 128. In an
+    environment it is 16, and 64 in the last gate. If classic, it is 40."""
     sims: int | None = Field(default=None, ge=0, le=MAX_SIMS)
-    """Simulations a move. By default a quarter of self-play's, and more after rejections."""
+    """Simulations a move. AlphaZero takes a quarter of self-play's, and more after rejections.
+    MuZero takes all of them, or half where an episode may pass 750 steps."""
     elo: float = Field(default=35.0, gt=0, le=800)
     """Sequential: tell a candidate that is this much stronger from one as much weaker."""
     error_rate: float = Field(default=0.1, gt=0, lt=0.5)

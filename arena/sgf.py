@@ -35,9 +35,13 @@ def is_sgf(text: str) -> bool:
     return bool(START.search(text))
 
 
-def text(rules: Rules, path: Sequence[Position], players: Sequence[str], winner: int | None) -> str:
+def require_go(rules: Rules) -> None:
     if not is_go(rules):
         raise InputError(f"SGF is for Go. Save {rules.name} under a name that ends in .game.")
+
+
+def text(rules: Rules, path: Sequence[Position], players: Sequence[str], winner: int | None) -> str:
+    require_go(rules)
     go = _game(rules)
     header = {"GM": 1, "FF": 4, "CA": "UTF-8", "SZ": go.size, "KM": f"{go.komi:g}", "RU": "Chinese"}
     header |= dict(zip(("PB", "PW"), players, strict=False))

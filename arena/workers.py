@@ -334,11 +334,12 @@ def run_in_order(
         yield results.pop(number)
 
 
-def pool_size(rules: Rules, sims: int, most: int = 128) -> int:
+def pool_size(rules: Rules, sims: int, most: int = 128, branching: int | None = None) -> int:
     """As many games at once as fit in a worker's memory: some 100 MB, or more for wide trees."""
     if most == 1 or rules.is_exclusive:
         return 1
-    return max(1, min(most, 100_000 // max(sims, 1), POOL_BYTES // tree_bytes(rules, sims)))
+    fitting = POOL_BYTES // tree_bytes(rules, sims, branching)
+    return max(1, min(most, 100_000 // max(sims, 1), fitting))
 
 
 def _only_here(rules: Rules) -> str | None:

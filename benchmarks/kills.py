@@ -1,6 +1,6 @@
 """Kills real runs at random moments, and checks what each resume finds.
 
-python benchmarks/kills.py [KILLS] [alphazero|muzero]
+python benchmarks/kills.py [KILLS] [alphazero|muzero|mmd]
 
 Each run is a fork of this process, which spares it the imports. Half of the kills wait for a file
 to be half written. Not for Windows.
@@ -20,7 +20,8 @@ from coach.configfile import read_config
 from coach.examples import Shard
 from nets.checkpoint import Checkpoint, load_tensors
 
-GAMES = {"alphazero": "connect4", "muzero": "gym:CartPole-v1:max_steps=30"}
+GAMES = {"alphazero": "connect4", "muzero": "gym:CartPole-v1:max_steps=30", "mmd": "leduc"}
+KEEP_NO_SHARDS = {"mmd"}
 FLAGS = "--threads 1 --selfplay.examples 100 --search.sims 8 --gate.games 4 --learner.batch-size 32"
 FLAGS += " --muzero.updates-per-step 0.02 --network.width 16 --network.depth 1"
 
@@ -32,6 +33,13 @@ def start(game: str, run: Run, iterations: int, log: Path) -> int:
     sys.stdout = sys.stderr = log.open("a", buffering=1)
     words = ["train", game, "--out", str(run.path), "--iterations", str(iterations)]
     os._exit(zerocoach([*words, *FLAGS.split()]))
+
+
+def uncounted_rows(algorithm: str, run: Run) -> int:
+    """The rows in the shards, less those that the records say were stored."""
+    stored = sum(len(Shard.read(path).table) for path in run.shards)
+    counted = sum(line["examples"] for line in run.metrics())
+    return stored if algorithm in KEEP_NO_SHARDS else stored - counted
 
 
 def check(run: Run, log: Path, earlier: list[dict]) -> None:
@@ -46,24 +54,12 @@ def check(run: Run, log: Path, earlier: list[dict]) -> None:
         load_tensors(path, "learner")
     for path in run.path.glob("config.toml"):
         read_config(path)
-    stored = sum(len(Shard.read(path).table) for path in run.shards)
-    assert stored >= sum(line["examples"] for line in lines)
 
 
 def torment(algorithm: str, kills: int, folder: Path) -> None:
     run, log, rng, halves = Run(folder / "run"), folder / "log", random.Random(0), 0
-    zerocoach(
-        [
-            "train",
-            GAMES[algorithm],
-            "--out",
-            str(folder / "warm"),
-            "--iterations",
-            "1",
-            "--quiet",
-            *FLAGS.split(),
-        ]
-    )
+    warm_up = ["train", GAMES[algorithm], "--out", str(folder / "warm"), "--iterations", "1"]
+    zerocoach([*warm_up, "--quiet", *FLAGS.split()])
     log.touch()
     for kill in range(kills):
         earlier, child = run.metrics(), start(GAMES[algorithm], run, 10**6, log)
@@ -79,13 +75,12 @@ def torment(algorithm: str, kills: int, folder: Path) -> None:
         assert os.waitpid(child, 0)[1] == signal.SIGKILL, log.read_text()
         halves += any(run.path.rglob(f"*.{child}.partial"))
         check(run, log, earlier)
+        assert uncounted_rows(algorithm, run) >= 0
     earlier = run.metrics()
     assert os.waitpid(start(GAMES[algorithm], run, len(earlier) + 1, log), 0)[1] == 0
     lines = run.metrics()
     assert lines[:-1] == earlier
-    assert sum(line["examples"] for line in lines) == sum(
-        len(Shard.read(p).table) for p in run.shards
-    )
+    assert uncounted_rows(algorithm, run) == 0
     print(f"{algorithm}: {kills} kills, {halves} within a write; {len(lines)} iterations, whole")
 
 

@@ -97,6 +97,14 @@ class Algorithm(ABC):
         settings = self.config.learner
         return settings.learning_rate or PEAK_RATES[settings.optimiser]
 
+    def gate_sims(self, rejections: int) -> int:
+        """For each move of the gate, after so many rejections in a row."""
+        return self.config.search.sims
+
+    def branching(self) -> int | None:
+        """The edges of a node in its searches, if those are not the legal moves."""
+        return None
+
     def activations(self) -> int:
         """A low estimate of the numbers that training holds for each example of a batch."""
         shape, network = self.rules.observation_shape, self.config.network

@@ -28,6 +28,7 @@ CORE_MINUTES_AN_ITERATION = 0.1
 SIMS, LEAST_SIMS, MOST_ROOT_MOVES = 20, 2, 16
 EXPLORATION, URGENCY, LEAST_SCALE = 0.7, 0.1, 0.2
 PRIOR_TEMPERATURE, LOWER_BOUND = 1.5, 0.5
+GATE_SIMS_SHARE = 0.25  # of self-play's
 WANTED_GAMES = 2000  # in a run
 DECIDED_SEARCHES, LONG_GAME = 0.15, 30  # a game of fewer moves has no tail worth saving
 POOLED_BATCH, POOLED_RATE = 256, 0.02
@@ -104,6 +105,12 @@ class AlphaZero(Algorithm):
             return super().peak_rate(architecture)
         return POOLED_RATE * math.sqrt(min(settings.batch_size / POOLED_BATCH, 1))
 
+    def gate_sims(self, rejections: int) -> int:
+        """Few, as long as candidates pass. A shallow search shows little of better values, which
+        come before a better policy, so each rejection in a row doubles them, up to self-play's."""
+        share = GATE_SIMS_SHARE * 2.0 ** min(rejections, 8)
+        return math.ceil(self.config.search.sims * min(share, 1))
+
     def _cores(self) -> int:
         on_cpu = find_device(self.config.device).type == "cpu"
         return (self.config.threads or usable_cores()) if on_cpu else GPU_CORES
@@ -132,6 +139,10 @@ class AlphaZero(Algorithm):
             raise InputError(f"AlphaZero cannot search {self.rules.name}. Use --algorithm muzero.")
         if self.config.steps:
             raise InputError("--steps is MuZero's. Bound this run with --minutes or --iterations.")
+        family = self.config.network.family
+        built = "resnet" if is_board(self.rules.observation_shape) else "mlp"
+        if family not in (POOLED, "resnet", built):
+            log.warning("The family %s is MuZero's, so AlphaZero takes %s.", family, built)
 
     def architecture(self, net: str | None) -> Architecture:
         if net is not None:

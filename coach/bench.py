@@ -10,7 +10,7 @@ from arena.workers import PATIENCE, Workers
 from coach.config import Config
 from coach.defaults import choose_algorithm, games_in_flight
 from coach.learner import torch_threads
-from coach.preflight import open_workers, require_room
+from coach.preflight import open_workers, require_room, without_a_slow_card
 from coach.selfplay import SelfPlay
 from games import InputError, Rules
 from games.evaluator import Evaluator
@@ -38,7 +38,7 @@ class Speed:
 
 def measure(rules: Rules, given: Config, seconds: float, net: str | None = None) -> Speed:
     """Play with an untrained network for about so long, after a warm-up."""
-    algorithm = choose_algorithm(rules, given)
+    algorithm = choose_algorithm(rules, without_a_slow_card(rules, given, {}, net))
     config = algorithm.config
     if not algorithm.searches:
         raise InputError(f"bench times the search, and {rules.name} is played without one.")
@@ -47,7 +47,7 @@ def measure(rules: Rules, given: Config, seconds: float, net: str | None = None)
     with torch_threads(1), open_workers(rules, config, net) as workers:
         server = Server(find_device(config.device), config.network.backend)
         champion = Snapshot.served(server, algorithm.untrained_network(net), observations, 0)
-        in_flight = games_in_flight(algorithm, champion)
+        in_flight = games_in_flight(algorithm, champion, len(workers))
         job = algorithm.job(rules, config, algorithm.examples, in_flight, [config.seed])
         selfplay = SelfPlay(job, workers, champion)
         _wait_for_all(workers)

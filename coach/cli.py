@@ -3,6 +3,7 @@
 import importlib
 import io
 import os
+import re
 import signal
 import sys
 import threading
@@ -16,6 +17,7 @@ from coach.shell import BAD_INPUT, DONE, FAILED, INTERRUPTED, discard, program
 
 BEGAN = time.monotonic()  # a budget in minutes includes the slow imports
 LARGEST_COUNT = 10**8  # of games, episodes, trials and the like
+NO_MEMORY = re.compile("out of memory|allocate memory")  # in the errors of torch and onnxruntime
 
 # Each is a module of `coach.commands`, with a dataclass `Arguments` and a function `run`.
 COMMANDS = {
@@ -78,9 +80,6 @@ def _main(words: list[str], began: float) -> int:
     except BrokenPipeError:  # as in `zerocoach games | head`
         discard(sys.stdout)
         return FAILED
-    except MemoryError:
-        print("error: Out of memory. Use fewer games, simulations or threads.", file=sys.stderr)
-        return FAILED
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         whole = " What was saved before is whole." if error.errno in (ENOSPC, EROFS, EFBIG) else ""
@@ -89,8 +88,12 @@ def _main(words: list[str], began: float) -> int:
     except (InputError, RulesError, FloatingPointError) as error:
         print(f"error: {error}", file=sys.stderr)
         return BAD_INPUT if isinstance(error, InputError) else FAILED
-    except Exception:
-        traceback.print_exc()
+    except Exception as error:
+        if isinstance(error, MemoryError) or NO_MEMORY.search(str(error)):
+            advice = "Use fewer games, simulations or threads, or a smaller network or batch."
+            print(f"error: Out of memory. {advice}", file=sys.stderr)
+        else:
+            traceback.print_exc()
         return FAILED
 
 

@@ -22,9 +22,11 @@ class SelfPlaySettings(Section):
     """Self-play: the games that the champion plays against itself."""
 
     examples: int | None = Field(default=None, ge=1, le=10**9)
-    """New examples in an iteration. By default it follows the time budget, or is 4,000."""
+    """New examples in an iteration. By default it follows the time budget. Without one it is
+    4,000, or 1,000 in MuZero and 20,000 with hidden information."""
     parallel_games: int | None = Field(default=None, ge=1, le=65536)
-    """Games in flight on each thread, and so the batch. By default a short trial decides."""
+    """Games in flight on each thread, and so the batch. By default a timed run of AlphaZero
+    measures the best number, and any other takes up to 64."""
     temperature: float | None = Field(default=None, ge=0)
     """How freely the first move is drawn. By default 1, or 0 for Gumbel, which draws its own."""
     final_temperature: float = Field(default=0.15, ge=0)
@@ -32,14 +34,16 @@ class SelfPlaySettings(Section):
     temperature_half_life: float = Field(default=8.0, gt=0)
     """The moves in which it falls half of the way."""
     temperature_schedule: str | None = None
-    """In place of those three, one temperature that follows the run: halving, sevenths, smooth,
-    or a first value with changes, as in 1,50%:0.5 or, by steps, 1,20000:0.5."""
+    """One temperature for all moves, which follows the run: a first value with changes, as in
+    1,50%:0.5 or, by steps, 1,20000:0.5. The presets are halving (from 1 to 0.25), sevenths (from 3
+    to 0.06) and smooth (from 1.1 to 0.4)."""
     opening_plies: int | None = Field(default=None, ge=0, le=10**7)
     """Games start after up to this many random moves. By default it follows the game."""
     random_moves: float | None = Field(default=None, ge=0, le=1)
     """The share of later moves that are random. By default about one move a game."""
     full_searches: float = Field(default=1.0, gt=0, le=1)
-    """The share of moves that yield an example. The rest get a fifth of the simulations."""
+    """The share of moves with a full search. The rest get a fifth of the simulations, and in
+    AlphaZero yield no example."""
     decided_searches: float | None = Field(default=None, gt=0, le=1)
     """What is left of that share once a game is decided. AlphaZero takes 0.15 in long games."""
     outcome_weight: float = Field(default=0.95, ge=0, le=1)
@@ -74,7 +78,9 @@ class LearnerSettings(Section):
     schedule: Literal[
         "linear", "constant", "step", "cosine", "restarts", "one_cycle", "exponential"
     ] = "linear"
-    """How the rate follows the budget. Linear is flat for the first half, and then falls."""
+    """How the rate follows the budget. Linear is flat for the first half, and then falls. Step
+    drops at a half and at three quarters, cosine and exponential fall all along, restarts is four
+    cosines, and one_cycle first rises for 30%."""
     weight_decay: float = Field(default=0.1, ge=0, le=1000)
     """How fast weights shrink, as in AdamW. SGD takes a hundredth of it."""
     batch_size: int = Field(default=128, ge=2, le=1_000_000)
@@ -86,7 +92,8 @@ class LearnerSettings(Section):
     gradient_clip: float = Field(default=5.0, ge=0)
     """The largest norm of a gradient. 0 is no limit."""
     precision: Literal["auto", "float32", "float64", "bfloat16", "float16"] = "auto"
-    """The last two are mixed. Auto is bfloat16 for convolutions, where the device has it."""
+    """Auto, float32, float64, or mixed precision with bfloat16 or float16. Auto is bfloat16 for
+    convolutions, where the device has it."""
     epochs: float = Field(default=4.0, gt=0, le=10_000)
     """Passes over --examples, as far as half of --minutes allows."""
 
@@ -176,11 +183,11 @@ class Config(Section):
     seed: int = Field(default=0, ge=0, lt=2**63)
     """With one thread and no limit in minutes, the same seed gives the same run."""
     threads: int | None = Field(default=None, ge=1, le=1024)
-    """Cores to keep busy. By default all."""
+    """Cores to keep busy. By default all, or one for a small MuZero model on compiled rules."""
     device: str = "auto"
-    """Where networks run: auto, cpu, cuda or mps."""
+    """Where networks run: auto, cpu, cuda (or cuda:1 and so on) or mps."""
     ray: str | None = None
-    """Play on Ray: local starts it here, and HOST:PORT joins a cluster."""
+    """Play on Ray: local starts it here, HOST:PORT joins a cluster, and auto finds this node's."""
     workers: int | None = Field(default=None, ge=1, le=10_000)
     """Ray's actors, of one core each. By default one for each core that it has."""
     search: SearchSettings = SearchSettings()

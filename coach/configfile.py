@@ -9,7 +9,7 @@ from typing import Any
 
 import tomli_w
 
-from coach.config import Config
+from coach.config import THIS_CALL_ONLY, Config
 from games import InputError
 from games.errors import nearest
 from games.settings import Section
@@ -78,11 +78,11 @@ def _is_a_setting(text: str) -> bool:
 
 
 def to_toml(config: Config, given_only: bool = False) -> str:
-    """Each setting under its help. With `given_only`, no budget and nothing left to a default."""
+    """Each setting under its help. With `given_only`, just those given that outlast a call."""
     if given_only:
-        budget = {"minutes", "iterations", "steps"}
+        passing = set(THIS_CALL_ONLY)
         return tomli_w.dumps(
-            config.model_dump(exclude_unset=True, exclude_none=True, exclude=budget)
+            config.model_dump(exclude_unset=True, exclude_none=True, exclude=passing)
         )
     return "\n".join(_lines(config)) + "\n"
 

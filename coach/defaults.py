@@ -29,6 +29,7 @@ ALGORITHMS: dict[str, type[Algorithm]] = {
     "mmd": MirrorDescent,
 }
 
+SIZES = {"width", "depth"}
 MOVES_IN_FLIGHT = 4000  # on one worker: more would make the examples of long games stale
 SHARE_IN_FLIGHT = 0.02  # of the budget: nothing is learned from a game until it has ended
 BATCHES = (32, 64, 128, 256)
@@ -45,7 +46,7 @@ def choose_algorithm(
 
     A run that has had `elapsed` seconds already may outgrow its network.
     """
-    Config.parse(rules.defaults, source=f"The defaults of {rules.name}")
+    game_own = Config.parse(rules.defaults, source=f"The defaults of {rules.name}")
     kept = {name: value for name, value in (resumed or {}).items() if name not in THIS_CALL_ONLY}
     config = Config.parse(rules.defaults, kept, given.given())
     minutes = config.minutes or (None if config.iterations or config.steps else DEFAULT_MINUTES)
@@ -59,7 +60,8 @@ def choose_algorithm(
     derived = draft.defaults(minutes) | {"minutes": minutes, "algorithm": name}
     stated = config.model_dump(exclude_unset=True, exclude_none=True)
     size = {}
-    if elapsed and minutes and not given.network.model_fields_set & {"width", "depth"}:
+    is_sized = (game_own.network.model_fields_set | given.network.model_fields_set) & SIZES
+    if elapsed and minutes and not (is_sized or config.collect_only):
         size = draft.grown_size(elapsed / 60 + minutes)
     if size:
         log.warning(
@@ -81,26 +83,25 @@ def default_folder(rules: Rules, given: Config) -> Path:
     return Path("runs", folder_name(rules.name if is_usual else f"{rules.name}-{given.algorithm}"))
 
 
-def games_in_flight(algorithm: Algorithm, champion: Snapshot) -> int:
-    """On each worker."""
+def games_in_flight(algorithm: Algorithm, champion: Snapshot, workers: int) -> int:
+    """On each of so many workers."""
     rules, config = algorithm.rules, algorithm.config
     wanted = config.selfplay.parallel_games
     if wanted is None:
         wanted = _best_batch(rules, config, champion)
         if config.minutes and (seconds := algorithm.game_seconds()):
             wanted = min(wanted, math.ceil(SHARE_IN_FLIGHT * 60 * config.minutes / seconds))
-        wanted = min(wanted, _share_of_an_iteration(algorithm))
-    return pool_size(rules, config.search.sims, wanted)
+        wanted = min(wanted, _share_of_an_iteration(algorithm, workers))
+    return pool_size(rules, config.search.sims, wanted, algorithm.branching())
 
 
-def _share_of_an_iteration(algorithm: Algorithm) -> int:
+def _share_of_an_iteration(algorithm: Algorithm, workers: int) -> int:
     """All workers' unfinished games, which are half played on average, hold no more moves than an
     iteration wants. An iteration that is sized by the clock grows with the workers by itself."""
     config = algorithm.config
     examples = config.selfplay.examples or (0 if config.minutes else algorithm.untimed_examples)
     if not examples:
         return sys.maxsize
-    workers = config.workers or config.threads or 1
     return max(LEAST_BATCH, round(2 * examples / sample(algorithm.rules).length / workers))
 
 

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from games import InputError
 from games.rules import Copy
-from nets.files import Damaged, GameInfo, refuse_newer, write_whole
+from nets.files import Damaged, GameInfo, refuse_newer, set_aside, write_whole
 
 BY_MOVE = ("moves", "policy")  # these columns have a row per legal move; the rest, per position
 TERMINATED, TRUNCATED = -1, -2  # in place of a move, on an episode's last row
@@ -290,5 +290,5 @@ def _readable(paths: Iterable[Path]) -> Iterator[Shard]:
         try:
             yield Shard.read(path)
         except Damaged as error:
-            aside = path.replace(path.with_suffix(".zlib.damaged"))
+            aside = set_aside(path, "damaged")
             log.warning("%s It is set aside as %s, and skipped.", error, aside.name)

@@ -222,6 +222,12 @@ class Learner:
         self.warm_starts = state.get("head_starts", [])
         self.unseen = len(self.replay)
         if not (state and self.network.fits(state["weights"])):
+            is_kept = self.network.fits(champion.state_dict()) or can_grow(champion, self.network)
+            if state and not is_kept:
+                log.warning(
+                    "A new network starts, since the champion's weights do not fit these settings. "
+                    "The champion plays on until it is beaten."
+                )
             self.roll_back(champion)
             return
         self.unseen = min(self.unseen, max(self.replay.total - state["rows"], 0))

@@ -47,7 +47,6 @@ log = logging.getLogger("zerocoach")
 
 SELFPLAY_STREAM, GATE_STREAM = 0, 2  # of the run's random numbers
 GATE_GAMES_PER_GAME = 0.5  # of self-play, which holds the gate to about an eighth of an iteration
-GATE_SIMS_SHARE = 0.25  # of self-play's
 GATE_SEEDS, LAST_GATE_SEEDS = 8, 32  # where steps are costly
 REJECTIONS_BEFORE_ADVICE = 5
 # Targets that lean on an untrained champion's values teach nothing about the early moves of a long
@@ -146,7 +145,7 @@ class Loop:
         self._observers = observers
         self._stop = stop
         self._history = store.run.history()
-        self._iterations_before = self._history.iterations
+        self._has_verdict = False  # from a gate of this call
         self._budget = Budget(algorithm, self._history, began)
         self._counted = min(store.examples.total, self._history.examples)  # by the records
         stored = store.checkpoints.champion()
@@ -178,7 +177,7 @@ class Loop:
         self.learner.restore(
             store.learner_state(), store.examples, store.borrowed, self.champion.network
         )
-        in_flight = games_in_flight(algorithm, self.champion)
+        in_flight = games_in_flight(algorithm, self.champion, len(workers))
         seed = [config.seed, SELFPLAY_STREAM, store.examples.total]
         job = algorithm.job(rules, config, algorithm.examples, in_flight, seed)
         self._selfplay = SelfPlay(job, workers, self.champion, self._history.steps)
@@ -312,6 +311,7 @@ class Loop:
         )
         self._store.commit(record)
         self._history.add(record)
+        self._has_verdict |= verdict.decided
         self._budget.note(record)
         self._counted = replay.total
         self._advise(plan, verdict)
@@ -384,18 +384,14 @@ class Loop:
         noise that luck wins matches, but self-play draws from the whole policy, so no candidate
         could learn those moves from its games, and the champion would stay for ever.
         """
-        config = self._config
-        sims = self._gate_sims() if config.gate.sims is None else config.gate.sims
+        config, algorithm = self._config, self._setup.algorithm
+        sims = config.gate.sims
+        if sims is None:
+            sims = algorithm.gate_sims(self._history.rejections)
         player = NetworkPlayer(name, self._rules, snapshot, config.search, sims)
         is_early = self._history.promotions < PROMOTIONS_TO_BOOTSTRAP and not is_last
-        player.explores = is_early and self._setup.algorithm.explores_in_early_gates
+        player.explores = is_early and algorithm.explores_in_early_gates
         return player
-
-    def _gate_sims(self) -> int:
-        """Few, as long as candidates pass. A shallow search shows little of better values, which
-        come before a better policy, so each rejection in a row doubles them, up to self-play's."""
-        doublings = min(self._history.rejections, 8)
-        return math.ceil(self._config.search.sims * min(GATE_SIMS_SHARE * 2**doublings, 1))
 
     def _advise(self, plan: Plan, verdict: Verdict) -> None:
         if plan.is_warm_start and self._config.collect_only and not verdict.accepted:
@@ -420,8 +416,7 @@ class Loop:
     def _is_out_of_patience(self) -> bool:
         """Rejections count across resumes, but a run that they have ended gets as many again."""
         rejections, patience = self._history.rejections, self._config.gate.patience
-        has_run = self._history.iterations > self._iterations_before
-        return bool(patience and has_run and rejections and rejections % patience == 0)
+        return bool(patience and self._has_verdict and rejections and rejections % patience == 0)
 
     def _emit(self, record: Record) -> None:
         for observer in self._observers:

@@ -68,9 +68,7 @@ def prepare(
     _check_rules(rules)
     stored = store.settings()
     resumed = merged(stored, _shape_of(checkpoint, stored))
-    has_card = given.device == "auto" and find_device(given.device).type != "cpu"
-    if has_card and _card_is_slower(choose_algorithm(rules, given, resumed), net):
-        given = given.changed(device="cpu")
+    given = without_a_slow_card(rules, given, resumed, net)
     algorithm = choose_algorithm(rules, given, resumed, 0.0 if net else store.run.history().elapsed)
     config = algorithm.config
     store.check_resume(config, net)
@@ -124,16 +122,21 @@ def require_room(algorithm: Algorithm, net: str | None) -> None:
         )
 
 
-def _card_is_slower(algorithm: Algorithm, net: str | None) -> bool:
+def without_a_slow_card(
+    rules: Rules, given: Config, resumed: dict[str, Any], net: str | None
+) -> Config:
     """For a tiny network, the way to a GPU and back takes longer than a core's whole answer."""
-    rules, config = algorithm.rules, algorithm.config
-    device = find_device(config.device)
+    if given.device != "auto" or (device := find_device(given.device)).type == "cpu":
+        return given
+    algorithm = choose_algorithm(rules, given, resumed)
+    config = algorithm.config
     require_room(algorithm, net)
     network = algorithm.untrained_network(net)
     batch = config.selfplay.parallel_games or USUAL_BATCH
     threads = (config.threads or 1) if rules.compiled else 1  # processes keep to their own cores
     with torch_threads(1):
-        return not beats_cpu(device, network, sample(rules).observations, batch, threads)
+        is_faster = beats_cpu(device, network, sample(rules).observations, batch, threads)
+    return given if is_faster else given.changed(device="cpu")
 
 
 def _warn_if_too_slow(algorithm: Algorithm) -> None:
@@ -196,8 +199,9 @@ def _needs(algorithm: Algorithm, net: str | None) -> dict[str, float]:
         with torch.device("meta"):  # which has shapes, and takes no memory
             weights = sum(each.numel() for each in algorithm.untrained_network().parameters())
     example = 4 * (math.prod(rules.observation_shape) + rules.actions + algorithm.activations())
-    tree = tree_bytes(rules, sims) / 2  # before its arrays have doubled
-    trees = threads * pool_size(rules, sims, config.selfplay.parallel_games or 16)
+    branching = algorithm.branching()
+    tree = tree_bytes(rules, sims, branching) / 2  # before its arrays have doubled
+    trees = threads * pool_size(rules, sims, config.selfplay.parallel_games or 16, branching)
     return {
         "--network.width or --network.depth": 4 * WEIGHT_COPIES * weights,
         "--learner.batch-size": config.learner.batch_size * example,

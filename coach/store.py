@@ -26,7 +26,7 @@ from coach.run import VERSION, Run, RunInfo
 from games import InputError, Rules
 from games.settings import merged
 from nets.checkpoint import Checkpoint, load_tensors, save_tensors
-from nets.files import TEMPORARY, Damaged, GameInfo, spare_name, write_whole
+from nets.files import TEMPORARY, Damaged, GameInfo, set_aside, spare_name, write_whole
 from nets.network import custom_source
 
 log = logging.getLogger("zerocoach")
@@ -123,7 +123,7 @@ class Store:
         try:
             return load_tensors(path, "learner") if path.exists() else {}
         except Damaged as error:
-            aside = path.replace(spare_name(path, "damaged"))
+            aside = set_aside(path, "damaged")
             log.warning("%s It is now %s, and the champion's weights stand in.", error, aside.name)
             return {}
 
@@ -225,7 +225,7 @@ class Checkpoints:
         if champion := self.champion():
             self._reinstate(champion)
         if (unfinished := self._file_of(self.run.history().iterations + 1)).exists():
-            aside = unfinished.replace(spare_name(unfinished, "unrecorded"))
+            aside = set_aside(unfinished, "unrecorded")
             log.warning("%s has no record, so it is set aside as %s.", unfinished, aside.name)
 
     def _file_of(self, iteration: int) -> Path:

@@ -39,6 +39,11 @@ REAL_ROOT = record(mover="i8", count="i8")  # of its legal moves
 LATENT_LEAF = record(tree="i8", slot="i8", parent="i8", move="i8")
 
 
+def imagined_moves(rules: Rules, children: int) -> int:
+    """How many a node below the root has: so many `children`, or with 0 one for each action."""
+    return min(children or rules.actions, rules.actions)
+
+
 class LatentExpander:
     """Keeps each slot's latent in an array."""
 
@@ -48,13 +53,12 @@ class LatentExpander:
     def __init__(
         self, rules: Rules, children: int, initial: Evaluator, recurrent: Evaluator
     ) -> None:
-        """A node below the root gets so many `children`, or with 0 one for each action."""
         self._rules = rules
         self._initial_inference = initial
         self._recurrent_inference = recurrent
         _, _, latents = initial(np.zeros((1, *rules.observation_shape), np.float32))
         self._latents = np.zeros((0, 0, latents.shape[1]), np.float32)  # (trees, slots, latent)
-        self._inner_moves = np.arange(min(children or rules.actions, rules.actions))
+        self._inner_moves = np.arange(imagined_moves(rules, children))
         self._roots = np.zeros(0, REAL_ROOT)  # (trees,)
         self._root_moves = np.zeros((0, rules.actions), np.int64)  # (trees, actions)
         self._observations: dict[int, NDArray[Any]] = {}  # of the roots yet to be evaluated

@@ -29,7 +29,7 @@ from mcts.cache import LeafQueue
 from mcts.compiled import CompiledExpander
 from mcts.interpreted import InterpretedExpander
 from mcts.jit import kernel
-from mcts.latent import LatentExpander
+from mcts.latent import LatentExpander, imagined_moves
 from mcts.settings import SearchSettings
 from mcts.simulate import finish_batches
 from mcts.solver import is_proven, proving_child
@@ -57,7 +57,7 @@ from mcts.tree import (
 
 T = TypeVar("T")
 
-LARGE_TREE = 10**7  # edges, from which a search may not fit in memory
+LARGE_TREE = 10**7  # edges and numbers of states, from which a search may not fit in memory
 POSITION_BYTES = 1000  # a guess at the Python objects of one position of interpreted rules
 
 
@@ -142,6 +142,8 @@ class Search:
         self.evaluator = evaluator
         self.counts: Counter[str] = Counter()  # sims, evals, hits, batches, search_ns, network_ns
         self._leaves = leaves
+        self._branching = branching_of(rules, settings, evaluator)
+        self._state_size = len(rules.start().state) if rules.compiled else 0
         self._expander = self._choose_expander()
         self._constants = self._gather_constants()
         self._forest = empty_forest(rules.players)
@@ -162,8 +164,9 @@ class Search:
         """Start a search. A later `step` passes its analysis to `then`."""
         position = request.position
         self.rules.require_decision(position)
-        if request.sims * len(position.moves) > LARGE_TREE and request.deadline == math.inf:
-            _require_room(self.rules, request.sims)
+        node_size = (self._branching or len(position.moves)) + self._state_size
+        if request.sims * node_size > LARGE_TREE and request.deadline == math.inf:
+            _require_room(self.rules, request.sims, self._branching)
         if not self._free:
             self._grow(trees=2 * len(self._running))
         if len(position.moves) > self._forest.root.shape[1]:
@@ -340,11 +343,15 @@ def _expected_edge(tree: Tree, c: Constants, slot: int) -> int:
     return int(node.first + merits.argmax()) if merits.any() else NONE
 
 
-def tree_bytes(rules: Rules, sims: int, branching: float | None = None) -> int:
+def branching_of(rules: Rules, settings: SearchSettings, evaluator: Evaluator | None) -> int | None:
+    """The edges of a node, if those are not the legal moves."""
+    return imagined_moves(rules, settings.children) if isinstance(evaluator, Model) else None
+
+
+def tree_bytes(rules: Rules, sims: int, branching: int | None = None) -> int:
     """About the most memory that one search takes, for deciding how many to run at once.
 
-    `branching` is the edges of a node. By default it is what random games show, but a learned
-    model has an edge for every action.
+    `branching` is the edges of a node. By default it is what random games show.
     """
     games_seen = sample(rules)
     edges = games_seen.branching if branching is None else branching
@@ -356,8 +363,8 @@ def tree_bytes(rules: Rules, sims: int, branching: float | None = None) -> int:
     return round(2 * used + edges * ROOT_MOVE.itemsize)  # arrays grow by doubling
 
 
-def _require_room(rules: Rules, sims: int) -> None:
-    least = tree_bytes(rules, sims) / 2  # before its arrays have doubled
+def _require_room(rules: Rules, sims: int, branching: int | None) -> None:
+    least = tree_bytes(rules, sims, branching) / 2  # before its arrays have doubled
     if least > machine_bytes():
         fitting = int(sims * machine_bytes() / least / 8)
         raise InputError(

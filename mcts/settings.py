@@ -28,8 +28,8 @@ class SearchSettings(Section):
     prior_temperature: float = Field(default=1.0, ge=0.1, le=100)
     """PUCT, in matches: above 1, less likely moves are tried more. AlphaZero takes 1.5."""
     lower_bound: float = Field(default=0.0, ge=0, le=1e6)
-    """PUCT: play the best value less this over sqrt(visits), or at 0 the most visited move.
-    AlphaZero takes 0.5."""
+    """PUCT: play the move with the highest value - this / sqrt(visits). At 0, play the most
+    visited. AlphaZero takes 0.5."""
     noise: float = Field(default=0.25, ge=0, le=1)
     """PUCT: the share of Dirichlet noise in the root's prior during self-play."""
     noise_concentration: float = Field(default=10.0, gt=0, le=1e6)
@@ -37,7 +37,8 @@ class SearchSettings(Section):
     forced_playouts: bool = False
     """PUCT: insist on trying noised moves, then prune those visits from the target."""
     gumbel_moves: int = Field(default=16, ge=1, le=10**6)
-    """Gumbel: how many moves are tried at the root. AlphaZero takes half of the simulations."""
+    """Gumbel: how many moves are tried at the root. AlphaZero takes half of the simulations, from
+    2 to 16."""
     gumbel_scale: float = Field(default=1.0, gt=0, le=1e6)
     """Gumbel: the weight of the values against the prior. AlphaZero takes less in a short game."""
     children: int = Field(default=0, ge=0, le=10**6)
@@ -45,7 +46,8 @@ class SearchSettings(Section):
     solver: bool = True
     """Prove wins, draws and losses, and play by the proofs."""
     lookahead: bool = True
-    """Solver: try each move of a new position for a win, before asking the network."""
+    """Solver: try each move of a new position for a win, before asking the network. AlphaZero
+    does so where random games show sudden wins."""
     discount: float = Field(default=1.0, gt=0, le=1)
     """What a reward is worth for each move that it lies ahead."""
     cache_mb: int = Field(default=16, ge=0, le=65536)

@@ -40,14 +40,20 @@ def write_whole(path: Path, data: bytes) -> None:
             temporary.unlink()
 
 
-def _replace(temporary: Path, path: Path) -> None:
+def set_aside(path: Path, label: str) -> Path:
+    """Rename a file that must not be read again, and return its new path."""
+    _replace(path, aside := spare_name(path, label))
+    return aside
+
+
+def _replace(source: Path, path: Path) -> None:
     """Windows refuses while a virus scanner or a reader holds either file, so it is asked again."""
     for pause in PAUSES:
         with suppress(PermissionError):
-            temporary.replace(path)
+            source.replace(path)
             return
         time.sleep(pause)
-    temporary.replace(path)
+    source.replace(path)
 
 
 def _flush_folder(folder: Path) -> None:

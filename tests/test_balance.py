@@ -153,6 +153,7 @@ def test_tic_tac_toe_is_a_draw_and_hex_favours_the_first_seat(cli):
         (["random", "--game", "tictactoe"], "does not search"),
         (["rollout:4", "--game", "tictactoe"], "at least 16"),
         (["rollout:50", "--game", "2048"], "do not compete"),
+        (["pretrained:level=7", "--game", "othello"], "no level or clock"),
         (["rollout:50"], "name the game"),
         (["rollout:50", "--out", "best.pt"], ".html"),
         (["a", "b", "c", "--game", "x", "--game", "y"], "once or 3 times"),

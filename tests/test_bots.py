@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+import arena
+
 BOTS = """
 import sys, threading
 
@@ -104,3 +106,8 @@ def test_stored_results_never_load_a_bot(cli, tiny_run):
     Path("Bots.py").write_text("open('imported', 'w')")
     assert cli("rate", "run", *words).status == cli("report", "run", "--seconds", 0).status == 0
     assert not Path("imported").exists()
+
+
+def test_a_function_from_python_may_name_its_move_too():
+    player = arena.load_player("tictactoe", lambda position, rng: "B2")
+    assert arena.choose_move(player, player.rules.start()) == 4

@@ -159,6 +159,7 @@ def test_patience_counts_the_rejections_before_a_resume(tmp_path, rejecting):
     train(tmp_path, iterations=2, gate={"patience": 3})
     assert len(train(tmp_path, iterations=9).metrics()) == 3
     assert len(train(tmp_path, iterations=9).metrics()) == 6
+    assert len(train(tmp_path, iterations=9, collect_only=True).metrics()) == 9
 
 
 def test_deleting_old_checkpoints_changes_no_target(tmp_path):
@@ -373,3 +374,18 @@ def test_tic_tac_toe_is_really_learned(tmp_path):
     assert can_lose(rules, untrained, 0) or can_lose(rules, untrained, 1)
     assert not can_lose(rules, trained, 0)
     assert not can_lose(rules, trained, 1)
+
+
+@pytest.mark.parametrize(("algorithm", "wanted"), [("alphazero", [2, 8]), ("muzero", [8, 16])])
+def test_the_gates_search_follows_self_plays_on_a_resume(tmp_path, monkeypatch, algorithm, wanted):
+    seen = []
+
+    def gate(candidate, *args, **keywords):
+        seen.append(candidate.sims)
+        return Verdict(accepted=False)
+
+    monkeypatch.setattr("coach.loop.gate", gate)
+    for iterations, sims in ((1, 8), (2, 16)):
+        flags = {"search": {"sims": sims}, "network": {"backend": "torch"}}
+        train(tmp_path, iterations=iterations, algorithm=algorithm, **flags)
+    assert seen == wanted

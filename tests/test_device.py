@@ -151,7 +151,7 @@ def test_a_device_that_bears_one_thread_gets_the_learner_there(algorithm, cli, m
 def test_more_threads_keep_no_more_moves_in_flight_than_an_iteration_has(threads, network, views):
     rules = games.load("connect4")
     algorithm = choose_algorithm(rules, Config(iterations=1, threads=threads, device="cpu"))
-    each = games_in_flight(algorithm, Snapshot(network, None, "", views, 0))
+    each = games_in_flight(algorithm, Snapshot(network, None, "", views, 0), threads)
     assert each >= 16 and threads * each * sample(rules).length / 2 < 1.05 * 4000
 
 

@@ -26,6 +26,7 @@ from toys import Wide, interpreted
 import arena
 import games
 from arena.gate import Verdict
+from arena.players import SearchPlayer, tasks_at_once
 from arena.workers import pool_size
 from coach import Coach, Config, Run
 from coach.configfile import read_config
@@ -34,6 +35,7 @@ from coach.learner import Learner
 from coach.positions import position_after, read_positions
 from coach.records import Iteration
 from coach.report import advice, charts, findings
+from coach.report.closing import close
 from coach.report.rundata import RunData
 from coach.store import Store
 from coach.temperatures import Temperatures
@@ -42,9 +44,12 @@ from games import InputError
 from games.errors import command_line
 from games.specs import parse_parameters
 from games.textfiles import read_text
-from games.watchdog import machine_bytes, stopping_on_signals, usable_cores
+from games.watchdog import Stop, machine_bytes, stopping_on_signals, usable_cores
+from mcts import SearchSettings
+from mcts.search import LARGE_TREE
 from nets.checkpoint import Checkpoint, load_tensors
 from nets.files import write_whole
+from nets.runtime import MuZeroEvaluator
 
 MAIN = Path(__file__).parent.parent / "main.py"
 PIECES = [*"019.,:=%[](){}\"'-\\ \n\t\0é", "1e999", "nan", "9" * 5000, "[" * 2000]
@@ -179,6 +184,18 @@ def test_a_renamed_run_stops_and_resumes_in_its_new_place(cli, run):
     assert_whole(run)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="it lets nobody rename a folder in use")
+def test_a_run_that_is_renamed_during_its_closing_matches_stays_in_one_piece(
+    run, monkeypatch, caplog
+):
+    def rename(run, *args):
+        run.path.rename(run.path.with_name("moved"))
+
+    monkeypatch.setattr("coach.report.measuring._matches", rename)
+    assert close(run, games.load("tictactoe"), None, 1, Stop()) == []
+    assert "folder was moved" in caplog.text and not run.path.exists()
+
+
 def test_a_file_that_is_held_for_a_moment_is_still_replaced(tmp_path, monkeypatch):
     refusals, replace = [PermissionError(errno.EACCES, "in use")] * 2, os.replace
 
@@ -211,9 +228,10 @@ def test_a_containers_limits_count(monkeypatch):
 def test_a_count_beyond_reason_or_a_lack_of_memory_is_one_message(cli, monkeypatch):
     result = cli("pit", "random", "random", "--game", "tictactoe", "--games", "9" * 400)
     assert (result.status, result.err) == (2, "error: --games must be at most 100,000,000.\n")
-    monkeypatch.setattr("coach.commands.check.check", lambda *_: np.empty(2**60, np.int8))
-    result = cli("check", "tictactoe")
-    assert result.status == 1 and result.err.startswith("error: Out of memory")
+    for allocate in (lambda *_: np.empty(2**60, np.int8), lambda *_: torch.empty(2**58)):
+        monkeypatch.setattr("coach.commands.check.check", allocate)
+        result = cli("check", "tictactoe")
+        assert result.status == 1 and result.err.startswith("error: Out of memory")
 
 
 def test_a_damaged_shard_or_learner_is_named_set_aside_and_skipped(cli, run):
@@ -371,6 +389,7 @@ def test_what_cannot_fit_is_refused_at_once(cli, tmp_path, monkeypatch):
         result = cli("train", "connect4", *flags)
         assert (result.status, message in result.err) == (2, True), result.err
     assert not list(tmp_path.iterdir())
+    assert "Lower --search.cache-mb or --threads" in cli("bench", "connect4", "--threads", 1000).err
     with pytest.raises(InputError, match="2,000,000 actions, and the limit is 1,000,000"):
         interpreted(Wide(2_000_000))
 
@@ -386,6 +405,20 @@ def test_wide_trees_are_fewer_at_once_or_are_refused(monkeypatch):
     assert 1 < pool_size(wide, 640) < 2**29 / (640 * 2000 * 8)  # a move and a prior for each edge
     with pytest.raises(InputError, match=r"100,000 simulations needs about [\d.]+ GB"):
         arena.analyse(arena.load_player(wide, "rollout:100000"), wide.start())
+
+
+def test_a_search_counts_its_states_and_a_models_imagined_moves(monkeypatch):
+    monkeypatch.setattr("mcts.search.machine_bytes", lambda: 2**20)
+    go = games.load("go:size=9")
+    late = go.play_randomly(go.start(), np.random.default_rng(0), 60)
+    assert 50_000 * len(late.moves) < LARGE_TREE
+    with pytest.raises(InputError, match="50,000 simulations needs about"):
+        arena.analyse(arena.load_player(go, "rollout:50000"), late)
+
+    wide, model = interpreted(Wide(100_000)), MuZeroEvaluator(None, None)
+    assert tasks_at_once([SearchPlayer("rules", wide, None, SearchSettings(), 32)]) == 128
+    imagining = SearchPlayer("model", wide, model, SearchSettings(), 32)
+    assert tasks_at_once([imagining]) < 2**29 / (32 * 100_000 * 8)
 
 
 def test_a_shard_is_refused_if_too_large_too_new_or_pickled(run, monkeypatch, tmp_path):

@@ -19,6 +19,7 @@ from arena.gtp.notation import Notation
 from arena.gtp.process import EngineProcess
 from games import InputError
 from games.bundled.go import Go
+from games.bundled.hex import Hex
 from games.bundled.othello import Othello
 from games.native import NativeRules
 from nets.alphazero import AlphaZeroNetwork
@@ -107,8 +108,15 @@ def test_an_engine_that_resigns_loses_the_game(mock, cli, monkeypatch):
     result = cli("pit", "random", *words, "--games", 2, "--save", "kept", "--json").json
     assert [player["wins"] for player in result["players"]] == [2, 0]
     assert [arena.SavedGame.read(path).winner for path in sorted(Path("kept").iterdir())] == [0, 1]
-    assert cli("play", *words, "--seat", 0).out.endswith("resigns.\n")
+    assert cli("play", *words, "--seat", 0, "--save", "a.game").out.endswith("resigns.\n")
+    assert arena.SavedGame.read("a.game").winner == 1
     assert talk(cli, monkeypatch, "genmove b", *words) == ["= resign"]
+
+
+def test_hex_is_numbered_as_its_programs_number_it():
+    rules = NativeRules(Hex(size=9), "hex")
+    words = [Notation(rules).word(rules.start(), move) for move in (0, 8, 72)]
+    assert words == ["A1", "I1", "A9"]
 
 
 def test_gnugo_sees_the_board_that_we_see():

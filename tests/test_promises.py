@@ -132,8 +132,9 @@ def settings_page():
     return (
         "# Settings\n\nEach is a flag of `train`, such as `--search.sims 64`, and a line of a "
         "file for `--config`.\nA line that is commented out has a default that follows the game, "
-        "the budget or the machine, and\n[MuZero](muzero.md) has defaults of its own. A run's "
-        "`config.toml` shows what it used.\n\n"
+        "the budget or the machine.\n[MuZero](muzero.md#its-defaults) and [games with secrets]"
+        "(secrets.md#how-they-are-learned) change some of the others.\nA run's `config.toml` shows "
+        "what was fixed at its start. What it decides as it goes stays commented out.\n\n"
         "<!-- Generated from the code by tests/test_promises.py. -->\n\n"
         f"```toml\n{to_toml(Config())}```\n"
     )

@@ -87,6 +87,13 @@ def test_another_editors_file_reads_the_same(tictactoe, tmp_path, data):
     assert tictactoe.history(read.end) == ["b2", "b1", "a1", "c3", "a3", "a2", "c1"]
 
 
+@pytest.mark.parametrize("name", ["go:size=9", "Go: Komi = 7.50, Size = 9"])
+def test_a_games_name_may_state_its_defaults_in_any_order(go, name):
+    assert go.history(SavedGame.parse(f"Game: {name}\n1. e5", go).end) == ["e5"]
+    with pytest.raises(InputError, match="not of go"):
+        SavedGame.parse(f"Game: {name.replace('9', '7')}\n1. e5", go)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

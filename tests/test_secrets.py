@@ -356,3 +356,16 @@ def test_the_terminal_tells_of_the_move_that_ends_a_game(monkeypatch, capsys):
     monkeypatch.setattr("sys.stdin", io.StringIO("liar\n"))
     TerminalGame(load_player(rules, lambda position, rng: 4), {1}, seed=0).play()
     assert "Player 2 called liar, and found no fives." in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["pit", "human", "human"], "seats only one person"),
+        (["play", "random", "--seat", 1, 2], "seats only one person"),
+        (["play", "random", "--save", "a.sgf"], "SGF is for Go"),
+    ],
+)
+def test_what_a_terminal_cannot_do_is_refused_before_the_deal(cli, words, cause):
+    result = cli(*words, "--game", "leduc")
+    assert (result.status, result.out) == (2, "") and cause in result.err

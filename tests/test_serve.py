@@ -12,6 +12,7 @@ from arena.play.api import Api
 from arena.play.web import MAX_REQUEST_BYTES, create_app, open_server, origin_of
 from arena.players import random_player, rollout_player
 from coach.commands.serve import Arguments, build_api
+from games import InputError
 from games.bundled.pig import Pig
 
 WON = [0, 3, 1, 4, 2]  # the top row
@@ -64,6 +65,16 @@ def test_the_page_starts_at_the_strength_of_the_flags(tiny_run, flags, level, ma
     offer = build_api(Arguments(players=[str(tiny_run.path)], **flags)).describe()
     assert (offer["level"], offer["move_seconds"]) == (level, flags.get("move_seconds"))
     assert offer["sims"] == 200 and (offer["max_sims"] > 10_000) == may_use_the_time
+
+
+def test_a_lone_players_options_set_the_strength_too(tiny_run):
+    name = f"{tiny_run.path}:level=3,exploration=9.0"
+    api = build_api(Arguments(players=[name], sims=50))
+    assert api.describe()["level"] == 3 and "0000.pt" in api.describe()["players"]
+    assert api._player("0000.pt", 1).settings.exploration == 9
+    with pytest.raises(InputError, match="one strength for all engines"):
+        build_api(Arguments(players=[name, "random"]))
+    assert build_api(Arguments(players=["rollout:2000", str(tiny_run.path)])).sims == 200
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])

@@ -168,3 +168,4 @@ def test_a_grid_is_tried_once_over_resumes_and_side_by_side(cli, monkeypatch):
     tried = [read_config(file)["search"] for file in Path("study/trials").glob("*/config.toml")]
     points = sorted((each["gumbel_moves"], each["solver"]) for each in tried)
     assert points == [(2, False), (2, True), (3, False), (3, True)]
+    assert not read_config(Path("study/config.toml")).keys() & {"iterations", "threads"}

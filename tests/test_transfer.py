@@ -15,6 +15,7 @@ from coach.alphazero import AlphaZero
 from coach.configfile import read_config
 from coach.learner import Learner
 from games import Layout
+from games.bundled.tictactoe import TicTacToe
 from games.sampling import sample
 from mcts import SearchSettings
 from mcts.search import Search
@@ -99,7 +100,9 @@ def test_init_carries_the_convolutions_to_another_board_and_says_so(cli):
     assert result.status == 2 and "is for the game hex:size=3" in result.err
 
 
-def test_a_longer_resume_grows_the_network_unless_its_size_was_chosen(tiny_run, tmp_path, caplog):
+def test_a_longer_resume_grows_the_network_unless_its_size_was_chosen(
+    tiny_run, tmp_path, caplog, monkeypatch
+):
     config = Config(iterations=1, threads=1, selfplay={"examples": 20}, gate={"test": "none"})
     run = Coach("tictactoe", config, tmp_path).learn()
     first = Checkpoint.load(run.best).architecture
@@ -110,7 +113,11 @@ def test_a_longer_resume_grows_the_network_unless_its_size_was_chosen(tiny_run, 
 
     assert size(run.path, minutes=1) == (first.width, first.depth)
     assert size(run.path, minutes=600, network={"depth": 3}) == (first.width, 3)
+    assert size(run.path, minutes=600, collect_only=True) == (first.width, first.depth)
     assert size(tiny_run.path, minutes=600) == (8, 1)
+    with monkeypatch.context() as patch:
+        patch.setattr(TicTacToe, "defaults", {"network": {"depth": first.depth}})
+        assert size(run.path, minutes=600) == (first.width, first.depth)
     assert not caplog.text
     assert np.greater(size(run.path, minutes=600), (first.width, first.depth)).all()
     assert "The network grows" in caplog.text
@@ -226,3 +233,19 @@ def test_a_resume_derives_again_what_nobody_has_stated(cli, monkeypatch):
     assert after(1, 4) == (4, 2)
     assert after(2, 12) == (12, 6)
     assert after(3, 12, "--search.sims", 8) == after(4, 20) == (8, 4)
+
+
+@pytest.mark.parametrize(
+    ("game", "family", "warning"),
+    [("tictactoe", "mlp", "takes resnet"), ("pig", "lstm", "takes mlp"), ("pig", "mlp", "")],
+)
+def test_alphazero_says_when_it_cannot_build_a_family(tmp_path, caplog, game, family, warning):
+    Coach(game, Config(network={"family": family}), tmp_path)
+    assert warning in caplog.text and bool(caplog.text) == bool(warning)
+
+
+@pytest.mark.parametrize(("width", "is_warned"), [(4, True), (12, False)])
+def test_a_resume_says_when_it_starts_a_new_network(cli, tiny_run, width, is_warned):
+    shutil.copytree(tiny_run.path, "run")
+    flags = ["--out", "run", "--iterations", 2, "--threads", 1, "--network.width", width]
+    assert ("A new network starts" in cli("train", "tictactoe", *flags).err) == is_warned

@@ -26,6 +26,7 @@ from coach.learner import torch_threads
 from coach.muzero.algorithm import MuZero
 from coach.muzero.reanalyse import reanalysed
 from games import RulesError
+from games.rules import RuleFailure
 from games.sampling import sample
 from mcts.search import Search
 from nets.device import CPU
@@ -73,7 +74,11 @@ class Report:
         yield from ()
         time.sleep(0.02)
         if os.getpid() != self.home and self.harm == "raise":
-            raise RulesError("a mistake in the rules")
+            failure = RuleFailure("a mistake in the rules")
+            failure.rules = threading.RLock()  # real rules hold one, and so cannot be pickled
+            raise failure
+        if os.getpid() != self.home and self.harm == "hoard":
+            np.empty(2**60, np.int8)
         if os.getpid() != self.home and self.harm == "die":
             os.kill(os.getpid(), signal.SIGTERM)
         return number, os.getpid()
@@ -98,6 +103,8 @@ def test_what_cannot_travel_stays_here(two_cores):
 def test_an_error_in_another_process_is_raised_here_as_what_it_is(two_cores):
     with pytest.raises(RulesError, match="a mistake in the rules"):
         reports(two_cores[1], "raise")
+    with pytest.raises(MemoryError):
+        reports(two_cores[1], "hoard")
 
 
 def test_a_process_changes_no_match(two_cores):

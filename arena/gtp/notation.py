@@ -1,7 +1,9 @@
 """A game's moves as GTP writes them."""
 
 import re
+from string import ascii_uppercase
 
+from arena.play.scenes import is_slanted
 from games import CHANCE, InputError, Position, Rules
 from games.sampling import sample
 
@@ -14,7 +16,8 @@ class Notation:
     """Where moves put a stone on a square board, they are vertices. Others keep their names.
 
     Go's rows count from the bottom, and Othello's from the top. `flip_matters` tells such games
-    apart: in Othello, the first moves are no longer legal if the board is turned over.
+    apart: in Othello, the first moves are no longer legal if the board is turned over. On
+    hexagons, as in Hex, programs count from the top, and skip no letter.
     """
 
     def __init__(self, rules: Rules) -> None:
@@ -25,7 +28,9 @@ class Notation:
         self.size = _board_size(rules)  # 0 if moves are not vertices
         first = {self._cell(move) for move in start.moves.tolist()} - {-1}
         self.flip_matters = first != set(map(self._flipped, first))
-        self.rows_from_top = self.flip_matters
+        has_hexagons = is_slanted(rules, start)
+        self.rows_from_top = self.flip_matters or has_hexagons
+        self._columns = ascii_uppercase if has_hexagons else COLUMNS
 
     @property
     def komi(self) -> float | None:
@@ -36,7 +41,7 @@ class Notation:
 
     def vertex(self, cell: int) -> str:
         row, column = divmod(cell if self.rows_from_top else self._flipped(cell), self.size)
-        return f"{COLUMNS[column]}{row + 1}"
+        return f"{self._columns[column]}{row + 1}"
 
     def word(self, position: Position, move: int) -> str:
         if (cell := self._cell(move)) >= 0:

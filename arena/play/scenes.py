@@ -184,7 +184,7 @@ def _grid(rules: Rules, position: Position) -> Json | None:
         "rows": layout.rows,
         "columns": layout.columns,
         "drop": layout.drop,
-        "slanted": _is_slanted(rules, position),
+        "slanted": is_slanted(rules, position),
         "names": [layout.cell_name(cell) for cell in range(layout.rows * layout.columns)],
     }
 
@@ -201,7 +201,7 @@ def _beyond_the_grid(rules: Rules, position: Position) -> str:
     return "\n".join(line for line in lines if line.strip() not in grid)
 
 
-def _is_slanted(rules: Rules, position: Position) -> bool:
+def is_slanted(rules: Rules, position: Position) -> bool:
     """Whether the game draws each row half a cell to the right of the last, as hexagons lie."""
     rows, drawn = _grid_lines(rules, position)[1:], rules.draw(position).splitlines()
     return len(rows) > 1 and all(" " * shift + row in drawn for shift, row in enumerate(rows))

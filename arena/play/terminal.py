@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from arena import gamefile
+from arena import gamefile, sgf
 from arena.analysis import analyse, choose_move, line_names
 from arena.faults import Resignation
 from arena.gamefile import SavedGame
@@ -55,6 +55,7 @@ class TerminalGame:
                     print(supervised(self._engine_moves), flush=True)
                 except Resignation as resignation:
                     print(resignation)
+                    self._keep_file_up(winner=1 - self.position.mover)
                     return
             else:
                 if shown is not self.position:
@@ -65,8 +66,7 @@ class TerminalGame:
                     print("\nThe game is left unfinished.")
                     return
                 print(supervised(partial(self._reply, answer)))
-            if self._file is not None and not self._has_secrets:
-                self._saved_game().write(self._file)
+            self._keep_file_up()
         print(f"{supervised(self._board)}\n{ending(self.rules, self.position)}")
 
     def load(self, path: Path) -> str:
@@ -87,6 +87,8 @@ class TerminalGame:
             self._saved_game().write(path)
         elif not path.parent.is_dir():
             raise InputError(f"There is no folder {path.parent}.")
+        elif path.suffix.lower() == sgf.SUFFIX:
+            sgf.require_go(self.rules)
         self._file = path
         self._own_files.add(path.resolve())
         if self._has_secrets:
@@ -97,11 +99,15 @@ class TerminalGame:
     def _has_secrets(self) -> bool:
         return self._viewer is not None and not self.position.over
 
-    def _saved_game(self) -> SavedGame:
+    def _keep_file_up(self, winner: int | None = None) -> None:
+        if self._file is not None and not self._has_secrets:
+            self._saved_game(winner).write(self._file)
+
+    def _saved_game(self, winner: int | None = None) -> SavedGame:
         level = f" at level {self.engine.level}" if self.engine.level else ""
         seats = range(self.rules.players)
         names = ["human" if seat in self.seats else self.engine.name + level for seat in seats]
-        return SavedGame(self.rules, self.position, names, self._random_moves)
+        return SavedGame(self.rules, self.position, names, self._random_moves, winner)
 
     def _reply(self, answer: int | str) -> str:
         if isinstance(answer, int):

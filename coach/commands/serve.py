@@ -1,9 +1,9 @@
 import logging
+import os
 import webbrowser
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from tyro.conf import Positional, arg
@@ -14,12 +14,14 @@ from games import InputError
 from mcts.settings import MAX_SIMS
 
 if TYPE_CHECKING:
+    from arena.loading import PlayerLike
     from arena.play.api import Api
     from arena.players import Player
 
 log = logging.getLogger("zerocoach")
 
 USUAL_MAX_SIMS = 10_000
+STRENGTH = ("sims", "level", "move_seconds")
 
 
 @dataclass
@@ -63,11 +65,13 @@ def build_api(arguments: Arguments) -> "Api":
     if not arguments.players:
         raise InputError("Name a player, as in: serve runs/connect4")
     rules, named = arguments.load(*arguments.players)
-    usual_sims = named[0].with_strength().sims or DEFAULT_SIMS
+    first = next((player for player in named if player.has_network), named[0])
+    arguments = _with_own_strength(arguments)
+    usual_sims = first.with_strength().sims or DEFAULT_SIMS
     sims = usual_sims if arguments.sims is None else arguments.sims
     max_sims = arguments.max_sims
     if max_sims is None:
-        max_sims = max(USUAL_MAX_SIMS, sims, named[0].sims)
+        max_sims = max(USUAL_MAX_SIMS, sims, first.sims)
     if not 0 <= sims <= max_sims <= MAX_SIMS:
         raise InputError(f"--max-sims must be from --sims, {max(sims, 0)}, to {MAX_SIMS:,}.")
     level, seconds = arguments.level, arguments.move_seconds
@@ -83,12 +87,34 @@ def build_api(arguments: Arguments) -> "Api":
     return kind(rules, offered, **strength, seed=arguments.seed, level=level, move_seconds=seconds)
 
 
-def _offers(name: str, player: "Player", is_alone: bool) -> Iterator[tuple[str, "Player | Path"]]:
+def _with_own_strength(arguments: Arguments) -> Arguments:
+    """The page has one strength for all engines, so only a lone player's options can set it."""
+    from arena.loading import split_options
+
+    for name in arguments.players:
+        options = split_options(name)[1]
+        if not (own := {key: options[key] for key in STRENGTH if key in options}):
+            continue
+        if len(arguments.players) > 1:
+            raise InputError(
+                f"The page has one strength for all engines, so {name} cannot have its own. "
+                "Use --sims, --level or --move-seconds."
+            )
+        if own.keys() & {"sims", "level"}:
+            own = {"sims": None, "level": None} | own
+        return replace(arguments, **own)
+    return arguments
+
+
+def _offers(name: str, player: "Player", is_alone: bool) -> Iterator[tuple[str, "PlayerLike"]]:
     """A player and, if it is a run, its checkpoints, which are loaded only when chosen."""
+    from arena.loading import split_options
     from arena.players import labelled
     from coach.run import Run
 
-    checkpoints = Run(name).checkpoints
+    folder = os.fspath(split_options(name)[0])
+    checkpoints, options = Run(folder).checkpoints, name.removeprefix(folder)
     yield "champion" if checkpoints and is_alone else labelled(name, player.rules), player
     for path in reversed(checkpoints):
-        yield path.name if is_alone else f"{name}: {path.name}", path
+        source: PlayerLike = f"{path}{options}" if options else path
+        yield path.name if is_alone else f"{name}: {path.name}", source

@@ -29,7 +29,7 @@ class Arguments(OutputOptions):
     net: Annotated[str | None, arg(metavar="FILE.py:CLASS", help_behavior_hint="")] = None
     """Your own torch module, in place of the built-in network."""
     init: Annotated[Path | None, arg(metavar="CHECKPOINT", help_behavior_hint="")] = None
-    """Start the learner from these weights, or from pretrained. They too must pass the gate."""
+    """Start the learner from a checkpoint, a run or pretrained. It too must pass the gate."""
     examples: Annotated[tuple[Path, ...], arg(metavar="PATH...", help_behavior_hint="")] = ()
     """First fit these runs, shards, saved games or folders. MuZero's also fill its pools."""
     test_examples: Annotated[tuple[Path, ...], arg(metavar="PATH...", help_behavior_hint="")] = ()

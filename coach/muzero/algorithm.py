@@ -14,6 +14,7 @@ from coach.muzero.replay import EpisodeBuffer
 from games import InputError, Rules
 from games.sampling import sample
 from games.watchdog import usable_cores
+from mcts.latent import imagined_moves
 from nets.alphazero import POOLED, is_board
 from nets.muzero import MuZeroNetwork
 from nets.network import Architecture
@@ -68,8 +69,6 @@ class MuZero(Algorithm):
         if is_environment:
             return shared | {
                 "search": search | {"discount": 0.995},
-                # An episode's moves cannot share a batch, so long ones would make the gate crawl.
-                "gate": {"sims": sims if rules.max_moves <= LONG_EPISODE else (sims + 1) // 2},
                 "selfplay": {"parallel_games": 8, "random_moves": 0.04, "opening_plies": 0},
             }
         muzero = {"unroll": 3, "td_steps": 2, "updates_per_step": 0.03, "consistency_weight": 0}
@@ -77,7 +76,6 @@ class MuZero(Algorithm):
             muzero["support"] = math.ceil(math.sqrt(max(map(abs, rules.result_range))))
         return shared | {
             "search": search,
-            "gate": {"sims": sims},
             "selfplay": {"parallel_games": 64, **self._exploration_defaults()},
             "muzero": muzero,
             "reanalyse": {"share": 0.0},  # new games cost no more than old ones
@@ -143,6 +141,14 @@ class MuZero(Algorithm):
         assert replay.window is not None
         network.standardise(replay.window.observation)
         replay.warn_if_out_of_reach(network.support)
+
+    def gate_sims(self, rejections: int) -> int:
+        """An episode's moves cannot share a batch, so long ones would make the gate crawl."""
+        is_long = not self.rules.copyable and self.rules.max_moves > LONG_EPISODE
+        return math.ceil(self.config.search.sims / (2 if is_long else 1))
+
+    def branching(self) -> int:
+        return imagined_moves(self.rules, self.config.search.children)
 
     def activations(self) -> int:
         network = self.config.network

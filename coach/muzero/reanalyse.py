@@ -16,6 +16,7 @@ from arena.workers import TaskMaker, Workers, pool_size, run_in_order
 from coach.config import PoolName, ReanalyseSettings
 from coach.examples import TERMINATED, Episodes
 from games import Position, Rules
+from mcts.latent import imagined_moves
 from mcts.search import Request, Search, Task
 from mcts.settings import SearchSettings
 from mcts.tree import Floats
@@ -143,7 +144,7 @@ def reanalysed(
     """The episodes with new policies and values, as many as were finished before `stop`."""
     table = Episodes.join(episodes)
     prepare = partial(_prepare_searches, rules, settings, latest, table, int(rng.integers(2**63)))
-    at_once = pool_size(rules, settings.sims, AT_ONCE)
+    at_once = pool_size(rules, settings.sims, AT_ONCE, imagined_moves(rules, settings.children))
     policies, values = table.policy.copy(), table.search_value.copy()
     first_moves = table.first_moves()
     done = 0

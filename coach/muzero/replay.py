@@ -130,7 +130,10 @@ class EpisodeBuffer(ReplayBuffer):
     def warn_if_out_of_reach(self, support: Support) -> None:
         reach = float(unsquash(torch.tensor(float(support.reach))))
         if reach and (np.abs(self._targets.by_search) > reach).mean() > 0.02:
-            self._warn(f"Returns pass the support's reach of {reach:.0f}. Raise --muzero.support.")
+            self._warn(
+                f"Returns pass the support's reach of {reach:.0f}. Raise --muzero.support, which "
+                "starts a new model."
+            )
 
     def state(self) -> dict[str, Any]:
         if self.window is None:
