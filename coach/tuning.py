@@ -27,7 +27,7 @@ from arena.workers import Worker, Workers
 from coach.config import Config
 from coach.configfile import to_toml
 from coach.loop import Coach
-from coach.ranges import Range, nested
+from coach.ranges import Range, flat, nested
 from coach.records import Finished, Iteration, Record
 from coach.report.lineage import RATING_SIMS
 from coach.store import is_litter, locked
@@ -148,12 +148,16 @@ class Tuner:
                     f"{out} holds something that is not a study. Choose another --out."
                 )
             return
-        stored = parse_json(card, card.read_bytes(), VERSION)
-        for name in (name for name in self._card if stored.get(name) != self._card[name]):
-            raise InputError(
-                f"The study in {out} has the {name} {stored.get(name)}, so its trials would not "
-                f"compare with new ones with {self._card[name]}. Choose another --out."
-            )
+        # Flat, since each release has empty sections of its own among the settings.
+        stored = flat(parse_json(card, card.read_bytes(), VERSION))
+        wanted = flat(self._card)
+        for name in stored | wanted:
+            if stored.get(name) != wanted.get(name):
+                old, new = (each.get(name, "not given") for each in (stored, wanted))
+                raise InputError(
+                    f"In the study in {out}, {name.removeprefix('settings.')} is {old}, and now it "
+                    f"is {new}, so the trials would not compare. Choose another --out."
+                )
 
     @contextmanager
     def _folder(self) -> Iterator[None]:

@@ -182,7 +182,8 @@ def test_only_an_addition_keeps_a_promise(line, promised, kept):
 
 def test_all_of_the_released_surface_is_still_there():
     lines = list(surface())
-    released = (PROMISED / "surface-1.txt").read_text().splitlines()
+    released = "".join(file.read_text() for file in PROMISED.glob("surface-*.txt")).splitlines()
+    assert released
     assert [old for old in released if not any(keeps(line, old) for line in lines)] == []
 
 
@@ -232,6 +233,37 @@ def test_a_stored_run_opens_and_resumes(cli, stored):
     *earlier, last = run.metrics()
     assert earlier == lines
     assert (last["window"] > last["examples"]) == keeps_games
+
+
+def test_a_stored_study_resumes_with_the_command_that_began_it(cli):
+    shutil.copytree(PROMISED / "study-1", "study")
+    words = "tune tictactoe --trials 3 --iterations 1 --games 4 --opponent random --out study"
+    words += " --threads 1 --selfplay.examples 40 --selfplay.parallel-games 2 --search.sims 4"
+    words += " --network.width 4 --network.depth 1 --network.backend float32"
+    words += " --learner.batch-size 16 --gate.test none"
+    resumed = cli(*words.split())
+    assert resumed.status == 0 and re.findall(r"^trial (\d)", resumed.out, re.M) == ["2"]
+    refused = cli(*words.split(), "--mmd.step", 2)
+    assert "mmd.step is not given, and now it is 2.0" in refused.err
+
+
+@pytest.mark.parametrize("file", sorted(PROMISED.glob("*.onnx")), ids=lambda path: path.name)
+def test_a_stored_export_plays_as_its_run_does(cli, file):
+    exported, run = (
+        cli("analyse", player, "--moves", "a1 b2", "--sims", 0, "--json").json["moves"]
+        for player in (file, file.with_suffix(""))
+    )
+    priors = [move["prior"] for move in run]
+    assert [move["prior"] for move in exported] == pytest.approx(priors, abs=1e-5)
+    assert max(priors) - min(priors) > 1e-3
+
+
+def test_a_stored_game_is_read_to_its_end(cli):
+    file = PROMISED / "pig-1.game"
+    review = cli("review", "rollout:2", file, "--threads", 1, "--json").json
+    written = re.findall(r"^\d+\. (\w+)", file.read_text(), re.M)
+    assert [move["move"] for move in review["moves"]] == written
+    assert review["moves"][-1]["outlook"] == [0, 1]
 
 
 def test_the_settings_reference_is_the_codes():
