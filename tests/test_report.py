@@ -5,6 +5,7 @@ import json
 import re
 import shlex
 import shutil
+import time
 from dataclasses import asdict, replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -25,6 +26,7 @@ from coach.report import charts, findings
 from coach.report.advice import advice
 from coach.report.closing import close, closing_seconds
 from coach.report.lineage import RANDOM, YARDSTICK, Lineage
+from coach.report.measuring import measure
 from coach.report.page import write_report
 from coach.report.rundata import RunData
 from games.watchdog import Stop
@@ -183,6 +185,24 @@ def test_the_scheduler_shares_its_time_and_gives_up_on_what_never_finishes(monke
     MatchScheduler(tournament, guess=1).fill(pairings, 1000, 12, Stop())
     assert 12 <= clock.now <= 12.1
     assert [played[pairing] for pairing in pairings] == pytest.approx([100, 100, 0], abs=10)
+
+
+def test_a_yardstick_that_is_too_slow_leaves_the_time_to_the_rating_curve(run, monkeypatch):
+    play, attempts = Tournament.play, []
+
+    def without_yardsticks(self, pairing, *rest):
+        if pairing[1].name.startswith("rollout"):
+            attempts.append(pairing)
+            return 0
+        return play(self, pairing, *rest)
+
+    monkeypatch.setattr(Tournament, "play", without_yardsticks)
+    monkeypatch.setattr("coach.report.measuring.MOST_GAMES", 2)
+    monkeypatch.setattr("coach.report.measuring.HEADLINE_GAMES", 4)
+    tournament = Tournament(games.load("tictactoe"), run.ratings_file)
+    measure(run, tournament, Stop(at=time.monotonic() + 600))
+    assert attempts == [(Lineage(run).champion, YARDSTICK)]
+    assert len(chart(data(run), "Rating")["rating"]) == len(run.checkpoints)
 
 
 def test_a_network_that_learned_nothing_is_not_hidden_by_search(run):

@@ -60,19 +60,21 @@ def _matches(run: Run, lineage: Lineage, tournament: Tournament, stop: Stop) -> 
     fill(bare_check(spread), 2 * HEADLINE_GAMES, 0.05)
     fill([(champion, RANDOM)], HEADLINE_GAMES // 2, 0.04)
     _keep_sample(run, tournament, champion, 0.1 * seconds, stop)
-    if tournament.games((champion, YARDSTICK)):  # or the yardstick is too slow for this game
+    # In a slow game, a yardstick's playouts would take the time of all the curves.
+    has_yardstick = tournament.games((champion, YARDSTICK)) > 0
+    if has_yardstick:
         fill([(champion.bare, YARDSTICK)], HEADLINE_GAMES, 0.05)
     for player, share in ((champion, 0.2), (champion.bare, 0.05)):
         for easier, harder in pairwise(YARDSTICKS):
             if is_outgrown(tournament.store.standing(player.key, easier.key)):
                 fill([(player, harder)], TELLING_GAMES // 2, share / 2)  # to learn what it costs
                 fill([(player, harder)], HEADLINE_GAMES, share / 2)
-    pairings = curves(spread, [YARDSTICK, RANDOM])
+    pairings = curves(spread, [YARDSTICK, RANDOM] if has_yardstick else [RANDOM])
     for games in (HEADLINE_GAMES // 2, HEADLINE_GAMES, MOST_GAMES):
         scheduler.fill(pairings, games, stop.at - time.monotonic(), stop)
-        # The earlier checkpoints meet the champion's yardstick next, for a curve that still rises.
-        hardest = yardstick_for(champion, tournament.store)
-        pairings = list(dict.fromkeys([*pairings, *((each, hardest) for each in spread[::-1])]))
+        if has_yardstick:  # the earlier checkpoints meet the champion's, for a curve that rises
+            hardest = yardstick_for(champion, tournament.store)
+            pairings = list(dict.fromkeys([*pairings, *((each, hardest) for each in spread[::-1])]))
 
 
 def _episodes(run: Run, lineage: Lineage, tournament: Tournament, stop: Stop) -> None:
