@@ -66,7 +66,7 @@ def nested(settings: dict[str, Any]) -> dict[str, Any]:
 
 def flat(tree: dict[str, Any]) -> dict[str, Any]:
     """`{"search": {"sims": 8}, "gate": {}}` as `{"search.sims": 8}`."""
-    settings = {}
+    settings: dict[str, Any] = {}
     for name, value in tree.items():
         if isinstance(value, dict):
             settings |= {f"{name}.{leaf}": inner for leaf, inner in flat(value).items()}
