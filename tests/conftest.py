@@ -8,6 +8,7 @@ import pytest
 from coach.cli import main
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # some tests import onnxruntime themselves
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # or torch's idle threads spin on other tests' cores
 
 TINY = shlex.split(
     "--threads 1 --selfplay.examples 200 --search.sims 8 --network.width 8 --network.depth 1 "

@@ -113,7 +113,7 @@ def test_a_short_gate_errs_as_often_as_the_manual_says():
     ahead = sum(math.comb(16, n) * chance**n * (1 - chance) ** (16 - n) for n in range(9, 17))
     assert acceptance(-35, 16, trials=300) == pytest.approx(ahead, abs=0.06)
     manual = (Path(__file__).parent.parent / "docs/training.md").read_text()
-    assert f"| 16 | {ahead:.0%} |" in manual
+    assert f"{ahead:.0%} of matches of 16 games" in manual
 
 
 @pytest.mark.parametrize(

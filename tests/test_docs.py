@@ -71,7 +71,9 @@ def test_a_pages_commands_run(page, cli, connect4, monkeypatch):
             words = words[: words.index("--ray")]
         monkeypatch.setattr("sys.stdin", io.StringIO("0 1 0\n" * (words[0] == "record")))
         after_the_head_start = ["--iterations", "2"] * ("--collect-only" in words)
-        result = cli(*words, *SMALL.get(words[0], "").split(), *after_the_head_start)
+        no_search = ["--search.sims", "0"] * (words[:2] == ["train", "leduc"])
+        small = SMALL.get(words[0], "").split()
+        result = cli(*words, *small, *after_the_head_start, *no_search)
         assert result.status == (130 if words[0] == "serve" else 0), (words, result.err)
 
 
@@ -83,4 +85,5 @@ def test_links_lead_somewhere():
             path = page.parent / target if target else page
             assert path.exists(), (page.name, target)
             headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.M) if anchor else []
-            assert not anchor or anchor in [h.lower().replace(" ", "-") for h in headings], anchor
+            anchors = [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+            assert not anchor or anchor in anchors, anchor

@@ -415,7 +415,7 @@ def test_a_search_counts_its_states_and_a_models_imagined_moves(monkeypatch):
     with pytest.raises(InputError, match="50,000 simulations needs about"):
         arena.analyse(arena.load_player(go, "rollout:50000"), late)
 
-    wide, model = interpreted(Wide(100_000)), MuZeroEvaluator(None, None)
+    wide, model = interpreted(Wide(100_000)), MuZeroEvaluator(print, print)
     assert tasks_at_once([SearchPlayer("rules", wide, None, SearchSettings(), 32)]) == 128
     imagining = SearchPlayer("model", wide, model, SearchSettings(), 32)
     assert tasks_at_once([imagining]) < 2**29 / (32 * 100_000 * 8)
