@@ -64,17 +64,6 @@ def nested(settings: dict[str, Any]) -> dict[str, Any]:
     return tree
 
 
-def flat(tree: dict[str, Any]) -> dict[str, Any]:
-    """`{"search": {"sims": 8}, "gate": {}}` as `{"search.sims": 8}`."""
-    settings: dict[str, Any] = {}
-    for name, value in tree.items():
-        if isinstance(value, dict):
-            settings |= {f"{name}.{leaf}": inner for leaf, inner in flat(value).items()}
-        else:
-            settings[name] = value
-    return settings
-
-
 def _value(name: str, word: Any) -> Any:
     """Checked, and of the setting's own type."""
     found: Any = Config.parse(nested({name: word.strip() if isinstance(word, str) else word}))

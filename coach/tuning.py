@@ -27,12 +27,13 @@ from arena.workers import Worker, Workers
 from coach.config import Config
 from coach.configfile import to_toml
 from coach.loop import Coach
-from coach.ranges import Range, flat, nested
+from coach.ranges import Range, nested
 from coach.records import Finished, Iteration, Record
 from coach.report.lineage import RATING_SIMS
 from coach.store import is_litter, locked
 from games import InputError, Rules
 from games.errors import require_extra
+from games.settings import flat
 from games.watchdog import usable_cores
 from nets.files import parse_json, write_whole
 

@@ -74,3 +74,14 @@ def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
             both = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
             result[key] = merged(result[key], value) if both else value
     return result
+
+
+def flat(tree: dict[str, Any]) -> dict[str, Any]:
+    """`{"search": {"sims": 8}, "gate": {}}` as `{"search.sims": 8}`."""
+    settings: dict[str, Any] = {}
+    for name, value in tree.items():
+        if isinstance(value, dict):
+            settings |= {f"{name}.{leaf}": inner for leaf, inner in flat(value).items()}
+        else:
+            settings[name] = value
+    return settings

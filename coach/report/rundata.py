@@ -1,6 +1,5 @@
 """All that a run's folder says about it. Reading it loads neither rules nor a user's network."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,6 +19,7 @@ from coach.run import Run
 from coach.shell import program
 from games.errors import command_line
 from games.loading import imports_nothing
+from games.settings import flat
 from nets.checkpoint import Checkpoint
 from nets.files import GameInfo
 
@@ -157,7 +157,8 @@ class RunData:
 
     def settings(self) -> dict[str, Any]:
         """By the names of their flags."""
-        return dict(_flattened(read_config(self.run.config_file)))
+        settings = flat(read_config(self.run.config_file))
+        return {name.replace("_", "-"): value for name, value in settings.items()}
 
     def layers(self) -> list[Layer]:
         """The champion's weight matrices. Biases and norms, of one dimension, are left out."""
@@ -192,12 +193,3 @@ def verdict(line: Json) -> str:
     if line["accepted"]:
         return "accepted"
     return "rejected" if line["gate"]["decided"] else "cut short"
-
-
-def _flattened(tree: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, value in tree.items():
-        flag = prefix + name.replace("_", "-")
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{flag}.")
-        else:
-            yield flag, value
