@@ -21,18 +21,23 @@ from coach.examples import Shard
 from nets.checkpoint import Checkpoint, load_tensors
 
 GAMES = {"alphazero": "connect4", "muzero": "gym:CartPole-v1:max_steps=30", "mmd": "leduc"}
+SIMS = {"alphazero": 8, "muzero": 8, "mmd": 0}
 KEEP_NO_SHARDS = {"mmd"}
-FLAGS = "--threads 1 --selfplay.examples 100 --search.sims 8 --gate.games 4 --learner.batch-size 32"
+FLAGS = "--threads 1 --selfplay.examples 100 --gate.games 4 --learner.batch-size 32"
 FLAGS += " --muzero.updates-per-step 0.02 --network.width 16 --network.depth 1"
 
 
-def start(game: str, run: Run, iterations: int, log: Path) -> int:
+def train(algorithm: str, out: Path, iterations: int, *more: str) -> int:
+    words = ["train", GAMES[algorithm], "--out", str(out), "--iterations", str(iterations)]
+    return zerocoach([*words, "--search.sims", str(SIMS[algorithm]), *FLAGS.split(), *more])
+
+
+def start(algorithm: str, run: Run, iterations: int, log: Path) -> int:
     sys.stdout.flush()
     if child := os.fork():
         return child
     sys.stdout = sys.stderr = log.open("a", buffering=1)
-    words = ["train", game, "--out", str(run.path), "--iterations", str(iterations)]
-    os._exit(zerocoach([*words, *FLAGS.split()]))
+    os._exit(train(algorithm, run.path, iterations))
 
 
 def uncounted_rows(algorithm: str, run: Run) -> int:
@@ -58,11 +63,10 @@ def check(run: Run, log: Path, earlier: list[dict]) -> None:
 
 def torment(algorithm: str, kills: int, folder: Path) -> None:
     run, log, rng, halves = Run(folder / "run"), folder / "log", random.Random(0), 0
-    warm_up = ["train", GAMES[algorithm], "--out", str(folder / "warm"), "--iterations", "1"]
-    zerocoach([*warm_up, "--quiet", *FLAGS.split()])
+    train(algorithm, folder / "warm", 1, "--quiet")
     log.touch()
     for kill in range(kills):
-        earlier, child = run.metrics(), start(GAMES[algorithm], run, 10**6, log)
+        earlier, child = run.metrics(), start(algorithm, run, 10**6, log)
         time.sleep(rng.uniform(0, 3))
         patience = time.monotonic() + 5
         while (
@@ -77,7 +81,7 @@ def torment(algorithm: str, kills: int, folder: Path) -> None:
         check(run, log, earlier)
         assert uncounted_rows(algorithm, run) >= 0
     earlier = run.metrics()
-    assert os.waitpid(start(GAMES[algorithm], run, len(earlier) + 1, log), 0)[1] == 0
+    assert os.waitpid(start(algorithm, run, len(earlier) + 1, log), 0)[1] == 0
     lines = run.metrics()
     assert lines[:-1] == earlier
     assert uncounted_rows(algorithm, run) == 0
