@@ -17,6 +17,7 @@ MOST_AHEAD = 2  # iterations
 MOST_GROWTH = 3  # of the examples, from one iteration to the next
 FIRST_EXAMPLES = 2000
 ITERATIONS_IN_STEPS = 20  # the fewest into which a budget of steps is cut
+GATE_SEEDS, LAST_GATE_SEEDS = 8, 32  # where steps are costly
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ class Budget:
     def progress(self, part_of_iteration: float = 0.0) -> float:
         """The share that this call has used of whichever bound is nearest."""
         config, history, before = self._config, self._history, self._before
-        seconds = self.end - self._gate_seconds - self._began
+        seconds = self._planned_end - self._gate_seconds - self._began
         iterations = (config.iterations or math.inf) - before.iterations
         steps = (config.steps or math.inf) - before.steps
         shares = (
@@ -132,6 +133,14 @@ class Budget:
     def _is_next_the_last(self) -> bool:
         return self._history.iterations + 1 == self._config.iterations
 
+    @property
+    def _planned_end(self) -> float:
+        """Earlier than the loop's, by as much as the last gate will outlast the others."""
+        gate = self._config.gate
+        is_longer = self._algorithm.rules.costly_steps and gate.test != "classic" and not gate.games
+        more_gates = LAST_GATE_SEEDS / GATE_SEEDS - 1 if is_longer else 0
+        return self.end - more_gates * self._gate_seconds
+
     def _first_plan(self, fixed: int | None) -> Plan:
         """Nothing is known of the speed yet, so the clock ends each part."""
         now = self._clock()
@@ -144,8 +153,8 @@ class Budget:
 
     def _timed(self, latest: Iteration, fixed: int | None) -> Plan:
         """Cut the time that is left into equal iterations, at the speed of the latest."""
-        now = self._clock()
-        left = self.end - now
+        now, end = self._clock(), self._planned_end
+        left = end - now
         gate = self._gate_seconds
         size = latest.reanalysed if self._algorithm.is_offline else latest.examples
         size = int(min(size, self._most_trained))
@@ -156,7 +165,7 @@ class Budget:
         if not fixed and rate * (left - gate) > most and left > 3 * gate:
             count = max(count, 2)  # one could not use up the time
         examples = fixed or max(1, min(int(rate * (left / count - gate)), most))
-        train_until = self.end - 1.5 * gate
+        train_until = end - 1.5 * gate
         training = latest.seconds.training * min(examples / size, 2)
         play_until = max(train_until - training, (now + train_until) / 2 if count > 1 else now)
         ahead = MOST_AHEAD * examples if self._algorithm.plays_ahead and not fixed else 0

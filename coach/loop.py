@@ -12,7 +12,7 @@ import games
 from arena.gate import Verdict, gate, most_games
 from arena.players import NetworkPlayer
 from arena.workers import Workers
-from coach.budget import Budget, Plan
+from coach.budget import GATE_SEEDS, LAST_GATE_SEEDS, Budget, Plan
 from coach.config import Config
 from coach.datasets import Paths
 from coach.defaults import default_folder, games_in_flight
@@ -47,7 +47,6 @@ log = logging.getLogger("zerocoach")
 
 SELFPLAY_STREAM, GATE_STREAM = 0, 2  # of the run's random numbers
 GATE_GAMES_PER_GAME = 0.5  # of self-play, which holds the gate to about an eighth of an iteration
-GATE_SEEDS, LAST_GATE_SEEDS = 8, 32  # where steps are costly
 REJECTIONS_BEFORE_ADVICE = 5
 # Targets that lean on an untrained champion's values teach nothing about the early moves of a long
 # game. No candidate would then pass the gate, so those values would never improve.

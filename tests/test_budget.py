@@ -20,10 +20,11 @@ from games.sampling import sample
 class Machine:
     """Plays and trains so many examples a second, and heeds a plan as the loop does."""
 
-    def __init__(self, playing, training, gate, slows_by=1, **settings):
+    def __init__(self, playing, training, gate, slows_by=1, game="tictactoe", **settings):
         self.now, self.rates, self.gate, self.slows_by = 0.0, (playing, training), gate, slows_by
         self.history = History()
-        algorithm = AlphaZero(games.load("tictactoe"), Config(**settings))
+        algorithm = AlphaZero(games.load(game), Config(**settings))
+        self.last_gate = 4 * gate if algorithm.rules.costly_steps else gate  # 32 seeds, not 8
         self.budget = Budget(algorithm, self.history, began=0, clock=lambda: self.now)
         self.plans, self.lengths = [], []
         while plan := self.budget.next_plan():
@@ -35,7 +36,8 @@ class Machine:
         play = max(min(plan.examples / playing, plan.play_until - self.now), 1 / playing)
         examples = round(play * playing)
         train = max(min(examples / training, plan.train_until - self.now - play), 0)
-        self.now += play + train + self.gate
+        gate = self.last_gate if plan.is_last else self.gate
+        self.now += play + train + gate
         record = SimpleNamespace(
             iteration=len(self.plans) + 1,
             accepted=True,
@@ -45,12 +47,12 @@ class Machine:
             reanalysed=0,
             steps=0,
             elapsed=self.now,
-            seconds=Seconds(play, train, self.gate),
+            seconds=Seconds(play, train, gate),
         )
         self.history.add(record)
         self.budget.note(record)
         self.plans.append(plan)
-        self.lengths.append(play + train + self.gate)
+        self.lengths.append(play + train + gate)
 
 
 @pytest.mark.parametrize("minutes", [1, 10, 600])
@@ -76,6 +78,13 @@ def test_a_slow_gate_makes_iterations_longer():
 def test_a_run_of_few_iterations_leaves_at_most_two_gates_unspent(gate):
     machine = Machine(5000, 2000, gate, minutes=5)
     assert machine.budget.end - 2 * gate < machine.now <= 300
+
+
+@pytest.mark.parametrize("gate", [1, 5, 10, 20])
+def test_an_environment_has_time_for_its_longer_last_gate(gate):
+    machine = Machine(700, 400, gate, game="gym:CartPole-v1", minutes=8)
+    assert machine.plans[-1].is_last
+    assert machine.budget.end - 2 * gate < machine.now <= machine.budget.end
 
 
 def test_a_given_size_is_kept():
