@@ -181,9 +181,9 @@ class Shard:
         text = json.dumps(header | {"demonstration": self.demonstration}).encode()
         if self.table.nbytes > 0.99 * MOST_BYTES:
             raise InputError("A shard holds up to 4 GB. Lower --selfplay.examples.")
-        buffer, columns = io.BytesIO(), self.table.columns()
-        np.savez(buffer, allow_pickle=False, header=np.frombuffer(text, np.uint8), **columns)
-        return zlib.compress(buffer.getvalue(), level)
+        stream, columns = _Deflating(level), self.table.columns()
+        np.savez(stream, allow_pickle=False, header=np.frombuffer(text, np.uint8), **columns)
+        return stream.finish()
 
     @classmethod
     def read(cls, path: Path) -> "Shard":
@@ -204,6 +204,21 @@ class Shard:
         except Exception as error:
             raise Damaged(f"{path} is damaged, or is not a shard of examples.") from error
         raise Damaged(f"{path} is damaged: its columns do not fit together.")
+
+
+class _Deflating(io.RawIOBase):
+    """Compresses what is written to it at once, so that a large table is not held twice."""
+
+    def __init__(self, level: int) -> None:
+        self._compressor = zlib.compressobj(level)
+        self._parts: list[bytes] = []
+
+    def write(self, data: Any) -> int:
+        self._parts.append(self._compressor.compress(data))
+        return memoryview(data).nbytes
+
+    def finish(self) -> bytes:
+        return b"".join([*self._parts, self._compressor.flush()])
 
 
 def _arrays(data: bytes, path: Path) -> dict[str, Any]:

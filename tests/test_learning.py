@@ -4,7 +4,9 @@ import io
 import os
 import subprocess
 import sys
+import tracemalloc
 import zlib
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -203,6 +205,18 @@ def test_a_shard_is_a_zlib_stream_that_round_trips(level, tmp_path):
     (tmp_path / "shard").write_bytes(data[:500] + bytes([data[500] ^ 1]) + data[501:])
     with pytest.raises(games.InputError, match="damaged"):
         Shard.read(tmp_path / "shard")
+
+
+def test_packing_a_shard_does_not_hold_it_twice():
+    rules = interpreted(Table())
+    large = replace(examples_of(rules, 1), observation=np.zeros(2**26, np.uint8))
+    tracemalloc.start()
+    try:
+        Shard(large, GameInfo.of(rules)).pack(1)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < large.nbytes / 2
 
 
 def test_an_example_grows_with_the_legal_moves_not_the_actions():
