@@ -121,7 +121,8 @@ class MuZeroSettings(Section):
     consistency_weight: float = Field(default=0.5, ge=0, le=1e6)
     """The weight of the loss that pulls each imagined latent towards the real one."""
     window_steps: int = Field(default=30_000, ge=1)
-    """Steps in the window, which holds the episodes last played or reanalysed."""
+    """Steps in the window, which holds the episodes last played or reanalysed. It holds more if
+    one iteration brings more."""
     episode_sampling: Literal["uniform", "priority"] = "priority"
     """How an episode is drawn from the window. Its priority is the sum of its positions'."""
     position_sampling: Literal["uniform", "priority"] = "priority"

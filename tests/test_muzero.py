@@ -2,6 +2,7 @@
 
 import threading
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -321,6 +322,23 @@ def test_reanalyse_replaces_only_policies_and_values():
         new = replay.library[game].columns()
         changed = {name for name in new if not np.array_equal(new[name], getattr(old, name))}
         assert changed == {"policy", "search_value"}
+
+
+def test_no_episode_leaves_a_small_window_before_the_learner_could_draw_it():
+    settings = {"muzero": {"window_steps": 1}, "reanalyse": {"share": 0.9}}
+    replay, learner = played(settings, "tictactoe", 4)
+    older = set(replay.library)
+    assert set(replay.window.game) == older
+    views = replay.observations(8, rng())
+    latest = Snapshot.served(Server(CPU, "torch"), learner.frozen_network(), views, 1)
+    replay.reanalyse(latest, Workers.threads(1), 0, rng(), NEVER)
+
+    episodes = [replay.library[game] for game in sorted(older)[:2]]
+    fresh = Episodes.join([replace(each, game=each.game + 1) for each in episodes])
+    replay.add(fresh)
+    assert set(replay.window.game) == set(fresh.game)
+    replay.reanalyse(latest, Workers.threads(1), 0, rng(), NEVER)
+    assert set(fresh.game) < set(replay.window.game)
 
 
 def test_the_window_its_priorities_and_the_pools_outlast_a_resume(tmp_path, monkeypatch, learners):

@@ -41,8 +41,9 @@ class EpisodeBuffer(ReplayBuffer):
 
     def add(self, played: Episodes) -> None:
         self.total += len(played)
-        self._unanswered += [len(episode) - 1 for episode in self._admit(played)]
-        self._rebuild()
+        steps = [len(episode) - 1 for episode in self._admit(played)]
+        self._unanswered += steps
+        self._rebuild(at_least=sum(steps))
 
     def add_external(self, shards: Iterable[Shard]) -> None:
         """The window holds as many as fit in memory, until the next episode comes."""
@@ -51,7 +52,7 @@ class EpisodeBuffer(ReplayBuffer):
                 self._warn("Demonstrations count for little at --reanalyse.share 0. Try 0.25.")
             self._admit(shard.table, shard.demonstration)
             self._trim(math.inf)
-        self._rebuild(math.inf)
+        self._rebuild(at_least=math.inf)
 
     def restore(self, own: ShardDirectory, external: ShardDirectory, state: dict[str, Any]) -> None:
         self.total = own.total
@@ -64,7 +65,8 @@ class EpisodeBuffer(ReplayBuffer):
         seen = state.get("total", 0)
         if self.total > seen:
             self.add_external(own.oldest_first(since=seen))
-        self._rebuild()
+        stored_steps = len(state["priorities"]) - len(state["games"]) if state else 0
+        self._rebuild(at_least=stored_steps)
 
     def reanalyse(
         self,
@@ -75,6 +77,7 @@ class EpisodeBuffer(ReplayBuffer):
         stop: threading.Event,
     ) -> int:
         drawn, before = list[int](), self.pools.reanalysed.steps
+        fresh_steps = sum(self._unanswered)
         if self._config.reanalyse.share == 1:
             if not self.pools.games():
                 raise InputError(
@@ -98,7 +101,7 @@ class EpisodeBuffer(ReplayBuffer):
             unsearched = {int(episode.game[0]) for episode in episodes[len(done) :]}
             for game in filter(unsearched.__contains__, drawn):
                 self.pools.reanalysed.count(1 - len(self.library[game]), episodes=-1)
-            self._rebuild()
+            self._rebuild(at_least=fresh_steps + sum(len(episode) - 1 for episode in done))
         return self.pools.reanalysed.steps - before
 
     def sample(self, size: int, rng: np.random.Generator, newest: int | None = None) -> Batch:
@@ -159,7 +162,7 @@ class EpisodeBuffer(ReplayBuffer):
             table = replace(Episodes.join([self.library[game] for game in games]), **fresher)
             self.library |= zip(games, table.games(), strict=True)
             self._share_out(state["priorities"].numpy(), table)
-        self._rebuild()
+        self._rebuild(at_least=math.inf)
 
     def _refill(self, shards: Iterable[Shard]) -> None:
         """Offer every episode again, to pools that have been resized or turned on."""
@@ -194,9 +197,12 @@ class EpisodeBuffer(ReplayBuffer):
         self._recent = {game: self._recent[game] for game in reversed(kept)}
         self.library = {game: self.library[game] for game in self.pools.games().union(kept)}
 
-    def _rebuild(self, most_steps: float | None = None) -> None:
-        """Lay the window's episodes end to end, for batches to be drawn from."""
-        self._trim(most_steps or self._config.muzero.window_steps)
+    def _rebuild(self, at_least: float = 0) -> None:
+        """Lay the window's episodes end to end, for batches to be drawn from.
+
+        It keeps `at_least` so many steps, so that none leaves before the learner could draw it.
+        """
+        self._trim(max(at_least, self._config.muzero.window_steps))
         if not self._recent:
             return
         settings = self._config.muzero
