@@ -2,7 +2,7 @@
 
 python benchmarks/all_games.py OUT [--minutes 5] [--threads T] [--games GAME ...]
 
-Prints a row of the table in docs/games.md for each. A game already trained in OUT is only measured.
+Prints the wins, draws and losses of each. A game already trained in OUT is only measured.
 """
 
 import json

@@ -9,19 +9,38 @@ import arena
 import games
 from arena.pretrained import FOLDER
 from games import InputError
+from games.loading import bundled_names
 from nets.checkpoint import Checkpoint
 
 FILES = sorted(FOLDER.glob("*.pt"))
+WITH_SECRETS = ["goofspiel", "leduc", "liars_dice"]
+DECISIVE = sorted(set(bundled_names()) - {"2048", "tictactoe", *WITH_SECRETS})
+
+
+def test_every_bundled_game_has_one():
+    assert sorted(file.stem for file in FILES) == sorted(bundled_names())
 
 
 def test_the_champions_stay_under_ten_megabytes():
     assert 0 < sum(file.stat().st_size for file in FILES) < 10**7
 
 
-@pytest.mark.parametrize("name", [file.stem for file in FILES if file.stem != "2048"])
+@pytest.mark.parametrize("name", DECISIVE)
 def test_a_champion_beats_random_without_a_search(name):
     result = arena.pit(name, ["pretrained", "random"], games=20, sims=0, threads=1)
     assert result.players[0].score >= 0.9
+
+
+def test_the_champion_of_tictactoe_never_loses_to_random():
+    players = ["pretrained", "random"]
+    result = arena.pit("tictactoe", players, games=100, sims=0, opening_plies=0, threads=1)
+    assert result.players[0].losses == 0 and result.players[0].wins > 80
+
+
+@pytest.mark.parametrize("name", WITH_SECRETS)
+def test_a_champion_with_secrets_gains_from_random(name):
+    result = arena.pit(name, ["pretrained", "random"], games=1000, threads=1)
+    assert result.players[0].mean_result > 0.4
 
 
 def test_the_champion_of_2048_outscores_random_with_a_small_search(cli):
