@@ -30,6 +30,7 @@ from mcts.tree import GUMBEL, PUCT
 OPENING_TRIES = 20
 CLEAR_LEAD = 0.5  # of the way from a draw to the best result
 LONGEST_HOLD = 32  # of a repeated random move, in steps on average
+STEADY_EPISODES = 0.5  # the share, where steps are small
 
 
 @dataclass
@@ -58,6 +59,8 @@ def play_episode(
     began = time.monotonic()
     start = _opening(rules, settings.opening_plies or 0, dice)
     random_move = _explorer(rules, settings.random_moves or 0, state.champion > 0, rng)
+    # A goal may need many exact steps in a row, which the search's noise would never let happen.
+    is_steady = rules.small_steps and rng.random() < STEADY_EPISODES
     decisions: list[Decision] = []
 
     def choose(position: Position, rng: np.random.Generator) -> Task[int | None]:
@@ -70,8 +73,11 @@ def play_episode(
         sims = sims_for(style, len(position.moves), is_full)
         analysis = yield search, Request(position, sims, rng, explore=is_full)
         move = random_move(position)
-        if move is None:
-            move = analysis.draw_move(temperature(style, len(decisions)), rng)
+        freedom = temperature(style, len(decisions))
+        if move is None and is_steady and not freedom:
+            move = int(analysis.moves[analysis.policy.argmax()])
+        elif move is None:
+            move = analysis.draw_move(freedom, rng)
         decisions.append(Decision(position, analysis, move, is_full))
         return move
 

@@ -324,6 +324,17 @@ def test_reanalyse_replaces_only_policies_and_values():
         assert changed == {"policy", "search_value"}
 
 
+@pytest.mark.parametrize(("temperature", "fewest", "most"), [(0, 12, 28), (1, 0, 2)])
+def test_half_of_the_episodes_follow_the_policys_favourite(temperature, fewest, most):
+    selfplay = {"random_moves": 0, "temperature": temperature, "final_temperature": temperature}
+    replay, _ = played({"selfplay": selfplay, "search": {"sims": 2}}, "gym:CartPole-v1", 40)
+    steady = [
+        np.array_equal(each.move[:-1], each.policy.reshape(-1, 2).argmax(1))
+        for each in replay.library.values()
+    ]
+    assert fewest <= sum(steady) <= most
+
+
 def test_no_episode_leaves_a_small_window_before_the_learner_could_draw_it():
     settings = {"muzero": {"window_steps": 1}, "reanalyse": {"share": 0.9}}
     replay, learner = played(settings, "tictactoe", 4)
