@@ -33,7 +33,6 @@ WANTED_GAMES = 2000  # in a run
 DECIDED_SEARCHES, LONG_GAME = 0.15, 30  # a game of fewer moves has no tail worth saving
 POOLED_BATCH, POOLED_RATE = 256, 0.02
 FORECAST_WEIGHT = 1.0
-LEAST_VARIANCE = 1e-3  # of returns, as a share of their mean square
 SOON = 3  # of a seat's own moves
 GPU_CORES = 32  # a guess at what one is worth
 EARLY_SHARE = 0.2  # of the longest run that a size suits: so long it serves in a longer one
@@ -199,8 +198,6 @@ class AlphaZero(Algorithm):
         """-sum(pi * log p) + value_weight * ((v - z) / scale) ** 2, for the targets pi and z.
 
         The softmax that gives p runs over the legal moves alone, so no capacity goes to legality.
-        In a scored game the scale is the targets' standard deviation: returns may all be large and
-        much alike, and it is their differences that choose a move.
         """
         legal = tensor(batch.legal)
         observations = tensor(batch.observations)
@@ -208,11 +205,7 @@ class AlphaZero(Algorithm):
         legal_logits = logits.gather(1, tensor(batch.moves)).masked_fill(~legal, -torch.inf)
         log_policy = legal_logits.log_softmax(1).masked_fill(~legal, 0)
         policy_loss = -(tensor(batch.policy) * log_policy).sum(1).mean()
-        targets = tensor(batch.values)
-        value_loss = ((values - targets) / network.value_scale).square().mean()
-        if network.scored:
-            variance = (targets / network.value_scale).var(0, correction=0).mean()
-            value_loss = value_loss / variance.clamp(min=LEAST_VARIANCE)
+        value_loss = ((values - tensor(batch.values)) / network.value_scale).square().mean()
         total = policy_loss + self.config.learner.value_weight * value_loss
         if forecasts is not None and batch.later is not None and batch.has_later is not None:
             error = forecast_loss(forecasts, observations, tensor(batch.later))

@@ -251,20 +251,6 @@ def test_illegal_moves_get_no_gradient():
     assert bias.grad.any()
 
 
-@pytest.mark.parametrize(
-    ("returns", "wanted"),
-    [([9, 11], 101), ([900, 1100], 101), ([-1, 1], 1), ([10, 10], 1000), ([0, 0], 0)],
-)
-def test_a_scored_games_value_loss_is_measured_against_the_variance_of_its_returns(returns, wanted):
-    rules = interpreted(Payday())
-    learner = learner_of(rules, Architecture(8, 0), examples_of(rules, 2))
-    learner.network.value_scale.fill_(np.abs(returns).mean() or 1)
-    batch = learner.replay.sample(2, np.random.default_rng(0))
-    batch.values[:] = np.array(returns)[:, None]  # and an untrained network answers 0
-    loss = learner.algorithm.loss(learner.network, batch, torch.as_tensor).terms["value"]
-    assert loss.item() == pytest.approx(wanted, rel=1e-4)
-
-
 @pytest.mark.parametrize("optimiser", ["muon", "adam", "sgd"])
 def test_each_optimiser_fits_a_small_game(optimiser):
     rules = interpreted(Table())

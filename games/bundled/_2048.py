@@ -31,10 +31,10 @@ class TwentyFortyEight(Game):
     symmetries = [with_slides(symmetry.cells) for symmetry in layout.turns_and_flips()]
     # Games are long, so few are played: look less far ahead, and spoil none by a random move.
     defaults = {
-        "search": {"sims": 12, "discount": 0.997},
+        "search": {"sims": 12, "discount": 0.993, "gumbel_scale": 0.3},
         "network": {"depth": 1},
-        "selfplay": {"random_moves": 0.0, "outcome_weight": 0.6},
-        "gate": {"games": 16},
+        "selfplay": {"random_moves": 0.0},
+        "gate": {"sims": 4},
     }
 
     def start(self) -> State:
