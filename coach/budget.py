@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass, replace
 
+from arena.gate import most_games
 from coach.algorithm import Algorithm
 from coach.records import Iteration
 from coach.report.closing import closing_seconds
@@ -136,10 +137,11 @@ class Budget:
     @property
     def _planned_end(self) -> float:
         """Earlier than the loop's, by as much as the last gate will outlast the others."""
-        gate = self._config.gate
-        is_longer = self._algorithm.rules.costly_steps and gate.test != "classic" and not gate.games
-        more_gates = LAST_GATE_SEEDS / GATE_SEEDS - 1 if is_longer else 0
-        return self.end - more_gates * self._gate_seconds
+        if not self._algorithm.rules.costly_steps:
+            return self.end
+        usual = most_games(self._config.gate, 2 * GATE_SEEDS)
+        last = most_games(self._config.gate, 2 * LAST_GATE_SEEDS)
+        return self.end - (last / usual - 1) * self._gate_seconds
 
     def _first_plan(self, fixed: int | None) -> Plan:
         """Nothing is known of the speed yet, so the clock ends each part."""
