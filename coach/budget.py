@@ -8,6 +8,7 @@ from copy import copy
 from dataclasses import dataclass, replace
 
 from arena.gate import most_games
+from arena.settings import GateSettings
 from coach.algorithm import Algorithm
 from coach.records import Iteration
 from coach.report.closing import closing_seconds
@@ -19,6 +20,11 @@ MOST_GROWTH = 3  # of the examples, from one iteration to the next
 FIRST_EXAMPLES = 2000
 ITERATIONS_IN_STEPS = 20  # the fewest into which a budget of steps is cut
 GATE_SEEDS, LAST_GATE_SEEDS = 8, 32  # where steps are costly
+
+
+def costly_gate_games(settings: GateSettings, is_last: bool) -> int:
+    """The cap on a gate's games where steps are costly. Both networks play each seed."""
+    return most_games(settings, 2 * (LAST_GATE_SEEDS if is_last else GATE_SEEDS))
 
 
 @dataclass(frozen=True)
@@ -139,8 +145,8 @@ class Budget:
         """Earlier than the loop's, by as much as the last gate will outlast the others."""
         if not self._algorithm.rules.costly_steps:
             return self.end
-        usual = most_games(self._config.gate, 2 * GATE_SEEDS)
-        last = most_games(self._config.gate, 2 * LAST_GATE_SEEDS)
+        usual = costly_gate_games(self._config.gate, is_last=False)
+        last = costly_gate_games(self._config.gate, is_last=True)
         return self.end - (last / usual - 1) * self._gate_seconds
 
     def _first_plan(self, fixed: int | None) -> Plan:

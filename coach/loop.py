@@ -12,7 +12,7 @@ import games
 from arena.gate import Verdict, gate, most_games
 from arena.players import NetworkPlayer
 from arena.workers import Workers
-from coach.budget import GATE_SEEDS, LAST_GATE_SEEDS, Budget, Plan
+from coach.budget import Budget, Plan, costly_gate_games
 from coach.config import Config
 from coach.datasets import Paths
 from coach.defaults import default_folder, games_in_flight
@@ -255,10 +255,10 @@ class Loop:
             return Verdict(accepted=False, decided=False)
         is_last = plan.is_last or self._selfplay.is_out_of_steps
         if rules.costly_steps:
-            affordable: float = 2 * (LAST_GATE_SEEDS if is_last else GATE_SEEDS)
+            games = costly_gate_games(config.gate, is_last)
         else:
             affordable = GATE_GAMES_PER_GAME * played.count if played else math.inf
-        games = most_games(config.gate, affordable)
+            games = most_games(config.gate, affordable)
         verdict = gate(
             self._contender("candidate", candidate, is_last),
             self._contender("champion", self.champion, is_last),

@@ -116,14 +116,21 @@ def test_a_card_must_beat_the_cores(row_seconds, wanted, network, views, monkeyp
     assert server.beats_cpu(CUDA, network, views, batch=64, threads=4) == wanted
 
 
-def test_a_card_that_is_slower_is_left_alone(monkeypatch, tmp_path):
-    for module in ("preflight", "alphazero"):
+def test_a_card_that_is_slower_is_left_alone(monkeypatch, tmp_path, cli):
+    for module in ("preflight", "alphazero", "bench"):
         monkeypatch.setattr(
             f"coach.{module}.find_device", lambda name: CPU if name == "cpu" else CUDA
         )
     monkeypatch.setattr("coach.preflight.beats_cpu", lambda *args: False)
     chosen, on_cpu = (Coach("connect4", Config(device=name), tmp_path) for name in ("auto", "cpu"))
     assert chosen.config == on_cpu.config
+
+    served_on = []
+    monkeypatch.setattr(
+        "coach.bench.Server", lambda device, backend: served_on.append(device) or Server(CPU)
+    )
+    assert cli("bench", "connect4", "--seconds", 0.5, "--sims", 2, "--threads", 1).status == 0
+    assert served_on == [CPU]
 
 
 @pytest.mark.parametrize("algorithm", ["alphazero", "muzero"])

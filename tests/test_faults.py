@@ -48,7 +48,7 @@ from games.watchdog import Stop, machine_bytes, stopping_on_signals, usable_core
 from mcts import SearchSettings
 from mcts.search import LARGE_TREE
 from nets.checkpoint import Checkpoint, load_tensors
-from nets.files import write_whole
+from nets.files import set_aside, write_whole
 from nets.runtime import MuZeroEvaluator
 
 MAIN = Path(__file__).parent.parent / "main.py"
@@ -196,7 +196,7 @@ def test_a_run_that_is_renamed_during_its_closing_matches_stays_in_one_piece(
     assert "folder was moved" in caplog.text and not run.path.exists()
 
 
-def test_a_file_that_is_held_for_a_moment_is_still_replaced(tmp_path, monkeypatch):
+def test_a_file_that_is_held_for_a_moment_is_still_replaced_or_set_aside(tmp_path, monkeypatch):
     refusals, replace = [PermissionError(errno.EACCES, "in use")] * 2, os.replace
 
     def held(*paths):
@@ -208,6 +208,8 @@ def test_a_file_that_is_held_for_a_moment_is_still_replaced(tmp_path, monkeypatc
     monkeypatch.setattr("nets.files.PAUSES", [0, 0])
     write_whole(tmp_path / "best.pt", b"new")
     assert (tmp_path / "best.pt").read_bytes() == b"new" and not refusals
+    refusals.append(PermissionError(errno.EACCES, "in use"))
+    assert set_aside(tmp_path / "best.pt", "damaged").read_bytes() == b"new" and not refusals
 
 
 def test_commands_are_quoted_for_windows(monkeypatch):

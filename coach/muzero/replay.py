@@ -162,7 +162,6 @@ class EpisodeBuffer(ReplayBuffer):
             table = replace(Episodes.join([self.library[game] for game in games]), **fresher)
             self.library |= zip(games, table.games(), strict=True)
             self._share_out(state["priorities"].numpy(), table)
-        self._rebuild(at_least=math.inf)
 
     def _refill(self, shards: Iterable[Shard]) -> None:
         """Offer every episode again, to pools that have been resized or turned on."""
