@@ -84,6 +84,11 @@ class Algorithm(ABC):
     def loss(self, network: Any, batch: Any, tensor: ToTensor) -> Loss:
         """Of a batch that its replay buffer has sampled."""
 
+    @property
+    def least_fitted(self) -> float:
+        """Fewer new examples than these take no less time to train on."""
+        return 0
+
     @abstractmethod
     def updates_for(self, rows: int) -> int:
         """How many batches so many new rows are worth."""

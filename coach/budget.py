@@ -167,7 +167,7 @@ class Budget:
         size = latest.reanalysed if self._algorithm.is_offline else latest.examples
         size = int(min(size, self._most_trained))
         rate = size / (latest.seconds.selfplay + latest.seconds.training)
-        period = fixed / rate + gate if fixed else max(self._period, 5 * gate)
+        period = fixed / rate + gate if fixed else self._period_after(latest, size)
         count = max(1, round(left / period))  # iterations still to come
         most = MOST_GROWTH * size
         if not fixed and rate * (left - gate) > most and left > 3 * gate:
@@ -178,3 +178,14 @@ class Budget:
         play_until = max(train_until - training, (now + train_until) / 2 if count > 1 else now)
         ahead = MOST_AHEAD * examples if self._algorithm.plays_ahead and not fixed else 0
         return Plan(examples, play_until, train_until, is_last=count == 1, ahead=ahead)
+
+    def _period_after(self, latest: Iteration, size: int) -> float:
+        """Long enough that the costs which are fixed do not crowd out self-play.
+
+        Those are the gate and the shortest fit. Self-play gets as long as that fit takes, or as it
+        needs to fill it.
+        """
+        gate, seconds = self._gate_seconds, latest.seconds
+        share = self._algorithm.least_fitted / max(size, 1)
+        fit = seconds.training * min(share, 1)
+        return max(self._period, 5 * gate, gate + fit + min(fit, seconds.selfplay * share))

@@ -12,6 +12,7 @@ from coach import Coach, Config
 from coach.alphazero import AlphaZero
 from coach.budget import Budget
 from coach.defaults import choose_algorithm
+from coach.mmd.algorithm import MirrorDescent
 from coach.records import Seconds
 from coach.run import History
 from games.sampling import sample
@@ -20,10 +21,12 @@ from games.sampling import sample
 class Machine:
     """Plays and trains so many examples a second, and heeds a plan as the loop does."""
 
+    kind, least_fit = AlphaZero, 0  # in seconds
+
     def __init__(self, playing, training, gate, slows_by=1, game="tictactoe", **settings):
         self.now, self.rates, self.gate, self.slows_by = 0.0, (playing, training), gate, slows_by
         self.history = History()
-        algorithm = AlphaZero(games.load(game), Config(**settings))
+        algorithm = self.kind(games.load(game), Config(**settings))
         self.last_gate = 4 * gate if algorithm.rules.costly_steps else gate  # 32 seeds, not 8
         self.budget = Budget(algorithm, self.history, began=0, clock=lambda: self.now)
         self.plans, self.lengths = [], []
@@ -35,7 +38,8 @@ class Machine:
         playing, training = (rate / (self.slows_by if is_late else 1) for rate in self.rates)
         play = max(min(plan.examples / playing, plan.play_until - self.now), 1 / playing)
         examples = round(play * playing)
-        train = max(min(examples / training, plan.train_until - self.now - play), 0)
+        fit = max(examples / training, self.least_fit)
+        train = max(min(fit, plan.train_until - self.now - play), 0)
         gate = self.last_gate if plan.is_last else self.gate
         self.now += play + train + gate
         record = SimpleNamespace(
@@ -118,3 +122,18 @@ def test_slow_rules_get_fewer_simulations_and_a_budget_that_would_do(monkeypatch
     assert not caplog.text
     assert sims(1, minutes=3) == 2
     assert "time for about 19 games" in caplog.text and "give --minutes 16" in caplog.text
+
+
+class SlowFitter(Machine):
+    """As with a board: mirror descent's 32 updates of 512 outlast the usual iteration."""
+
+    kind, least_fit = MirrorDescent, 2.5
+
+
+@pytest.mark.parametrize("playing", [100, 3000])
+def test_a_fit_that_cannot_be_shorter_leaves_self_play_half_of_the_time(playing):
+    settings = {"minutes": 3, "learner": {"batch_size": 512, "reuse": 1}}
+    machine = SlowFitter(playing, 32 * 512 / 2.5, 0.1, game="leduc", **settings)
+    played = sum(plan.examples for plan in machine.plans[1:]) / playing
+    assert 0.4 < played / machine.now < 0.55
+    assert machine.now < machine.budget.deadline

@@ -134,6 +134,11 @@ class MirrorDescent(Algorithm):
         )
         return Loss(total, {"policy": policy_loss, "value": value_loss, "move": move_loss})
 
+    @property
+    def least_fitted(self) -> float:
+        settings = self.config.learner
+        return LEAST_UPDATES * settings.batch_size / settings.reuse
+
     def updates_for(self, rows: int) -> int:
         settings = self.config.learner
         return max(LEAST_UPDATES, math.ceil(settings.reuse * rows / settings.batch_size))
