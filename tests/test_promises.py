@@ -33,13 +33,13 @@ PROMISED = HOME / "tests" / "promised"
 STORED = sorted(path.parent for path in PROMISED.glob("*/run.json"))
 # Of these classes, only these members are promised.
 PROMISED_MEMBERS = {
-    "games.Rules": "name players actions observation_shape start after play roll parse_move "
+    "games.Rules": "name players actions observation_shape start at after play roll parse_move "
     "move_name draw observe",
     "games.Position": "state mover moves over results",
     "games.Report": "passed warnings",
-    "arena.Player": "name rules sims",
+    "arena.Player": "name rules sims with_strength",
     "arena.MatchResult": "games distinct_games players",
-    "mcts.Analysis": "best moves priors visits values policy value proven",
+    "mcts.Analysis": "best moves priors visits values policy value proven line",
     "coach.Run": "__init__ checkpoints shards metrics",
     "coach.Iteration": "iteration accepted examples steps window updates loss fresh_loss elapsed",
 }
@@ -96,9 +96,12 @@ def keys_of(value, prefix=""):
 
 
 def promised_keys(kind):
-    """Each question of a kind in `promised/json.toml`, with the keys of its answer."""
-    listed = tomllib.loads((PROMISED / "json.toml").read_text())[kind]
-    return {question: set(keys.split()) for question, keys in listed.items()}
+    """Each question of a kind in `promised/json*.toml`, with the keys of its answer."""
+    promised = {}
+    for file in (PROMISED / "json.toml", *sorted(PROMISED.glob("json-*.toml"))):
+        for question, keys in tomllib.loads(file.read_text()).get(kind, {}).items():
+            promised.setdefault(question, set()).update(keys.split())
+    return promised
 
 
 def members(name, thing):
@@ -197,6 +200,7 @@ def test_instances_have_their_promised_attributes(tmp_path):
 def test_the_keys_of_each_command(cli, tmp_path, monkeypatch):
     shutil.copytree(PROMISED / "alphazero-1", "run")
     shutil.copytree(PROMISED / "muzero-1", "model")
+    shutil.copy(PROMISED / "pig-1.game", tmp_path)
     (tmp_path / "p.csv").write_text("moves,best\na1,b2\n")
     monkeypatch.setattr("sys.stdin", io.StringIO("a1\n"))
     promised = promised_keys("commands")
