@@ -63,7 +63,7 @@ class ReplaySettings(Section):
     window_share: float = Field(default=0.25, gt=0, le=1)
     """The newest share of all examples so far."""
     memory_mb: float = Field(default=500.0, gt=0, le=1e9)
-    """The most memory that the window may take."""
+    """The most memory that the window may take. A timed iteration plays up to half as much."""
     compression: int = Field(default=6, ge=0, le=9)
     """The zlib level of stored examples. 0 is none."""
 

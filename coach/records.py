@@ -59,12 +59,13 @@ class Games:
 
     @classmethod
     def of(cls, played: list[PlayedGame], table: Table) -> "Games":
+        distinct = {hash(view.tobytes()) for view in table.observation}  # no second copy of them
         return cls(
             count=len(played),
             capped=sum(game.capped for game in played),
             mean_length=float(np.mean([game.length for game in played])),
             mean_results=np.mean([game.results for game in played], axis=0).tolist(),
-            distinct_share=len(set(table.views())) / len(table),
+            distinct_share=len(distinct) / len(table),
         )
 
 

@@ -91,6 +91,14 @@ def test_an_environment_has_time_for_its_longer_last_gate(gate):
     assert machine.budget.end - 2 * gate < machine.now <= machine.budget.end
 
 
+@pytest.mark.parametrize(("memory_mb", "most"), [(500, 256_000), (100, 51_200)])
+def test_an_iteration_with_its_lead_takes_at_most_half_of_the_windows_memory(memory_mb, most):
+    """An observation of 2048 is 1,024 bytes."""
+    machine = Machine(50_000, 20_000, 10, game="2048", minutes=10, replay={"memory_mb": memory_mb})
+    assert max(plan.examples + plan.ahead for plan in machine.plans) == most
+    assert 0.85 * 600 < machine.now <= 600
+
+
 def test_a_given_size_is_kept():
     machine = Machine(5000, 2000, 0.5, minutes=2, selfplay={"examples": 777})
     assert {plan.examples for plan in machine.plans} == {777}
