@@ -61,6 +61,12 @@ def rejecting(monkeypatch):
     monkeypatch.setattr("coach.loop.gate", lambda *args, **keywords: Verdict(False))
 
 
+def test_a_record_has_the_share_of_distinct_positions_in_its_shard(tiny_run):
+    seen = Shard.read(tiny_run.shards[0]).table.observation
+    share = tiny_run.metrics()[0]["games"]["distinct_share"]
+    assert share == len(np.unique(seen, axis=0)) / len(seen) < 1
+
+
 def test_the_run_folder(tiny_run):
     assert [path.name for path in tiny_run.checkpoints] == ["0000.pt", "0001.pt", "0002.pt"]
     assert Checkpoint.load(tiny_run.best).iteration == 2
