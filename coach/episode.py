@@ -30,7 +30,7 @@ from mcts.tree import GUMBEL, PUCT
 OPENING_TRIES = 20
 CLEAR_LEAD = 0.5  # of the way from a draw to the best result
 LONGEST_HOLD = 32  # of a repeated random move, in steps on average
-STEADY_EPISODES = 0.5  # the share, where steps are small
+STEADY_EPISODES = 0.5  # the share, where steps are small and episodes reach their cap
 
 
 @dataclass
@@ -40,6 +40,7 @@ class SelfPlayState:
     champion: int = 0  # its iteration
     bootstrap_weight: float = 1.0  # of its values in the targets, from 0 to 1
     temperature: float | None = None  # for every move, if a schedule gives one
+    has_met_cap: bool = False  # some game of the run has reached the cap on moves
     steps_left: float = math.inf  # at 0, the games in flight are truncated
 
 
@@ -60,7 +61,8 @@ def play_episode(
     start = _opening(rules, settings.opening_plies or 0, dice)
     random_move = _explorer(rules, settings.random_moves or 0, state.champion > 0, rng)
     # A goal may need many exact steps in a row, which the search's noise would never let happen.
-    is_steady = rules.small_steps and rng.random() < STEADY_EPISODES
+    # The sign of that is an episode that runs out of time. Until then, the noise is worth more.
+    is_steady = rules.small_steps and state.has_met_cap and rng.random() < STEADY_EPISODES
     decisions: list[Decision] = []
 
     def choose(position: Position, rng: np.random.Generator) -> Task[int | None]:

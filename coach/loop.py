@@ -197,6 +197,7 @@ class Loop:
         selfplay = self._selfplay
         promotions = self._history.promotions
         selfplay.state.bootstrap_weight = min(1.0, promotions / PROMOTIONS_TO_BOOTSTRAP)
+        selfplay.state.has_met_cap = self._history.capped > 0
         if schedule := self._config.selfplay.temperature_schedule:
             temperatures = Temperatures(schedule)
             selfplay.state.temperature = temperatures.at(self._budget.progress(), selfplay.steps)

@@ -41,6 +41,7 @@ class History:
         self.iterations = 0
         self.examples = 0
         self.steps = 0  # of self-play
+        self.capped = 0  # its games that reached the cap on moves
         self.elapsed = 0.0  # seconds
         self.promotions = 0
         self.champion = 0  # the iteration of the last promotion
@@ -52,6 +53,7 @@ class History:
         self.iterations = record.iteration
         self.examples += record.examples
         self.steps = record.steps
+        self.capped += record.games.capped if record.games else 0
         self.elapsed = record.elapsed
         if record.accepted:
             self.promotions += 1

@@ -46,7 +46,7 @@ class Machine:
             iteration=len(self.plans) + 1,
             accepted=True,
             gate=Verdict(True),
-            games=True,
+            games=SimpleNamespace(capped=0),
             examples=examples,
             reanalysed=0,
             steps=0,

@@ -14,7 +14,8 @@ from arena.workers import Workers
 from coach import Coach, Config
 from coach.config import MuZeroSettings, ReanalyseSettings
 from coach.defaults import choose_algorithm
-from coach.examples import TERMINATED, TRUNCATED, Episodes
+from coach.episode import SelfPlayState
+from coach.examples import TERMINATED, TRUNCATED, Episodes, Shard
 from coach.learner import Learner
 from coach.muzero.algorithm import MuZero
 from coach.muzero.loss import Targets, value_targets
@@ -255,13 +256,13 @@ def test_self_play_stores_one_more_observation_than_moves():
     assert table.move[3] == TERMINATED
 
 
-def played(settings, game="gym:environments:Lamp-v0:pixels=8,frames=2", count=2):
+def played(settings, game="gym:environments:Lamp-v0:pixels=8,frames=2", count=2, state=None):
     rules = games.load(game)
     algorithm = choose_algorithm(rules, Config.parse({"algorithm": "muzero"}, settings))
     config, network = algorithm.config, algorithm.untrained_network()
     evaluator = Server(CPU, "torch").serve(network, sample(rules).observations)
     search, learner = Search(rules, config.search, evaluator), Learner(algorithm, network, CPU)
-    episodes = self_play(search, count, MuZero, **config.selfplay.given())
+    episodes = self_play(search, count, MuZero, state, **config.selfplay.given())
     learner.add(Episodes.join([each.examples for each in episodes]))
     return learner.replay, learner
 
@@ -324,15 +325,28 @@ def test_reanalyse_replaces_only_policies_and_values():
         assert changed == {"policy", "search_value"}
 
 
+def is_steady(episode):
+    return np.array_equal(episode.move[:-1], episode.policy.reshape(-1, 2).argmax(1))
+
+
 @pytest.mark.parametrize(("temperature", "fewest", "most"), [(0, 12, 28), (1, 0, 2)])
 def test_half_of_the_episodes_follow_the_policys_favourite(temperature, fewest, most):
     selfplay = {"random_moves": 0, "temperature": temperature, "final_temperature": temperature}
-    replay, _ = played({"selfplay": selfplay, "search": {"sims": 2}}, "gym:CartPole-v1", 40)
-    steady = [
-        np.array_equal(each.move[:-1], each.policy.reshape(-1, 2).argmax(1))
-        for each in replay.library.values()
-    ]
-    assert fewest <= sum(steady) <= most
+    settings = {"selfplay": selfplay, "search": {"sims": 2}}
+    replay, _ = played(settings, "gym:CartPole-v1", 40, SelfPlayState(has_met_cap=True))
+    assert fewest <= sum(map(is_steady, replay.library.values())) <= most
+
+
+@pytest.mark.parametrize(("max_steps", "fewest", "most"), [(500, 0, 0.1), (10, 0.25, 0.75)])
+def test_all_episodes_have_noise_until_one_runs_out_of_time(tmp_path, max_steps, fewest, most):
+    selfplay = {"random_moves": 0, "examples": 500, "parallel_games": 1}
+    settings = {"selfplay": selfplay, "search": {"sims": 2}, "collect_only": True, "threads": 1}
+    game = f"gym:CartPole-v1:max_steps={max_steps}"
+    for iterations in (1, 2):  # the second is a resume
+        run = Coach(game, Config(iterations=iterations, **settings), tmp_path).learn()
+    first, second = (Shard.read(path).table.games() for path in run.shards[:2])
+    assert np.mean(list(map(is_steady, first))) <= 0.1
+    assert fewest <= np.mean(list(map(is_steady, second))) <= most
 
 
 def test_no_episode_leaves_a_small_window_before_the_learner_could_draw_it():
