@@ -28,7 +28,6 @@ SIZES = ("width", "depth", "family", "latent")
 
 class MuZero(Algorithm):
     iteration_share = 0.25  # its targets go stale sooner, and it trains longer
-    averages = True
     reports_games = True
     reuse_flag, window_flag = "--muzero.updates-per-step", "--muzero.window-steps"
 
