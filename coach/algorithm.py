@@ -30,6 +30,7 @@ from nets.snapshot import Snapshot
 ToTensor: TypeAlias = Callable[[NDArray[Any]], Tensor]  # on the learner's device, in its precision
 
 UNTIMED_EXAMPLES = 4000
+MOST_MEMORY = 0.5  # of the window's, for one iteration's examples, which are held twice at its end
 PYTHON_SIM_SECONDS = 6e-5  # what a simulation of interpreted rules costs beside the rules
 
 
@@ -120,6 +121,12 @@ class Algorithm(ABC):
     def untimed_examples(self) -> int:
         """In an iteration of a run that has no limit in minutes."""
         return round(UNTIMED_EXAMPLES * self.iteration_share)
+
+    @property
+    def most_examples(self) -> int:
+        """In an iteration that is sized by the clock."""
+        example_mb = 4 * math.prod(self.rules.observation_shape) / 2**20
+        return math.ceil(MOST_MEMORY * self.config.replay.memory_mb / example_mb)
 
     def grown_size(self, minutes: float) -> dict[str, int]:
         """The larger width and depth that a run of so many minutes in all should have, if any."""

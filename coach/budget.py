@@ -17,7 +17,6 @@ from coach.run import History
 PERIOD = 0.6
 MOST_AHEAD = 2  # iterations
 MOST_GROWTH = 3  # of the examples, from one iteration to the next
-MOST_MEMORY = 0.5  # of the window's, for one iteration's examples, which are held twice at its end
 FIRST_EXAMPLES = 2000
 ITERATIONS_IN_STEPS = 20  # the fewest into which a budget of steps is cut
 GATE_SEEDS, LAST_GATE_SEEDS = 8, 32  # where steps are costly
@@ -62,8 +61,6 @@ class Budget:
         self.had_last = False
         # Each iteration costs a gate, and a long one delays the next champion.
         self._period = PERIOD * math.sqrt(seconds) * algorithm.iteration_share
-        example_mb = 4 * math.prod(algorithm.rules.observation_shape) / 2**20
-        self._most_held = math.ceil(MOST_MEMORY * self._config.replay.memory_mb / example_mb)
         self._latest: Iteration | None = None
         self._most_trained = math.inf  # of the latest iteration's examples
         self._gate_seconds = 0.0  # of a slow recent gate
@@ -172,7 +169,7 @@ class Budget:
         rate = size / (latest.seconds.selfplay + latest.seconds.training)
         period = fixed / rate + gate if fixed else self._period_after(latest, size)
         count = max(1, round(left / period))  # iterations still to come
-        most = min(MOST_GROWTH * size, self._most_held)
+        most = min(MOST_GROWTH * size, self._algorithm.most_examples)
         if not fixed and rate * (left - gate) > most and left > 3 * gate:
             count = max(count, 2)  # one could not use up the time
         examples = fixed or max(1, min(int(rate * (left / count - gate)), most))
@@ -181,7 +178,7 @@ class Budget:
         play_until = max(train_until - training, (now + train_until) / 2 if count > 1 else now)
         ahead = 0
         if self._algorithm.plays_ahead and not fixed:
-            ahead = min(MOST_AHEAD * examples, self._most_held - examples)
+            ahead = min(MOST_AHEAD * examples, self._algorithm.most_examples - examples)
         return Plan(examples, play_until, train_until, is_last=count == 1, ahead=ahead)
 
     def _period_after(self, latest: Iteration, size: int) -> float:

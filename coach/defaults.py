@@ -2,7 +2,6 @@
 
 import logging
 import math
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -97,11 +96,10 @@ def games_in_flight(algorithm: Algorithm, champion: Snapshot, workers: int) -> i
 
 def _share_of_an_iteration(algorithm: Algorithm, workers: int) -> int:
     """All workers' unfinished games, which are half played on average, hold no more moves than an
-    iteration wants. An iteration that is sized by the clock grows with the workers by itself."""
+    iteration wants. One that is sized by the clock grows with the workers, up to its limit."""
     config = algorithm.config
-    examples = config.selfplay.examples or (0 if config.minutes else algorithm.untimed_examples)
-    if not examples:
-        return sys.maxsize
+    usual = algorithm.most_examples if config.minutes else algorithm.untimed_examples
+    examples = config.selfplay.examples or usual
     return max(LEAST_BATCH, round(2 * examples / sample(algorithm.rules).length / workers))
 
 

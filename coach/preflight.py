@@ -38,6 +38,7 @@ log = logging.getLogger("zerocoach")
 LEAST_GAMES = 100  # for a run to learn anything
 FOLLOW_THE_BUDGET = ("sims", "gumbel_moves")  # of the search, also on a resume
 WEIGHT_COPIES = 8  # the learner's, its gradients and moments, and the snapshots'
+ROW_BYTES = 40  # about the least that a stored example takes, beside its observation
 
 
 class Setup(NamedTuple):
@@ -199,6 +200,7 @@ def _needs(algorithm: Algorithm, net: str | None) -> dict[str, float]:
         with torch.device("meta"):  # which has shapes, and takes no memory
             weights = sum(each.numel() for each in algorithm.untrained_network().parameters())
     example = 4 * (math.prod(rules.observation_shape) + rules.actions + algorithm.activations())
+    row = math.prod(rules.observation_shape) + ROW_BYTES
     branching = algorithm.branching()
     tree = tree_bytes(rules, sims, branching) / 2  # before its arrays have doubled
     trees = threads * pool_size(rules, sims, config.selfplay.parallel_games or 16, branching)
@@ -208,6 +210,6 @@ def _needs(algorithm: Algorithm, net: str | None) -> dict[str, float]:
         "--search.sims or --selfplay.parallel-games": trees * tree,
         "--search.cache-mb or --threads": threads * config.search.cache_mb * 2**20,
         "--workers": (config.workers or 0) * PROCESS_BYTES if config.ray == "local" else 0,
-        "--selfplay.examples": (config.selfplay.examples or 0) * math.prod(rules.observation_shape),
+        "--selfplay.examples": (config.selfplay.examples or 0) * row,
         "--replay.memory-mb": config.replay.memory_mb * 2**20,
     }

@@ -162,6 +162,16 @@ def test_more_threads_keep_no_more_moves_in_flight_than_an_iteration_has(threads
     assert each >= 16 and threads * each * sample(rules).length / 2 < 1.05 * 4000
 
 
+def test_a_timed_run_keeps_no_more_moves_in_flight_than_its_memory_allows(network, views):
+    rules = games.load("connect4")
+    config = Config(minutes=10, threads=64, device="cpu", replay={"memory_mb": 20})
+    evaluator = Server(CPU, "torch").serve(network, views)
+    champion = Snapshot(network, evaluator, "", views, 0)
+    games_at_once = 64 * games_in_flight(choose_algorithm(rules, config), champion, 64)
+    moves = games_at_once * sample(rules).length / 2
+    assert moves * views[0].nbytes < 1.05 * 10 * 2**20
+
+
 @needs_cuda
 @pytest.mark.parametrize(
     ("backend", "used"), [("auto", "float16"), ("float32",) * 2, ("torch",) * 2]

@@ -390,6 +390,8 @@ def test_what_cannot_fit_is_refused_at_once(cli, tmp_path, monkeypatch):
     ]:
         result = cli("train", "connect4", *flags)
         assert (result.status, message in result.err) == (2, True), result.err
+    tiny_observations = cli("train", "pig", "--selfplay.examples", 10**9, "--minutes", 0.1)
+    assert "Lower --selfplay.examples" in tiny_observations.err
     assert not list(tmp_path.iterdir())
     assert "Lower --search.cache-mb or --threads" in cli("bench", "connect4", "--threads", 1000).err
     with pytest.raises(InputError, match="2,000,000 actions, and the limit is 1,000,000"):
