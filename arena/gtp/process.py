@@ -53,7 +53,7 @@ class EngineProcess:
     def ask(self, commands: Sequence[str]) -> list[Answer]:
         """Send the commands all at once, which spares a wait for each."""
         assert self._process.stdin is not None
-        with suppress(BrokenPipeError):  # the reader will report its end
+        with suppress(OSError):  # the engine has ended, which the reader will report
             self._process.stdin.write("".join(f"{command}\n" for command in commands).encode())
             self._process.stdin.flush()
         return [self._answer(command) for command in commands]
