@@ -161,7 +161,7 @@ class Ladder:
         home = self.out / RELEASE if is_release else HOME
         line = [sys.executable, home / "main.py", *words, "--threads", self.threads, "--json"]
         line = [str(word) for word in line]
-        environment = os.environ | {"PATH": SEARCH_PATH, "ORT_DISABLE_TELEMETRY": "1"}
+        environment = {"ORT_DISABLE_TELEMETRY": "1", **os.environ, "PATH": SEARCH_PATH}
         with subprocess.Popen(line, stdout=subprocess.PIPE, env=environment) as process:
             printed = process.stdout.read()
             _, status, usage = os.wait4(process.pid, 0)
