@@ -42,7 +42,7 @@ class Loss(NamedTuple):
 
 class Algorithm(ABC):
     iteration_share = 1.0  # of the usual size of an iteration
-    averages = False  # whether a candidate is the mean of the weights over its fit, or the last
+    least_averaged = 0  # updates: after a shorter fit, a candidate has the last weights
     plays_ahead = False  # whether self-play may outrun a slow learner, rather than wait for it
     explores_in_early_gates = False  # whether they are played with self-play's noise
     reports_games = False  # whether observers hear of each game, as they do with one player

@@ -49,7 +49,6 @@ class Batch(NamedTuple):
 
 
 class AlphaZero(Algorithm):
-    averages = True
     plays_ahead = True
     explores_in_early_gates = True
     reuse_flag, window_flag = "--learner.reuse", "--replay.window-share"

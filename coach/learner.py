@@ -137,7 +137,10 @@ class Learner:
                 batch = self.replay.sample(self.settings.batch_size, rng)
                 sums.update(self._update(batch, share, self.updates - before))
         self.network.eval()
-        losses = {name: total / (self.updates - before) for name, total in sums.items()}
+        made = self.updates - before
+        if made < self.algorithm.least_averaged:
+            self._means = {}
+        losses = {name: total / made for name, total in sums.items()}
         if losses["policy"] > RUNAWAY_LOSS:
             raise FloatingPointError(f"The policy loss has run away, to {losses['policy']:,.0f}.")
         return losses
@@ -250,7 +253,7 @@ class Learner:
         if self.rescales:
             self.algorithm.rescale(self.network, self.replay)
         self.network.train()
-        self._averaged = _learned(self.network) if self.algorithm.averages else {}
+        self._averaged = _learned(self.network)
         self._means = {name: tensor.clone() for name, tensor in self._averaged.items()}
 
     @on_its_device

@@ -55,7 +55,6 @@ class Batch(NamedTuple):
 
 class MirrorDescent(Algorithm):
     iteration_share = 0.12  # each is one step, and it takes hundreds
-    averages = True
     is_on_policy = True
     searches = False
     job = LockstepJob

@@ -28,6 +28,7 @@ SIZES = ("width", "depth", "family", "latent")
 
 class MuZero(Algorithm):
     iteration_share = 0.25  # its targets go stale sooner, and it trains longer
+    least_averaged = 1000
     reports_games = True
     reuse_flag, window_flag = "--muzero.updates-per-step", "--muzero.window-steps"
 
