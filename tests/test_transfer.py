@@ -199,9 +199,12 @@ def test_a_run_of_the_first_release_keeps_its_family_without_its_settings(tmp_pa
     assert Coach("tictactoe", Config(iterations=9), run.path).config.network.family == "resnet"
 
 
-def test_a_candidate_is_the_weighted_mean_of_its_fit_and_keeps_a_users_mask():
+@pytest.mark.parametrize(("least", "shares"), [(None, (1, 2, 3)), (3, (1, 2, 3)), (4, (0, 0, 6))])
+def test_a_candidate_is_the_weighted_mean_of_a_long_enough_fit_and_keeps_a_mask(least, shares):
     rules = games.load("tictactoe")
     algorithm = AlphaZero(rules, Config(learner={"batch_size": 8}))
+    if least:
+        algorithm.least_averaged = least
     network = opinionated(rules, family="")
     network.register_buffer("mask", torch.tensor([0, -torch.inf]))
     learner = Learner(algorithm, network, torch.device("cpu"))
@@ -215,7 +218,8 @@ def test_a_candidate_is_the_weighted_mean_of_its_fit_and_keeps_a_users_mask():
 
     learner.fit(schedule(), np.random.default_rng(0))
     candidate = learner.frozen_network()
-    assert torch.allclose(candidate.body.value.weight, (seen[0] + 2 * seen[1] + 3 * seen[2]) / 6)
+    mean = sum(share * weight for share, weight in zip(shares, seen, strict=True)) / 6
+    assert torch.allclose(candidate.body.value.weight, mean)
     assert candidate.mask.tolist() == [0, -torch.inf]
 
 
