@@ -251,7 +251,7 @@ def serve() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     host = Host()
-    with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
+    with suppress(EOFError, OSError, pickle.UnpicklingError):  # the Coach has gone
         while True:
             pickle.dump(host.answer(pickle.load(messages)), replies)
             replies.flush()
