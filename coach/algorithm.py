@@ -30,7 +30,7 @@ from nets.snapshot import Snapshot
 ToTensor: TypeAlias = Callable[[NDArray[Any]], Tensor]  # on the learner's device, in its precision
 
 UNTIMED_EXAMPLES = 4000
-MOST_MEMORY = 0.5  # of the window's, for one iteration's examples, which are held twice at its end
+MOST_MEMORY = 0.5  # of the window's, for one iteration's examples, which are held beside it
 PYTHON_SIM_SECONDS = 6e-5  # what a simulation of interpreted rules costs beside the rules
 
 

@@ -19,6 +19,7 @@ from arena.workers import Worker, Workers
 from coach.config import Config
 from coach.episode import KernelGames, SelfPlayState, play_episode
 from coach.examples import Table, Trajectory
+from coach.pile import Pile
 from coach.records import PlayedGame
 from games import Rules
 from games.watchdog import Stop
@@ -136,7 +137,7 @@ class SelfPlay:
         self._job = job
         self._workers = workers
         self._most_steps = job.config.steps or 2**62
-        self._tables: list[Table] = []
+        self._pile = Pile()
         self._games: list[PlayedGame] = []
         self._calls: dict[Worker, Future[Played]] = {}
         self._granted: dict[Worker, int] = {}  # the steps that each call in flight may make
@@ -194,8 +195,8 @@ class SelfPlay:
             self._collect()
 
     def take(self) -> tuple[Table, list[PlayedGame]]:
-        table, games = type(self._tables[0]).join(self._tables), self._games
-        self._tables, self._games, self.examples = [], [], 0
+        table, games = self._pile.joined(), self._games
+        self._pile, self._games, self.examples = Pile(), [], 0
         return table, games
 
     def _is_done(self, examples: int) -> bool:
@@ -217,7 +218,8 @@ class SelfPlay:
             if played is None or played.steps == granted:
                 self._with_games.discard(worker)
             if played is not None:
-                self._tables += played.tables
+                for table in played.tables:
+                    self._pile.add(table)
                 self._games += played.games
                 self.examples += sum(map(len, played.tables))
                 self.steps += played.steps

@@ -23,6 +23,7 @@ from coach.episode import Decision, SelfPlayState, style_of, trajectory_of
 from coach.examples import Examples, Shard
 from coach.learner import Learner
 from coach.optimisers import share_of_peak
+from coach.pile import Pile
 from coach.records import Games
 from mcts import Analysis, SearchSettings
 from mcts.search import Search
@@ -217,6 +218,33 @@ def test_packing_a_shard_does_not_hold_it_twice():
     finally:
         tracemalloc.stop()
     assert peak < large.nbytes / 2
+
+
+@pytest.mark.parametrize("fractional", [(), (0,), (2,), (1, 3)])
+def test_a_pile_gives_what_a_join_does_when_some_games_need_floats(fractional):
+    parts = examples_of(games.load("connect4"), 4).games()
+    for index in fractional:
+        parts[index] = replace(parts[index], observation=parts[index].observation / np.float32(3))
+    pile = Pile()
+    for part in [*parts, parts[0].newest(0)]:
+        pile.add(part)
+    piled = pile.joined().columns()
+    for name, column in Examples.join(parts).columns().items():
+        assert piled[name].dtype == column.dtype and np.array_equal(piled[name], column)
+
+
+def test_a_pile_does_not_hold_its_observations_twice():
+    game = examples_of(games.load("connect4"), 1)
+    pile = Pile()
+    tracemalloc.start()
+    try:
+        for _ in range(50):
+            pile.add(replace(game, observation=np.ones((len(game), 2**13), np.float32)))
+        size = pile.joined().nbytes
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 1.25 * size
 
 
 def test_an_example_grows_with_the_legal_moves_not_the_actions():
