@@ -88,6 +88,9 @@ class Learner:
         self._averaged: dict[str, Tensor] = {}  # those of its tensors that a candidate averages
         self._means: dict[str, Tensor] = {}  # of those, over the latest fit
         self._weights = list(self.network.parameters())
+        self._new_optimisers()
+
+    def _new_optimisers(self) -> None:
         self._optimisers = build_optimisers(self._weights, self.settings)
 
     def add(self, played: Table, most_owed: float = math.inf) -> None:
@@ -183,7 +186,7 @@ class Learner:
                 grow(small, network)
             self.unseen = len(self.replay)
         self._load(network.state_dict())
-        self._optimisers = build_optimisers(self._weights, self.settings)
+        self._new_optimisers()
 
     def grow_into(self, untrained: Network) -> None:
         """Go on with a larger network, which at first gives the latest candidate's answers."""
@@ -260,12 +263,19 @@ class Learner:
     def _update(self, batch: Any, share: float, made_in_fit: int) -> Losses:
         rate = self._peak_rate * share_of_peak(self.settings, self.updates, share)
         with torch.enable_grad():
-            loss = self._loss(batch)
-            self._descend(loss.total, rate)
+            loss = self._learn_from(batch, rate)
+        if not loss.total.isfinite():
+            raise FloatingPointError("The loss is no longer a finite number.")
+        self.updates += 1
         self.replay.update_priorities(batch, loss)
-        for name, mean in self._means.items():
-            mean.lerp_(self._averaged[name], 2 / (2 + made_in_fit))
+        means, latest = list(self._means.values()), list(self._averaged.values())
+        torch._foreach_lerp_(means, latest, 2 / (2 + made_in_fit))
         return {name: term.item() for name, term in loss.terms.items()}
+
+    def _learn_from(self, batch: Any, rate: float) -> Loss:
+        loss = self._loss(batch)
+        self._descend(loss.total, rate)
+        return loss
 
     def _load(self, weights: dict[str, Tensor]) -> None:
         self.network.load_state_dict(weights)
@@ -282,8 +292,6 @@ class Learner:
         return tensor.contiguous(memory_format=torch.channels_last) if is_picture else tensor
 
     def _descend(self, loss: Tensor, rate: float) -> None:
-        if not loss.isfinite():
-            raise FloatingPointError("The loss is no longer a finite number.")
         for weight in self._weights:
             weight.grad = None
         self._scaler.scale(loss).backward()
@@ -299,7 +307,6 @@ class Learner:
                 group["lr"] = rate
             self._scaler.step(optimiser)
         self._scaler.update()
-        self.updates += 1
 
 
 def _on_cpu(tensors: dict[Any, Any]) -> dict[Any, Any]:

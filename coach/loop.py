@@ -19,6 +19,7 @@ from coach.defaults import default_folder, games_in_flight
 from coach.examples import Shard
 from coach.learner import Learner, TrainStats, torch_threads
 from coach.preflight import Setup, open_workers, prepare
+from coach.recorded import RecordedLearner
 from coach.records import (
     Finished,
     Games,
@@ -172,7 +173,9 @@ class Loop:
             sample(rules).observations,
             stored.iteration,
         )
-        self.learner = Learner(algorithm, untrained, setup.device)
+        is_recorded = RecordedLearner.suits(algorithm, untrained, setup.device)
+        kind = RecordedLearner if is_recorded else Learner
+        self.learner = kind(algorithm, untrained, setup.device)
         self.learner.restore(
             store.learner_state(), store.examples, store.borrowed, self.champion.network
         )

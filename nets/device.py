@@ -27,9 +27,9 @@ Arrays: TypeAlias = tuple[NDArray[Any], ...]
 CPU = torch.device("cpu")
 SMALLEST_BATCH = 16
 THREAD_NAME = "zerocoach-device"
-THREAD_SAFE = ("cpu", "cuda")
 
 _device_thread = ThreadPoolExecutor(1, THREAD_NAME)  # it starts with its first job
+_recording = threading.RLock()  # while a CUDA graph is recorded, no other thread may draw dropout
 
 
 def on_device(device: torch.device, job: Callable[[], T]) -> T:
@@ -40,9 +40,12 @@ def on_device(device: torch.device, job: Callable[[], T]) -> T:
 
 
 def exclusively(device: torch.device, job: Callable[[], T]) -> T:
-    """Run a learner's job, on the device thread only if the device bears no other. On CUDA a
-    learner keeps to its own thread and a few shapes, and so works beside the searches."""
-    return job() if device.type in THREAD_SAFE else on_device(device, job)
+    """Run a learner's job. On CUDA it keeps to its own thread and a few shapes, and so works beside
+    the searches, but never beside a recording. Any other device gets it on the device thread."""
+    if device.type == "cuda":
+        with _recording:
+            return job()
+    return on_device(device, job)
 
 
 def find_device(name: str) -> torch.device:
@@ -142,7 +145,7 @@ class DeviceEvaluator:
             answer.set_result(tuple(output[start:end] for output in outputs))
             start = end
 
-    @torch.inference_mode()
+    @torch.no_grad()
     def _run(self, batches: list[Arrays]) -> Arrays:
         size = padded_size(sum(len(inputs[0]) for inputs in batches))
         if size not in self._by_size:
@@ -199,10 +202,10 @@ def record_graph(job: Callable[[], T], device: torch.device) -> tuple[torch.cuda
     """
     graph, stream = torch.cuda.CUDAGraph(), _recording_stream(device)
     stream.wait_stream(torch.cuda.current_stream(device))
-    with torch.cuda.stream(stream):
+    with _recording, torch.cuda.stream(stream):
         job()
         stream.synchronize()
-        graph.capture_begin(capture_error_mode="thread_local")
+        graph.capture_begin(capture_error_mode="relaxed")  # other threads work on, and graphs die
         try:
             outputs = job()
         finally:

@@ -9,16 +9,18 @@ import numpy as np
 import pytest
 import torch
 from conftest import TINY
+from test_learning import examples_of
 from test_nets import network_for
 
 import games
 from coach import Coach, Config
 from coach.defaults import choose_algorithm, games_in_flight
 from coach.learner import Learner
+from coach.recorded import RecordedLearner
 from games import InputError
 from games.sampling import sample
 from nets import device, server
-from nets.device import CPU, DeviceEvaluator, find_device, on_device
+from nets.device import CPU, DeviceEvaluator, exclusively, find_device, on_device, record_graph
 from nets.server import Server, TorchEvaluator
 from nets.snapshot import Snapshot
 
@@ -144,7 +146,6 @@ def test_a_device_that_bears_one_thread_gets_the_learner_there(algorithm, cli, m
 
         return call
 
-    monkeypatch.setattr("nets.device.THREAD_SAFE", ())
     monkeypatch.setattr("nets.device.on_device", lambda _, job, real=on_device: real(CUDA, job))
     monkeypatch.setattr("coach.loop.close", lambda *args: [])
     for name in ("_tensor", "_descend", "_load"):
@@ -170,6 +171,62 @@ def test_a_timed_run_keeps_no_more_moves_in_flight_than_its_memory_allows(networ
     games_at_once = 64 * games_in_flight(choose_algorithm(rules, config), champion, 64)
     moves = games_at_once * sample(rules).length / 2
     assert moves * views[0].nbytes < 1.05 * 10 * 2**20
+
+
+@pytest.mark.parametrize("where", [CPU, pytest.param(CUDA, marks=needs_cuda)], ids=str)
+@pytest.mark.parametrize(
+    ("game", "optimiser"), [("connect4", "muon"), ("draughts", "adam"), ("pig", "sgd")]
+)
+def test_recorded_updates_are_the_plain_learners(where, game, optimiser, monkeypatch):
+    monkeypatch.setattr("nets.alphazero.PLACED_DROPOUT", 0.0)
+    if where == CPU:  # which has no graphs, but shows that the padding and the rate are right
+        monkeypatch.setattr(
+            RecordedLearner,
+            "_step_at_peak",
+            lambda learner, batch: Learner._learn_from(learner, batch, learner._peak_rate),
+        )
+    rules = games.load(game)
+    settings = {"optimiser": optimiser, "precision": "float64", "batch_size": 16}
+    config = Config(learner=settings, network={"width": 16, "depth": 1}, device="cpu")
+    algorithm, examples = choose_algorithm(rules, config), examples_of(rules, 4, search={"sims": 4})
+
+    def train(learner):
+        rng = np.random.default_rng(0)
+        learner.add(examples)
+        losses = [learner.fit([0.1, 0.6, 0.7], rng), learner.fit([0.8, 0.9], rng)]
+        learner.roll_back(learner.frozen_network())  # which brings new optimisers
+        losses.append(learner.fit([0.1, 0.2, 0.9], rng))
+        return losses, learner.frozen_network().state_dict()
+
+    untrained = algorithm.untrained_network()
+    recorded = train(RecordedLearner(algorithm, untrained, where))
+    plain = train(Learner(algorithm, untrained, where))
+    torch.testing.assert_close(recorded, plain, rtol=1e-4, atol=1e-5)
+
+
+@needs_cuda
+def test_dropout_goes_on_while_graphs_are_recorded(network, views):
+    ones = torch.ones(8, device=CUDA)
+    with ThreadPoolExecutor(1) as searcher:
+        serving = searcher.submit(lambda: [Server(CUDA).serve(network, views) for _ in range(10)])
+        while not serving.done():
+            exclusively(CUDA, lambda: torch.nn.functional.dropout(ones))
+            time.sleep(1e-4)
+    assert all(np.isfinite(evaluator(views)[0]).all() for evaluator in serving.result())
+
+
+@needs_cuda
+def test_an_old_graph_may_be_collected_during_a_recording():
+    ones = torch.ones(8, device=CUDA)
+    old = [record_graph(lambda: ones + 1, CUDA) for _ in range(2)]
+
+    def job():
+        old.pop()
+        return ones * 3
+
+    graph, output = record_graph(job, CUDA)
+    graph.replay()
+    assert output.tolist() == [3] * 8
 
 
 @needs_cuda
