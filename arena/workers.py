@@ -9,7 +9,6 @@ no call is long, and the driver can stop, change champions or lose a worker betw
 import heapq
 import itertools
 import logging
-import math
 import threading
 import time
 import weakref
@@ -24,6 +23,7 @@ from typing import Any, Generic, Self, TypeAlias, TypeVar
 import numba
 
 from arena.remote import Channel, Connection, Job, LocalProcess, Runner, UserFiles, WorkerLost
+from arena.spread import Effort, Spread
 from games import Rules
 from games.loading import IN_MEMORY
 from games.watchdog import TICK, Stop, Watchdog, machine_bytes
@@ -31,6 +31,7 @@ from mcts.search import Pool, Task, tree_bytes
 
 T = TypeVar("T")
 TaskMaker: TypeAlias = Callable[[int], Task[T]]  # from a task's number
+Finished: TypeAlias = tuple[dict[int, T], Effort]  # one call's results by number, and its cost
 
 log = logging.getLogger("zerocoach")
 
@@ -267,23 +268,28 @@ class NumberedTasks(Generic[T]):
     prepare: Callable[[], TaskMaker[T]]
     size: int
 
-    def start(self, worker: int) -> Callable[[list[int], float], dict[int, T]]:
+    def start(self, worker: int) -> Callable[[list[int], float], Finished[T]]:
         make = self.prepare()
         waiting = TaskQueue[tuple[int, T]]()
         pool = Pool(waiting, self.size)
+        unfinished: set[int] = set()
 
         def numbered(number: int) -> Task[tuple[int, T]]:
             return number, (yield from make(number))
 
-        def call(numbers: list[int], seconds: float) -> dict[int, T]:
+        def call(numbers: list[int], seconds: float) -> Finished[T]:
             waiting.extend(map(numbered, numbers))
+            unfinished.update(numbers)
             stop = Stop(at=time.monotonic() + seconds)
+            pool.batches = pool.load = 0
+            began = time.thread_time()
             finished: dict[int, T] = {}
             for number, result in pool.run(stop):
                 finished[number] = result
-                if 4 * len(finished) >= self.size:  # go back for more, or the batch would drain
+                if 4 * len(finished) >= len(unfinished):  # go back for more, or the batch drains
                     stop.set()
-            return finished
+            unfinished.difference_update(finished)
+            return finished, Effort(time.thread_time() - began, pool.batches, pool.load)
 
         return call
 
@@ -304,10 +310,14 @@ def run_in_order(
     """
     members = [worker for worker in workers.members if portable or not worker.is_remote]
     members = members[: max(count, 1)]
-    job = NumberedTasks(prepare, min(at_once, math.ceil(count / len(members))))
+    # What is not portable may wait for an engine, whose work no thread's clock would show.
+    is_measured = portable and not any(worker.is_remote for worker in members)
+    spread = Spread(len(members), count, at_once, is_measured)
+    places = {worker: place for place, worker in enumerate(members)}
+    job = NumberedTasks(prepare, at_once)
     waiting = list(range(count))  # a heap
     in_flight: dict[Worker, set[int]] = {}
-    calls: dict[Worker, Future[dict[int, T]]] = {}
+    calls: dict[Worker, Future[Finished[T]]] = {}
     results: dict[int, T] = {}
 
     for number in range(count):
@@ -317,20 +327,25 @@ def run_in_order(
             for worker in workers.ready(members):
                 if worker in calls:
                     continue
-                if worker not in in_flight:  # no task should wait while a worker loads its players
-                    in_flight[worker] = set()
-                    calls[worker] = worker.submit(job, [], 0.0)
-                elif waiting or in_flight[worker]:
-                    room = min(job.size - len(in_flight[worker]), len(waiting))
+                share = spread.share(places[worker])
+                if worker in in_flight:
+                    room = min(share - len(in_flight[worker]), len(waiting))
                     new = [heapq.heappop(waiting) for _ in range(room)]
                     in_flight[worker].update(new)
-                    calls[worker] = worker.submit(job, new, workers.call_seconds)
-            for worker, finished in workers.collect(calls):
-                if finished is None:
+                    if in_flight[worker]:
+                        calls[worker] = worker.submit(job, new, workers.call_seconds)
+                elif share:  # no task should wait while a worker loads its players
+                    in_flight[worker] = set()
+                    calls[worker] = worker.submit(job, [], 0.0)
+            for worker, answer in workers.collect(calls):
+                if answer is None:
                     waiting = sorted([*waiting, *in_flight.pop(worker)])
-                else:
-                    in_flight[worker] -= finished.keys()
-                    results |= finished
+                    continue
+                finished, effort = answer
+                if in_flight[worker]:  # else it has only loaded its players
+                    spread.note(effort)
+                in_flight[worker] -= finished.keys()
+                results |= finished
         yield results.pop(number)
 
 

@@ -17,6 +17,7 @@ from coach.muzero.algorithm import MuZero
 from games import InputError, Rules
 from games.sampling import sample
 from games.specs import folder_name
+from mcts.search import BATCH_SECONDS
 from nets.server import find_device, timed
 from nets.snapshot import Snapshot
 
@@ -35,7 +36,6 @@ BATCHES = (32, 64, 128, 256)
 USUAL_BATCH = 64
 GPU_FACTOR = 8  # times the games, shared among the threads, whose batches it merges
 LEAST_BATCH = 8
-BATCH_SECONDS = 1e-4  # what a batch costs outside the network, whatever its size
 
 
 def choose_algorithm(

@@ -57,6 +57,7 @@ from mcts.tree import (
 
 T = TypeVar("T")
 
+BATCH_SECONDS = 1e-4  # what a batch costs outside the network, whatever its size
 LARGE_TREE = 10**7  # edges and numbers of states, from which a search may not fit in memory
 POSITION_BYTES = 1000  # a guess at the Python objects of one position of interpreted rules
 
@@ -410,6 +411,8 @@ class Pool(Generic[T]):
         self._waiting: dict[int, Task[T]] = {}  # by id
         self._answers: dict[int, Analysis] = {}  # by their task's id
         self._finished: deque[T] = deque()
+        self.batches = 0
+        self.load = 0  # the tasks in flight, summed over those batches
 
     def run(self, stop: threading.Event) -> Iterator[T]:
         """Yield the tasks' results as they finish, until there are no more or `stop` is set."""
@@ -419,6 +422,8 @@ class Pool(Generic[T]):
                 return
             for search in list(self._searches.values()):
                 if len(search):
+                    self.batches += 1
+                    self.load += len(self._waiting)
                     search.step()
                 for key in list(self._answers):
                     self._resume(self._waiting.pop(key), self._answers.pop(key))
